@@ -1,0 +1,110 @@
+package diag
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// List holds the errors and warnings of one step.
+type List []Problem
+
+// From turns any error into problems. Those without a position get fallback.
+func From(err error, fallback Position) List {
+	var (
+		list    List
+		problem Problem
+	)
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &list):
+		list = slices.Clone(list)
+	case errors.As(err, &problem):
+		list = List{problem}
+	default:
+		list = List{{Severity: Error, Message: err.Error()}}
+	}
+	for i := range list {
+		list[i].Position = list[i].Position.Or(fallback)
+	}
+	return list
+}
+
+// Add appends problems to the list.
+func (l *List) Add(problems ...Problem) { *l = append(*l, problems...) }
+
+// HasErrors reports whether any problem is more than a warning.
+func (l List) HasErrors() bool {
+	return slices.ContainsFunc(l, func(p Problem) bool { return p.Severity != Warning })
+}
+
+// Err returns the list if it has errors, and nil otherwise.
+func (l List) Err() error {
+	if l.HasErrors() {
+		return l
+	}
+	return nil
+}
+
+// At returns a copy in which problems without an address have this one.
+func (l List) At(address string) List {
+	addressed := slices.Clone(l)
+	for i, p := range addressed {
+		if len(p.Addresses) == 0 {
+			addressed[i] = p.At(address)
+		}
+	}
+	return addressed
+}
+
+// Strict returns a copy in which every warning is an error.
+func (l List) Strict() List {
+	strict := slices.Clone(l)
+	for i := range strict {
+		strict[i].Severity = Error
+	}
+	return strict
+}
+
+// Merged reports each repeated problem once, with all of its addresses. The
+// order does not depend on the order in which problems were found: warnings
+// come first, so that errors end up next to the prompt.
+func (l List) Merged() List {
+	sorted := slices.SortedFunc(slices.Values(l), compare)
+	var merged List
+	for _, p := range sorted {
+		if last := len(merged) - 1; last >= 0 && compare(merged[last], p) == 0 {
+			merged[last].Addresses = append(merged[last].Addresses, p.Addresses...)
+			continue
+		}
+		p.Addresses = slices.Clone(p.Addresses)
+		merged = append(merged, p)
+	}
+	for i := range merged {
+		slices.Sort(merged[i].Addresses)
+		merged[i].Addresses = slices.Compact(merged[i].Addresses)
+	}
+	return merged
+}
+
+func compare(a, b Problem) int {
+	return cmp.Or(
+		cmp.Compare(b.Severity, a.Severity),
+		cmp.Compare(a.Position.File, b.Position.File),
+		cmp.Compare(a.Position.Line, b.Position.Line),
+		cmp.Compare(a.Position.Column, b.Position.Column),
+		cmp.Compare(a.Message, b.Message),
+		cmp.Compare(a.Hint, b.Hint),
+	)
+}
+
+// Error gives every problem, each starting a line.
+func (l List) Error() string {
+	lines := make([]string, len(l))
+	for i, p := range l {
+		lines[i] = p.Error()
+	}
+	return strings.Join(lines, "\n")
+}

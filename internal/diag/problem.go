@@ -1,0 +1,127 @@
+// Package diag describes what is wrong with a user's input, and where.
+package diag
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Position is a place in the user's repository. File is relative to its root
+// and uses forward slashes. Line and Column count from 1; 0 means unknown.
+type Position struct {
+	File   string
+	Line   int
+	Column int
+}
+
+// IsValid reports whether the position names a file.
+func (p Position) IsValid() bool { return p.File != "" }
+
+// Or returns p, or fallback if p names no file.
+func (p Position) Or(fallback Position) Position {
+	if p.IsValid() {
+		return p
+	}
+	return fallback
+}
+
+// String gives file:line:column, or the file alone where the line is unknown.
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return p.File + ":" + strconv.Itoa(p.Line) + ":" + strconv.Itoa(max(p.Column, 1))
+}
+
+// Severity says whether a problem stops a render.
+type Severity string
+
+// An error stops a render; a warning does so only under --strict.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+)
+
+// Problem is one thing that is wrong. It is an error, so it can travel through
+// code that knows nothing of positions.
+type Problem struct {
+	Severity Severity
+	Position Position
+	// Addresses are the instances that have the problem, such as prod/web.
+	Addresses []string
+	// Message is one line. It names no cluster, so that repeats can be merged.
+	Message string
+	// Hint says what to do about it, in one line or a few.
+	Hint string
+}
+
+// Errorf returns an error at pos.
+func Errorf(pos Position, format string, args ...any) Problem {
+	return Problem{Severity: Error, Position: pos, Message: fmt.Sprintf(format, args...)}
+}
+
+// Warnf returns a warning at pos.
+func Warnf(pos Position, format string, args ...any) Problem {
+	return Problem{Severity: Warning, Position: pos, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint returns the problem with a hint.
+func (p Problem) WithHint(format string, args ...any) Problem {
+	p.Hint = fmt.Sprintf(format, args...)
+	return p
+}
+
+// At returns the problem as one of the instance or cluster at address.
+func (p Problem) At(address string) Problem {
+	p.Addresses = []string{address}
+	return p
+}
+
+// Error gives "file:line:column: address: what is wrong" and the hint below it.
+func (p Problem) Error() string {
+	var parts []string
+	if p.Position.IsValid() {
+		parts = append(parts, p.Position.String())
+	}
+	if len(p.Addresses) > 0 {
+		parts = append(parts, Enumerate(p.Addresses, 3))
+	}
+	if p.Severity == Warning {
+		parts = append(parts, "warning")
+	}
+	text := strings.ReplaceAll(strings.Join(append(parts, p.Message), ": "), "\n", "\n    ")
+	if p.Hint != "" {
+		text += "\n  hint: " + strings.ReplaceAll(p.Hint, "\n", "\n        ")
+	}
+	return Printable(text)
+}
+
+// Enumerate joins up to limit items with commas and counts the rest.
+func Enumerate(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// Printable escapes the characters that would steer a terminal rather than
+// show on it. Newlines and tabs stay.
+func Printable(text string) string {
+	steers := func(r rune) bool {
+		return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+	}
+	if !strings.ContainsFunc(text, steers) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if steers(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}

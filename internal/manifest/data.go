@@ -1,0 +1,118 @@
+package manifest
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Dig returns the value under the keys, or nil if there is none.
+func Dig(value any, keys ...string) any {
+	for _, key := range keys {
+		fields, _ := value.(map[string]any)
+		value = fields[key]
+	}
+	return value
+}
+
+// With returns fields with value under the keys, leaving fields as it was.
+func With(fields map[string]any, value any, keys ...string) map[string]any {
+	copied := make(map[string]any, len(fields)+1)
+	maps.Copy(copied, fields)
+	if len(keys) > 1 {
+		inner, _ := fields[keys[0]].(map[string]any)
+		value = With(inner, value, keys[1:]...)
+	}
+	copied[keys[0]] = value
+	return copied
+}
+
+// Without returns fields without the value under the keys, leaving fields as it was.
+func Without(fields map[string]any, keys ...string) map[string]any {
+	if len(keys) == 1 {
+		copied := maps.Clone(fields)
+		delete(copied, keys[0])
+		return copied
+	}
+	inner, ok := fields[keys[0]].(map[string]any)
+	if !ok {
+		return fields
+	}
+	return With(fields, Without(inner, keys[1:]...), keys[0])
+}
+
+// Merge lays over on base: maps merge, and everything else replaces.
+func Merge(base, over map[string]any) map[string]any {
+	merged := make(map[string]any, len(base)+len(over))
+	maps.Copy(merged, base)
+	for key, value := range over {
+		below, belowIsMap := merged[key].(map[string]any)
+		if above, ok := value.(map[string]any); ok && belowIsMap {
+			value = Merge(below, above)
+		}
+		merged[key] = value
+	}
+	return merged
+}
+
+// Clone returns a deep copy, for a library that changes its input.
+func Clone(fields map[string]any) map[string]any {
+	copied := make(map[string]any, len(fields))
+	for key, value := range fields {
+		copied[key] = cloneValue(value)
+	}
+	return copied
+}
+
+func cloneValue(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		return Clone(value)
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = cloneValue(item)
+		}
+		return copied
+	}
+	return value
+}
+
+// Equal reports whether two values hold the same data.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, Equal)
+	}
+	return a == b
+}
+
+// Number returns f as manifest data: an int64 if it is whole, as it would be
+// after Kubernetes had turned it into JSON.
+func Number(f float64) any {
+	if f == math.Trunc(f) && math.Abs(f) < math.MaxInt64 {
+		return int64(f)
+	}
+	return f
+}
+
+// TypeName says what kind of value this is, for a message that must not show it.
+func TypeName(value any) string {
+	switch value.(type) {
+	case map[string]any:
+		return "a map"
+	case []any:
+		return "a list"
+	case string:
+		return "a string"
+	case bool:
+		return "a boolean"
+	case nil:
+		return "null"
+	}
+	return "a number"
+}

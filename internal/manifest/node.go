@@ -1,0 +1,178 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// Limits on YAML input. The deepest CRDs in use nest about 50 levels.
+const (
+	MaxDepth = 200
+	// MaxAliasBytes bounds what aliases may add to one file, counting
+	// nodeWeight for each value and the length of its text.
+	MaxAliasBytes = 32 << 20
+	nodeWeight    = 32
+)
+
+// nodeReader turns YAML syntax into manifest data. It stops at the first error.
+type nodeReader struct {
+	file       string
+	problems   diag.List
+	failed     bool
+	alias      *yaml.Node // the outermost alias being expanded
+	aliasBytes int
+}
+
+func (r *nodeReader) position(node *yaml.Node) diag.Position {
+	return diag.Position{File: r.file, Line: node.Line, Column: node.Column}
+}
+
+func (r *nodeReader) fail(problem diag.Problem) any {
+	if !r.failed {
+		r.problems.Add(problem)
+	}
+	r.failed = true
+	return nil
+}
+
+func tooDeep(pos diag.Position) diag.Problem {
+	return diag.Errorf(pos, "YAML is nested more than %d levels deep", MaxDepth).
+		WithHint("no Kubernetes object needs that; look for an alias that refers to itself")
+}
+
+func (r *nodeReader) value(node *yaml.Node, depth int) any {
+	if r.failed || !r.withinLimits(node, depth) {
+		return nil
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		return r.mapping(node, depth)
+	case yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			list[i] = r.value(item, depth+1)
+		}
+		return list
+	case yaml.AliasNode:
+		if r.alias == nil {
+			r.alias = node
+			defer func() { r.alias = nil }()
+		}
+		return r.value(node.Alias, depth+1)
+	default:
+		return r.scalar(node)
+	}
+}
+
+func (r *nodeReader) withinLimits(node *yaml.Node, depth int) bool {
+	if depth > MaxDepth {
+		r.fail(tooDeep(r.position(node)))
+	}
+	if r.alias != nil {
+		if r.aliasBytes += nodeWeight + len(node.Value); r.aliasBytes > MaxAliasBytes {
+			r.fail(diag.Errorf(r.position(r.alias), "YAML aliases expand to more than %d MiB", MaxAliasBytes>>20).
+				WithHint("look for aliases of aliases, which multiply"))
+		}
+	}
+	return !r.failed
+}
+
+func (r *nodeReader) mapping(node *yaml.Node, depth int) any {
+	fields := make(map[string]any, len(node.Content)/2)
+	var merged []*yaml.Node
+	for i := 0; i < len(node.Content) && !r.failed; i += 2 {
+		key, value := node.Content[i], node.Content[i+1]
+		if key.Kind == yaml.AliasNode {
+			key = key.Alias
+		}
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return r.fail(diag.Errorf(r.position(key), "invalid YAML: a map key must be text").
+				WithHint("quote a value that starts with {{"))
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+		case r.withinLimits(key, depth):
+			count := len(fields)
+			fields[key.Value] = r.value(value, depth+1)
+			if len(fields) == count && r.alias == nil {
+				r.problems.Add(diag.Warnf(r.position(key), "the key %q appears twice in one map; the last one wins", key.Value).
+					WithHint("remove the one that is not meant"))
+			}
+		}
+	}
+	for _, value := range slices.Backward(merged) {
+		r.merge(fields, value, depth)
+	}
+	return fields
+}
+
+// merge fills in the keys that fields lacks from the maps of a << key.
+func (r *nodeReader) merge(fields map[string]any, node *yaml.Node, depth int) {
+	value := r.value(node, depth+1)
+	sources, isList := value.([]any)
+	if !isList {
+		sources = []any{value}
+	}
+	for _, source := range sources {
+		defaults, ok := source.(map[string]any)
+		if !ok {
+			r.fail(diag.Errorf(r.position(node), "invalid YAML: << takes a map or a list of maps"))
+			return
+		}
+		maps.Copy(defaults, fields)
+		maps.Copy(fields, defaults)
+	}
+}
+
+func (r *nodeReader) scalar(node *yaml.Node) any {
+	switch node.Tag {
+	case "!!null":
+		return nil
+	case "!!int", "!!float":
+		return r.number(node)
+	case "!!binary":
+		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(node.Value), ""))
+		if err != nil || !utf8.Valid(data) {
+			return r.fail(diag.Errorf(r.position(node), "a !!binary value must be base64 of UTF-8 text").
+				WithHint("Kubernetes takes binary data as a base64 string: remove the tag"))
+		}
+		return string(data)
+	}
+	// Kubernetes reads YAML 1.1, where more words are booleans than in this parser.
+	if node.Style == 0 || node.Tag == "!!bool" {
+		switch node.Value {
+		case "y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE":
+			return true
+		case "n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE":
+			return false
+		}
+	}
+	return node.Value
+}
+
+func (r *nodeReader) number(node *yaml.Node) any {
+	var value any
+	if node.Decode(&value) == nil {
+		switch value := value.(type) {
+		case int:
+			return int64(value)
+		case int64:
+			return value
+		case uint64:
+			return float64(value)
+		case float64:
+			if !math.IsInf(value, 0) && !math.IsNaN(value) {
+				return Number(value)
+			}
+		}
+	}
+	return r.fail(diag.Errorf(r.position(node), "Kubernetes cannot hold this number").WithHint("quote it if it is text"))
+}

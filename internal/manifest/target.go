@@ -1,0 +1,119 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// CoreGroup stands for the group without a name, where "" would mean any.
+const CoreGroup = "core"
+
+// Target picks objects. An empty field matches everything, and * in the others
+// stands for any text.
+type Target struct {
+	Group, Version, Kind, Name, Namespace string
+	Labels, Annotations                   Selector
+	// Optional means that matching nothing is no mistake.
+	Optional bool
+	Position diag.Position
+}
+
+// Matches reports whether the target picks the object.
+func (t Target) Matches(o *Object) bool {
+	id := o.ID()
+	if id.Group == "" {
+		id.Group = CoreGroup
+	}
+	matches := func(pattern, text string) bool { return pattern == "" || Wildcard(pattern, text) }
+	return matches(t.Kind, id.Kind) && matches(t.Name, id.Name) && matches(t.Group, id.Group) &&
+		matches(t.Version, o.Version()) && matches(t.Namespace, id.Namespace) &&
+		t.Labels.matches(o, "labels") && t.Annotations.matches(o, "annotations")
+}
+
+// String gives the target as it is written in CUE.
+func (t Target) String() string {
+	var parts []string
+	for _, field := range [][2]string{
+		{"group", t.Group}, {"version", t.Version}, {"kind", t.Kind}, {"name", t.Name}, {"namespace", t.Namespace},
+		{"labelSelector", t.Labels.text}, {"annotationSelector", t.Annotations.text},
+	} {
+		if field[1] != "" {
+			parts = append(parts, fmt.Sprintf("%s: %q", field[0], field[1]))
+		}
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// Unmatched is the error for a target that picks none of the objects. What
+// names its user, such as `patch "memory"`.
+func (t Target) Unmatched(what string, objects []*Object) diag.Problem {
+	var kinds, names []string
+	for _, o := range objects {
+		kinds = append(kinds, o.Kind())
+		if t.Kind == "" || Wildcard(t.Kind, o.Kind()) {
+			names = append(names, o.Name())
+		}
+	}
+	hint := "correct the target, or set optional: true if it may match nothing"
+	if len(names) == 0 {
+		hint = diag.Suggest(t.Kind, kinds, hint)
+	} else if t.Name != "" {
+		hint = diag.Suggest(t.Name, names, "there is "+diag.Enumerate(names, 5)+"; "+hint)
+	}
+	return diag.Errorf(t.Position, "%s matches no object: %s", what, t).WithHint("%s", hint)
+}
+
+// Wildcard reports whether text fits pattern, in which * stands for any text.
+func Wildcard(pattern, text string) bool {
+	prefix, pattern, starred := strings.Cut(pattern, "*")
+	text, ok := strings.CutPrefix(text, prefix)
+	if !ok || !starred {
+		return ok && text == ""
+	}
+	for {
+		part, rest, more := strings.Cut(pattern, "*")
+		if !more {
+			return strings.HasSuffix(text, part)
+		}
+		if _, text, ok = strings.Cut(text, part); !ok {
+			return false
+		}
+		pattern = rest
+	}
+}
+
+// Selector is a Kubernetes label selector. The zero value matches everything.
+type Selector struct {
+	text   string
+	parsed labels.Selector
+}
+
+// ParseSelector reads a selector such as "app=web,tier in (a, b)".
+func ParseSelector(text string) (Selector, error) {
+	parsed, err := labels.Parse(text)
+	return Selector{text: text, parsed: parsed}, err
+}
+
+// String gives the selector as it was written.
+func (s Selector) String() string { return s.text }
+
+// Matches reports whether a set of labels satisfies the selector.
+func (s Selector) Matches(set map[string]string) bool {
+	return s.parsed == nil || s.parsed.Matches(labels.Set(set))
+}
+
+func (s Selector) matches(o *Object, field string) bool {
+	if s.parsed == nil {
+		return true
+	}
+	fields, _ := Dig(o.Fields, "metadata", field).(map[string]any)
+	set := make(map[string]string, len(fields))
+	for key, value := range fields {
+		set[key] = fmt.Sprint(value)
+	}
+	return s.Matches(set)
+}

@@ -1,0 +1,40 @@
+//go:build pins
+
+// Package pins holds the module requirements of packages under construction.
+package pins
+
+import (
+	_ "cuelang.org/go/cue/cuecontext"
+	_ "cuelang.org/go/cue/load"
+	_ "cuelang.org/go/encoding/jsonschema"
+	_ "cuelang.org/go/mod/modconfig"
+	_ "github.com/Masterminds/semver/v3"
+	_ "github.com/Masterminds/sprig/v3"
+	_ "github.com/aymanbagabas/go-udiff"
+	_ "github.com/bluekeyes/go-gitdiff/gitdiff"
+	_ "github.com/bmatcuk/doublestar/v4"
+	_ "github.com/evanphx/json-patch/v5"
+	_ "github.com/fluxcd/pkg/ssa"
+	_ "github.com/fsnotify/fsnotify"
+	_ "github.com/go-git/go-git/v5"
+	_ "github.com/google/go-cmp/cmp"
+	_ "github.com/google/go-containerregistry/pkg/registry"
+	_ "github.com/rogpeppe/go-internal/lockedfile"
+	_ "github.com/rogpeppe/go-internal/testscript"
+	_ "github.com/spf13/cobra"
+	_ "go.yaml.in/yaml/v3"
+	_ "golang.org/x/sync/errgroup"
+	_ "golang.org/x/term"
+	_ "helm.sh/helm/v3/pkg/chart/loader"
+	_ "helm.sh/helm/v3/pkg/engine"
+	_ "helm.sh/helm/v3/pkg/registry"
+	_ "helm.sh/helm/v3/pkg/repo"
+	_ "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
+	_ "k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
+	_ "k8s.io/client-go/applyconfigurations"
+	_ "k8s.io/client-go/tools/clientcmd"
+	_ "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	_ "oras.land/oras-go/v2/registry/remote"
+	_ "sigs.k8s.io/kustomize/api/krusty"
+	_ "sigs.k8s.io/yaml"
+)

@@ -1,0 +1,128 @@
+// Package source is the one way to read a user's repository. It keeps reads
+// inside the root, bounds their size, evens out how editors save text, and
+// records what was read so that a cached result can be tied to its inputs.
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// FS is a view of the repository's sources, safe for concurrent use. A file is
+// read once, so one FS serves one run; do not change the bytes it returns.
+// Names are slash-separated paths from the root. rendered/ and .git are not
+// sources and are hidden.
+type FS struct {
+	store *store
+	log   *accessLog
+}
+
+// New returns the sources under the root of fsys: a folder, or a git commit.
+func New(fsys fs.FS) *FS { return &FS{store: &store{fsys: fsys}} }
+
+// FindRoot returns the nearest folder, from dir upwards, that holds cue.mod.
+func FindRoot(dir string) (string, error) {
+	start, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if info, err := os.Stat(start); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", dir)
+	}
+	for current := start; ; current = filepath.Dir(current) {
+		if info, err := os.Stat(filepath.Join(current, "cue.mod")); err == nil && info.IsDir() {
+			return current, nil
+		}
+		if current == filepath.Dir(current) {
+			return "", diag.Errorf(diag.Position{}, "no cue.mod in %s or any folder above it", start).
+				WithHint("start a repository with `platen init`, or name one with -C DIR")
+		}
+	}
+}
+
+// Join resolves a path that the user wrote relative to the folder dir.
+func Join(dir, relative string) (string, error) {
+	if strings.Contains(relative, `\`) {
+		return "", diag.Errorf(diag.Position{}, "the path %q has a backslash", relative).
+			WithHint("write paths with / on every system")
+	}
+	joined := path.Join(dir, relative)
+	if path.IsAbs(relative) || len(relative) > 1 && relative[1] == ':' || !fs.ValidPath(joined) {
+		return "", diag.Errorf(diag.Position{}, "the path %q leaves the repository", relative).
+			WithHint("use a relative path that stays below the folder that holds cue.mod")
+	}
+	return joined, nil
+}
+
+// ReadFile returns a file's contents. Text comes without a byte-order mark and
+// with LF line ends, so that every checkout renders the same bytes.
+func (f *FS) ReadFile(name string) ([]byte, error) {
+	f.log.add(Access{Op: OpRead, Path: name})
+	file := f.store.file(name)
+	return file.clean, file.err
+}
+
+// ReadRaw returns a file's contents byte for byte.
+func (f *FS) ReadRaw(name string) ([]byte, error) {
+	f.log.add(Access{Op: OpRead, Path: name})
+	file := f.store.file(name)
+	return file.raw, file.err
+}
+
+// Stat says whether name is a file or a folder, following links within the root.
+func (f *FS) Stat(name string) (fs.FileInfo, error) {
+	f.log.add(Access{Op: OpStat, Path: name})
+	_, mode, err := f.store.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	return info{files: f, path: name, mode: mode}, nil
+}
+
+// ReadDir lists a folder by name. A link is listed as what it leads to; one
+// that is broken or leaves the root stays a link, and reading it fails.
+func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
+	f.log.add(Access{Op: OpList, Path: name})
+	listed, err := f.store.list(name)
+	entries := make([]fs.DirEntry, len(listed))
+	for i, entry := range listed {
+		entries[i] = fs.FileInfoToDirEntry(info{files: f, path: path.Join(name, entry.name), mode: entry.mode})
+	}
+	return entries, err
+}
+
+// Glob returns the files that match a pattern from the root, sorted. Beside
+// *, ? and [a-z], ** stands for any folders and {a,b} for either text.
+func (f *FS) Glob(pattern string) ([]string, error) {
+	matches, err := doublestar.Glob(f, pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	if errors.Is(err, doublestar.ErrBadPattern) {
+		return nil, fmt.Errorf("%q is not a valid pattern", pattern)
+	}
+	slices.Sort(matches)
+	return slices.Compact(matches), err
+}
+
+// cleanText undoes what Windows editors and core.autocrlf do. Like git, it
+// takes a file with a NUL byte or a lone CR for binary.
+func cleanText(data []byte) []byte {
+	text := bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	returns := bytes.Count(text, []byte("\r"))
+	switch {
+	case returns == 0 && len(text) == len(data), bytes.IndexByte(text, 0) >= 0:
+		return data
+	case returns != bytes.Count(text, []byte("\r\n")):
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+}

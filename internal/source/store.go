@@ -1,0 +1,229 @@
+package source
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/parallel"
+)
+
+// MaxFileSize is the largest source file that is read.
+const MaxFileSize = 64 << 20
+
+// maxLinks bounds the links followed for one path, which also ends loops.
+const maxLinks = 16
+
+// store reads each file and folder once.
+type store struct {
+	fsys    fs.FS
+	files   parallel.Once[string, *file]
+	folders parallel.Once[string, folder]
+	digests parallel.Once[Access, Digest]
+}
+
+type file struct {
+	raw, clean []byte
+	err        error
+}
+
+type folder struct {
+	entries []entry // sorted by name
+	err     error
+}
+
+type entry struct {
+	name string
+	mode fs.FileMode
+}
+
+// Error says why a source could not be read, without any path of the machine.
+type Error struct {
+	Path string
+	Err  error
+}
+
+func (e *Error) Error() string {
+	if errors.Is(e.Err, fs.ErrNotExist) {
+		return e.Path + " does not exist"
+	}
+	return e.Path + ": " + e.Err.Error()
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+func failure(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &Error{Path: name, Err: err}
+}
+
+// folder lists a path that holds no links.
+func (s *store) folder(dir string) folder {
+	return s.folders.Do(dir, func() folder {
+		listed, err := fs.ReadDir(s.fsys, dir)
+		entries := make([]entry, 0, len(listed))
+		for _, e := range listed {
+			if e.Name() != ".git" && (dir != "." || e.Name() != "rendered") {
+				entries = append(entries, entry{name: e.Name(), mode: e.Type()})
+			}
+		}
+		return folder{entries: entries, err: err}
+	})
+}
+
+// resolve follows the links in name. It looks names up in listings, so a name
+// in the wrong case fails on every system and not only in CI.
+func (s *store) resolve(name string) (resolved string, mode fs.FileMode, err error) {
+	if !fs.ValidPath(name) {
+		return "", 0, failure(name, errors.New("the path leaves the repository"))
+	}
+	resolved, mode = ".", fs.ModeDir
+	pending := strings.Split(name, "/")
+	for links := 0; len(pending) > 0; {
+		segment := pending[0]
+		pending = pending[1:]
+		if segment == ".." && resolved == "." {
+			return "", 0, failure(name, errors.New("a link leads out of the repository"))
+		}
+		next := path.Join(resolved, segment)
+		if segment == "." || segment == ".." || segment == "" {
+			resolved = next
+			continue
+		}
+		if !mode.IsDir() {
+			return "", 0, failure(name, fs.ErrNotExist)
+		}
+		if mode, err = s.lookup(resolved, segment); err != nil {
+			return "", 0, failure(name, err)
+		}
+		if mode&fs.ModeSymlink == 0 {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", 0, failure(name, errors.New("links form a loop"))
+		}
+		target, err := s.readLink(next)
+		if err != nil {
+			return "", 0, failure(name, err)
+		}
+		mode, pending = fs.ModeDir, append(target, pending...)
+	}
+	return resolved, mode, nil
+}
+
+func (s *store) readLink(name string) ([]string, error) {
+	target, err := fs.ReadLink(s.fsys, name)
+	if err == nil && (path.IsAbs(target) || filepath.IsAbs(target)) {
+		err = errors.New("a link has an absolute target, which other checkouts do not have")
+	}
+	return strings.Split(filepath.ToSlash(target), "/"), err
+}
+
+func (s *store) lookup(dir, name string) (fs.FileMode, error) {
+	listing := s.folder(dir)
+	if listing.err != nil {
+		return 0, listing.err
+	}
+	i, found := slices.BinarySearchFunc(listing.entries, name, func(e entry, name string) int { return strings.Compare(e.name, name) })
+	if !found {
+		return 0, fs.ErrNotExist
+	}
+	return listing.entries[i].mode, nil
+}
+
+func (s *store) list(name string) ([]entry, error) {
+	dir, mode, err := s.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	if !mode.IsDir() {
+		return nil, failure(name, errors.New("not a folder"))
+	}
+	listing := s.folder(dir)
+	if listing.err != nil {
+		return nil, failure(name, listing.err)
+	}
+	entries := slices.Clone(listing.entries)
+	for i, e := range entries {
+		if e.mode&fs.ModeSymlink == 0 {
+			continue
+		}
+		// A link to a folder above itself stays a link, so that walks end.
+		target, mode, err := s.resolve(path.Join(name, e.name))
+		if err == nil && target != "." && !strings.HasPrefix(dir+"/", target+"/") {
+			entries[i].mode = mode
+		}
+	}
+	return entries, nil
+}
+
+func (s *store) file(name string) *file {
+	return s.files.Do(name, func() *file {
+		resolved, mode, err := s.resolve(name)
+		if err != nil {
+			return &file{err: err}
+		}
+		raw, err := s.read(resolved, mode)
+		if err != nil {
+			return &file{err: failure(name, err)}
+		}
+		return &file{raw: raw, clean: cleanText(raw)}
+	})
+}
+
+func (s *store) read(name string, mode fs.FileMode) ([]byte, error) {
+	if mode.IsDir() {
+		return nil, errors.New("a folder, where a file is expected")
+	}
+	if !mode.IsRegular() {
+		return nil, errors.New("not a regular file")
+	}
+	f, err := s.fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	stat, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if stat.Size() > MaxFileSize {
+		return nil, fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+	}
+	data := make([]byte, stat.Size())
+	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+// digest hashes the outcome of an access, which may be a failure.
+func (s *store) digest(access Access) Digest {
+	return s.digests.Do(access, func() Digest {
+		switch access.Op {
+		case OpRead:
+			file := s.file(access.Path)
+			if file.err == nil {
+				return sha256.Sum256(file.raw)
+			}
+			return sha256.Sum256(fmt.Append([]byte{0}, file.err))
+		case OpList:
+			entries, err := s.list(access.Path)
+			text := fmt.Append(nil, err)
+			for _, e := range entries {
+				text = fmt.Append(text, "\x00", e.name, "\x00", uint32(e.mode))
+			}
+			return sha256.Sum256(text)
+		default:
+			_, mode, err := s.resolve(access.Path)
+			return sha256.Sum256(fmt.Append(nil, uint32(mode), err))
+		}
+	})
+}

@@ -1,0 +1,54 @@
+package spec
+
+import (
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// Component is a component as evaluated for one instance. Its paths are from
+// the root.
+type Component struct {
+	// Dir is the component's folder.
+	Dir string
+	// Releases and Bases are sorted by their keys.
+	Releases []Release
+	Bases    []Base
+	// Files are patterns.
+	Files     []Text
+	Resources []*manifest.Object
+
+	Exclude []manifest.Target
+	Patches []Patch
+	// Kustomization has nil Fields where there is no such step.
+	Kustomization Data
+
+	AllowSecrets []string
+	Unchecked    []manifest.Target
+	Pre, Post    []manifest.Target
+	AllowEmpty   bool
+	Position     diag.Position
+}
+
+// Base is an existing kustomization.
+type Base struct {
+	Name            string
+	Path            Text
+	OptionalPatches bool
+}
+
+// Patch is a strategic merge patch or, where Merge has nil Fields, a JSON patch.
+type Patch struct {
+	Name string
+	// Target is optional if the patch is.
+	Target   manifest.Target
+	Merge    Data
+	JSON     []Operation
+	Position diag.Position
+}
+
+// Operation is one step of an RFC 6902 patch.
+type Operation struct {
+	Op, Path, From string
+	Value          any
+	Position       diag.Position
+}

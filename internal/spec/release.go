@@ -1,0 +1,25 @@
+package spec
+
+import "platen.dev/platen/internal/diag"
+
+// Release is a Helm chart with its values.
+type Release struct {
+	Name        string
+	Chart       Chart
+	ValuesFiles []Text
+	Values      Data
+	Hooks       HookMode
+	CRDs        bool
+	SkipSchema  bool
+	Position    diag.Position
+}
+
+// HookMode says what becomes of a chart's install and upgrade hooks.
+type HookMode string
+
+// Hooks get stages of their own, stay in the main stage, or are left out.
+const (
+	HooksOrdered HookMode = "ordered"
+	HooksInline  HookMode = "inline"
+	HooksNone    HookMode = "none"
+)
