@@ -1,0 +1,126 @@
+package charts
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/source"
+)
+
+// assembly puts one chart and its subcharts together. Its methods return nil
+// for a chart that cannot be read, and add the reason to problems.
+type assembly struct {
+	files    *source.FS
+	spent    budget
+	problems diag.List
+}
+
+func (a *assembly) fail(err error) { a.problems.Add(diag.From(err, diag.Position{})...) }
+
+// local reads the folder or archive at name, with the dependencies it lacks.
+func (a *assembly) local(name string, depth int) *node {
+	info, err := a.files.Stat(name)
+	if err != nil {
+		a.fail(a.notFound(name, err))
+		return nil
+	}
+	if !info.IsDir() {
+		data, err := a.files.ReadRaw(name)
+		if err != nil {
+			a.fail(err)
+			return nil
+		}
+		return a.complete(a.archive(name, data, depth), depth)
+	}
+	// Without this, a wrong path would have a whole tree read for nothing.
+	if _, err := a.files.Stat(path.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
+		a.fail(diag.Errorf(diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
+			WithHint("name the folder that holds Chart.yaml, or a .tgz file"))
+		return nil
+	}
+	files, err := readFolder(a.files, name, &a.spent)
+	if err != nil {
+		a.fail(err)
+		return nil
+	}
+	return a.complete(a.tree(&node{dir: name, label: name}, files, depth), depth)
+}
+
+func (a *assembly) notFound(name string, err error) error {
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var siblings []string
+	entries, _ := a.files.ReadDir(path.Dir(name))
+	for _, entry := range entries {
+		siblings = append(siblings, entry.Name())
+	}
+	return diag.Errorf(diag.Position{}, "the chart %s does not exist", name).
+		WithHint("%s", diag.Suggest(path.Base(name), siblings, "the path is relative to the folder of the component or chart that names it"))
+}
+
+func (a *assembly) archive(label string, data []byte, depth int) *node {
+	files, err := unpack(data, &a.spent)
+	if err != nil {
+		problem := diag.Errorf(diag.Position{}, "cannot unpack %s: %v", label, err)
+		if strings.HasPrefix(string(data[:min(len(data), 64)]), "version https://git-lfs") {
+			problem = problem.WithHint("it is a Git LFS pointer; run `git lfs pull`")
+		}
+		a.fail(problem)
+		return nil
+	}
+	return a.tree(&node{label: label}, files, depth)
+}
+
+// tree sorts files into those of n and those of the subcharts that it carries.
+func (a *assembly) tree(n *node, files []File, depth int) *node {
+	if depth > maxDepth {
+		a.fail(diag.Errorf(diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
+		return nil
+	}
+	var archives []File
+	folders := map[string][]File{}
+	for _, f := range files {
+		rest, inCharts := strings.CutPrefix(f.Name, "charts/")
+		entry, inner, inFolder := strings.Cut(rest, "/")
+		switch {
+		case !inCharts || !isSubchartName(entry):
+			n.files = append(n.files, f)
+		case inFolder:
+			folders[entry] = append(folders[entry], File{Name: inner, Data: f.Data})
+		case path.Ext(entry) == ".tgz":
+			archives = append(archives, f)
+		default:
+			a.fail(n.problemIn(f.Name, 0, "Helm takes everything in charts/ for a chart, and this is none").
+				WithHint("list it in .helmignore, or start its name with _"))
+			return nil
+		}
+	}
+	if err := n.readMetadata(); err != nil {
+		a.fail(err)
+		return nil
+	}
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		sub := &node{label: n.label + "/charts/" + folder, folder: folder}
+		if n.dir != "" {
+			sub.dir = path.Join(n.dir, "charts", folder)
+		}
+		if a.tree(sub, folders[folder], depth+1) == nil {
+			return nil
+		}
+		n.subcharts = append(n.subcharts, sub)
+	}
+	for _, f := range archives {
+		sub := a.archive(n.label+"/"+f.Name, f.Data, depth+1)
+		if sub == nil {
+			return nil
+		}
+		n.adopt(sub)
+	}
+	return n
+}

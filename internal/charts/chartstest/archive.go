@@ -1,0 +1,58 @@
+// Package chartstest packs charts and serves them on loopback, for tests.
+package chartstest
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Pack returns a gzipped archive with exactly these entries.
+func Pack(entries map[string]string) []byte {
+	var packed bytes.Buffer
+	zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	writer := tar.NewWriter(zipper)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		must(writer.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(entries[name]))}))
+		_, err := writer.Write([]byte(entries[name]))
+		must(err)
+	}
+	must(writer.Close())
+	must(zipper.Close())
+	return packed.Bytes()
+}
+
+// Chart returns the archive of a chart that renders one ConfigMap. More files,
+// or other contents, are given as pairs of a name and a text.
+func Chart(name, version string, files ...string) []byte {
+	entries := map[string]string{
+		name + "/Chart.yaml":  Metadata(name, version),
+		name + "/values.yaml": "greeting: hello\n",
+		name + "/templates/settings.yaml": `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Chart.Name }}
+data:
+  greeting: {{ .Values.greeting }}
+  version: {{ .Chart.Version | quote }}
+`,
+	}
+	for pair := range slices.Chunk(files, 2) {
+		entries[name+"/"+pair[0]] = pair[1]
+	}
+	return Pack(entries)
+}
+
+// Metadata returns the least that a Chart.yaml must say.
+func Metadata(name, version string) string {
+	return fmt.Sprintf("apiVersion: v2\nname: %s\nversion: %s\n", name, version)
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

@@ -1,0 +1,72 @@
+package charts
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/ignore"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/source"
+)
+
+// readFolder returns the files of the chart in dir that its .helmignore leaves in.
+func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
+	rules, err := ignoreRules(files, path.Join(dir, ignore.HelmIgnore))
+	if err != nil {
+		return nil, err
+	}
+	var found []File
+	err = fs.WalkDir(files, dir, func(full string, entry fs.DirEntry, err error) error {
+		if err != nil || full == dir {
+			return err
+		}
+		name := strings.TrimPrefix(full, dir+"/")
+		info, err := entry.Info()
+		switch {
+		case err != nil:
+			return err
+		case rules.Ignore(name, info) && entry.IsDir():
+			return fs.SkipDir
+		case rules.Ignore(name, info):
+			return nil
+		case entry.IsDir():
+			return spent.spend(name, 0)
+		}
+		read := files.ReadFile
+		if path.Ext(name) == ".tgz" {
+			read = files.ReadRaw
+		}
+		data, err := read(full)
+		if err != nil {
+			return err
+		}
+		found = append(found, File{Name: name, Data: data})
+		return spent.spend(name, int64(len(data)))
+	})
+	return found, err
+}
+
+func ignoreRules(files *source.FS, name string) (*ignore.Rules, error) {
+	text, err := files.ReadFile(name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	rules, err := ignore.Parse(bytes.NewReader(text))
+	if err == nil {
+		rules.AddDefaults()
+		return rules, nil
+	}
+	// Helm does not say which rule is wrong.
+	at := diag.Position{File: name}
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if _, err := ignore.Parse(bytes.NewReader(line)); err != nil {
+			at.Line = i + 1
+			break
+		}
+	}
+	return nil, diag.Errorf(at, "Helm cannot read this rule: %v", err)
+}
