@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// typeTable holds the fields of every type that a kind reaches in any release.
+type typeTable map[string]*structType
+
+type structType struct {
+	fields map[string]*field
+	exists span
+}
+
+// field is as the last release that has it describes it, since the
+// descriptions get corrected more often than the server changes.
+type field struct {
+	goType   string
+	exists   span
+	required bool
+	keys     string
+	enum     []string
+}
+
+func (t typeTable) add(r *release) {
+	byName := map[string]*definition{}
+	for name, d := range r.spec.Definitions {
+		byName[typeName(name)] = d
+	}
+	kindTypes := r.spec.kindTypes()
+	for _, e := range r.spec.endpoints() {
+		if !e.subresource {
+			t.reach(r, byName, kindTypes[e.apiVersion+"/"+e.kind])
+		}
+	}
+}
+
+// reach adds a named type and those it uses, and returns how to refer to it.
+func (t typeTable) reach(r *release, byName map[string]*definition, name string) string {
+	d := byName[name]
+	switch {
+	case strings.HasSuffix(name, ".Quantity"):
+		return "quantity"
+	case d.Type == "string":
+		return t.describe(r, byName, d)
+	case d.Properties == nil && (d.Type == "" || strings.HasSuffix(name, ".RawExtension") || strings.HasSuffix(name, ".FieldsV1")):
+		return "any"
+	case t[name] == nil:
+		t[name] = &structType{fields: map[string]*field{}}
+	case t[name].exists.last == r.minor:
+		return name
+	}
+	s := t[name]
+	s.exists.extend(r.minor)
+	for key, property := range d.Properties {
+		if s.fields[key] == nil {
+			s.fields[key] = &field{}
+		}
+		f := s.fields[key]
+		f.exists.extend(r.minor)
+		f.goType, f.required, f.keys = t.describe(r, byName, property), slices.Contains(d.Required, key), listKeys(property)
+		f.enum = append(f.enum, r.enums[name+"."+key]...)
+	}
+	return name
+}
+
+func (t typeTable) describe(r *release, byName map[string]*definition, d *definition) string {
+	switch {
+	case d.Ref != "":
+		return t.reach(r, byName, typeName(d.Ref))
+	case d.Items != nil:
+		return "[]" + t.describe(r, byName, d.Items)
+	case d.AdditionalProperties != nil:
+		return "{}" + t.describe(r, byName, d.AdditionalProperties)
+	case d.Type == "integer" || d.Type == "string" && d.Format != "":
+		return d.Format
+	}
+	return d.Type
+}
+
+// listKeys names the fields that tell a list's items apart under server-side
+// apply, or "." where the items themselves must differ.
+func listKeys(d *definition) string {
+	switch {
+	case d.Items == nil || d.ListType == "atomic":
+		return ""
+	case d.ListType == "set":
+		return "."
+	case d.ListType == "map":
+		return strings.Join(d.ListKeys, ",")
+	}
+	return d.MergeKey
+}
+
+func (t typeTable) String() string {
+	var b strings.Builder
+	b.WriteString("# A type, then for each field: name, type, the versions that have it (if not all that have the type), rules\n")
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		fmt.Fprintln(&b, name)
+		s := t[name]
+		for _, key := range slices.Sorted(maps.Keys(s.fields)) {
+			fmt.Fprintf(&b, "\t%s %s\n", key, s.fields[key].format(s.exists))
+		}
+	}
+	return b.String()
+}
+
+func (f *field) format(owner span) string {
+	words := []string{f.goType}
+	if f.exists.first != owner.first {
+		words = append(words, fmt.Sprint("since=", f.exists.first))
+	}
+	if f.exists.last != owner.last {
+		words = append(words, fmt.Sprint("until=", f.exists.last))
+	}
+	if f.required {
+		words = append(words, "required")
+	}
+	if f.keys != "" {
+		words = append(words, "keys="+f.keys)
+	}
+	if len(f.enum) > 0 {
+		words = append(words, "enum="+strings.Join(slices.Compact(slices.Sorted(slices.Values(f.enum))), ","))
+	}
+	return strings.Join(words, " ")
+}
