@@ -1,0 +1,4 @@
+// Package priorities holds the cluster's PriorityClasses, as plain YAML.
+package priorities
+
+files: ["*.yaml"]

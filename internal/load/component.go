@@ -1,0 +1,113 @@
+package load
+
+import (
+	"errors"
+	"io/fs"
+	"path"
+
+	"cuelang.org/go/cue"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+func (l *Loader) component(files *source.FS, dir string) *cuePackage {
+	return l.components.Do(files, dir, func(files *source.FS) *cuePackage {
+		if _, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+			return &cuePackage{problems: diag.List{missingComponent(files, dir)}}
+		}
+		return l.compile(files, dir)
+	})
+}
+
+func missingComponent(files *source.FS, dir string) diag.Problem {
+	siblings, _ := files.ReadDir(path.Dir(dir))
+	var known []string
+	for _, sibling := range siblings {
+		known = append(known, sibling.Name())
+	}
+	return diag.Errorf(diag.Position{}, "there is no component at %s", dir).
+		WithHint("%s", diag.Suggest(path.Base(dir), known, "create that folder, or set path to another; `platen add` lists ready-made ones"))
+}
+
+// Component evaluates an instance's component. The result is nil if there are errors.
+func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Component, diag.List) {
+	pkg := l.component(files, instance.Path.Value)
+	if pkg.problems.HasErrors() {
+		return nil, diag.From(pkg.problems, instance.Path.Position)
+	}
+	e := evaluation{pkg: pkg, instance: instance, inputs: l.inputs[instance]}
+	value, problems := e.evaluate()
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	r := reader{incomplete: func(n *node, err error) diag.List { return e.describe(err, value, n.position()) }}
+	root := &node{}
+	if r.read(root, value, l.schema().component, 0); r.problems.HasErrors() {
+		return nil, diag.From(r.problems, pkg.position)
+	}
+	d := decoder{dir: instance.Path.Value}
+	component := d.component(root)
+	component.Position = pkg.position
+	if d.problems.HasErrors() {
+		return nil, d.problems
+	}
+	return component, d.problems
+}
+
+func (d *decoder) component(n *node) *spec.Component {
+	component := &spec.Component{
+		Dir:           d.dir,
+		Files:         d.paths(n.get("files")),
+		Exclude:       d.targets(n.get("exclude")),
+		Patches:       d.patches(n.get("patches")),
+		Kustomization: n.get("kustomization").data(),
+		Unchecked:     d.targets(n.get("unchecked")),
+		Pre:           d.targets(n.get("stages").get("pre")),
+		Post:          d.targets(n.get("stages").get("post")),
+		AllowEmpty:    n.get("allowEmpty").flag(false),
+	}
+	for _, release := range n.get("helm").sorted() {
+		component.Releases = append(component.Releases, d.release(release))
+	}
+	for _, base := range n.get("kustomize").sorted() {
+		component.Bases = append(component.Bases, spec.Base{
+			Name:            base.key,
+			Path:            d.path(base.get("path").located()),
+			OptionalPatches: base.get("optionalPatches").flag(false),
+		})
+	}
+	for _, kind := range n.get("resources").items() {
+		for _, resource := range kind.items() {
+			component.Resources = append(component.Resources, d.resource(kind.key, resource)...)
+		}
+	}
+	for _, name := range n.get("allowSecrets").names() {
+		component.AllowSecrets = append(component.AllowSecrets, name.Value)
+	}
+	return component
+}
+
+func (d *decoder) resource(kind string, n *node) []*manifest.Object {
+	fields := n.data().Fields
+	if given := n.get("kind"); given != nil && given.text() != kind {
+		d.problems.Add(given.errorf("%s: the kind differs from the key %s", n.path(), kind).WithHint("the key gives the kind: remove this field"))
+	}
+	if n.get("apiVersion").text() == "" {
+		d.problems.Add(n.errorf("%s lacks apiVersion", n.path()).WithHint(`add it, such as apiVersion: "v1"`))
+		return nil
+	}
+	if metadata := n.get("metadata"); metadata != nil && metadata.kind != cue.StructKind {
+		d.problems.Add(wrongKind(metadata, &shape{kind: cue.StructKind}))
+		return nil
+	}
+	fields["kind"] = kind
+	if n.get("metadata").get("name") == nil && kind != "List" {
+		fields = manifest.With(fields, n.key, "metadata", "name")
+	}
+	objects, problems := manifest.Objects(fields, d.dir, n.locate)
+	d.problems.Add(problems...)
+	return objects
+}

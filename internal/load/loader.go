@@ -1,0 +1,131 @@
+// Package load evaluates the user's CUE and returns it as the plain data of
+// package spec. The platform is evaluated once; each component is compiled
+// once and then evaluated per instance.
+package load
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/build"
+	"cuelang.org/go/cue/cuecontext"
+	cueload "cuelang.org/go/cue/load"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// Options say how to load a repository.
+type Options struct {
+	// Tags are the values of -t: key=value for @tag, or a name for @if.
+	Tags []string
+	// Offline forbids fetching a CUE module that is not cached.
+	Offline bool
+	// Env is the environment, for CUE_REGISTRY and CUE's cache.
+	Env []string
+}
+
+// Loader loads one repository for one run. Once Platform has returned, it is
+// safe for concurrent use.
+type Loader struct {
+	tags       []string
+	modules    *modules
+	schema     func() schema
+	components source.Memo[string, *cuePackage]
+	inputs     map[*spec.Instance]inputs
+}
+
+// New returns a Loader. The context bounds the fetching of CUE modules.
+func New(ctx context.Context, opts Options) *Loader {
+	return &Loader{
+		tags:    opts.Tags,
+		modules: newModules(ctx, opts),
+		schema:  sync.OnceValue(compileSchema),
+		inputs:  map[*spec.Instance]inputs{},
+	}
+}
+
+// cuePackage is a compiled package. Each has a context of its own, and only
+// plain data passes between them.
+type cuePackage struct {
+	value cue.Value
+	// position is the package clause of its first file.
+	position diag.Position
+	tags     []string
+	problems diag.List
+}
+
+func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
+	name, position, problems := packageIn(files, dir)
+	pkg := &cuePackage{position: position, problems: problems, tags: l.tags}
+	if problems.HasErrors() {
+		return pkg
+	}
+	built := l.instance(files, dir, name, pkg.tags)
+	// CUE refuses a tag that a package does not use, but another package may.
+	for without := withoutRefusedTag(pkg.tags, built); len(without) < len(pkg.tags); without = withoutRefusedTag(pkg.tags, built) {
+		pkg.tags = without
+		built = l.instance(files, dir, name, pkg.tags)
+	}
+	if built.Err != nil {
+		pkg.problems = describeLoadError(built.Err, position)
+		return pkg
+	}
+	pkg.problems.Add(strayFiles(files, dir, name, built)...)
+	pkg.value = cuecontext.New().BuildInstance(built)
+	return pkg
+}
+
+func (l *Loader) instance(files *source.FS, dir, name string, tags []string) *build.Instance {
+	return cueload.Instances([]string{"."}, &cueload.Config{
+		FS:         overlay{files: files, modules: l.modules},
+		Dir:        "/" + dir,
+		ModuleRoot: "/",
+		Package:    name,
+		Tags:       tags,
+		Registry:   l.modules,
+	})[0]
+}
+
+func withoutRefusedTag(tags []string, built *build.Instance) []string {
+	if built.Err == nil || len(tags) == 0 {
+		return tags
+	}
+	match := regexp.MustCompile(`no tag for (".*")|tag (".*") not used in any file`).FindStringSubmatch(built.Err.Error())
+	if match == nil {
+		return tags
+	}
+	refused, _ := strconv.Unquote(match[1] + match[2])
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return tagName(tag) == refused })
+}
+
+func tagName(tag string) string {
+	name, _, _ := strings.Cut(tag, "=")
+	return name
+}
+
+// unusedTags reports the tags that neither the platform nor a component takes.
+func (l *Loader) unusedTags(files *source.FS, used []string, platform *spec.Platform) diag.List {
+	unused := slices.DeleteFunc(slices.Clone(l.tags), func(tag string) bool { return slices.Contains(used, tag) })
+	for _, cluster := range platform.Clusters {
+		for _, instance := range cluster.Instances {
+			if len(unused) == 0 {
+				return nil
+			}
+			taken := l.component(files, instance.Path.Value).tags
+			unused = slices.DeleteFunc(unused, func(tag string) bool { return slices.Contains(taken, tag) })
+		}
+	}
+	var problems diag.List
+	for _, tag := range unused {
+		problems.Add(diag.Errorf(diag.Position{}, "-t %s: neither the platform nor a component has this tag", tagName(tag)).
+			WithHint("mark a field with @tag(%s), or correct the flag", tagName(tag)))
+	}
+	return problems
+}

@@ -1,0 +1,88 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"cuelang.org/go/mod/modconfig"
+	"cuelang.org/go/mod/modfile"
+	"cuelang.org/go/mod/module"
+)
+
+// modulesDir is where fetched modules appear to be. CUE reads every file
+// through one fs.FS, and this keeps the cache's path out of messages too.
+const modulesDir = ".cue-modules"
+
+// fetchTimeout bounds one request for a module.
+const fetchTimeout = 2 * time.Minute
+
+// modules is a CUE registry that mounts what it fetches below modulesDir.
+type modules struct {
+	// ctx is kept because CUE's loader passes none of its own.
+	ctx      context.Context
+	registry modconfig.Registry
+	mounts   sync.Map // folder to fs.FS
+}
+
+func newModules(ctx context.Context, opts Options) *modules {
+	return &modules{ctx: ctx, registry: &modconfig.LazyRegistry{New: func() (modconfig.CachedRegistry, error) {
+		config := &modconfig.Config{Env: opts.Env, ClientType: "platen"}
+		if opts.Offline {
+			config.Transport = offline{}
+		}
+		return modconfig.NewRegistry(config)
+	}}}
+}
+
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, errors.New("the module is not cached, and --offline forbids fetching it")
+}
+
+func (m *modules) ModFile(_ context.Context, version module.Version) (*modfile.File, error) {
+	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
+	defer cancel()
+	return m.registry.ModFile(ctx, version)
+}
+
+func (m *modules) ModuleVersions(_ context.Context, modulePath string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
+	defer cancel()
+	return m.registry.ModuleVersions(ctx, modulePath)
+}
+
+func (m *modules) Fetch(_ context.Context, version module.Version) (module.SourceLoc, error) {
+	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
+	defer cancel()
+	location, err := m.registry.Fetch(ctx, version)
+	if err != nil {
+		return location, err
+	}
+	dir := path.Join(modulesDir, version.String())
+	m.mounts.Store(dir, location.FS)
+	return module.SourceLoc{FS: mounted{FS: location.FS, dir: dir}, Dir: location.Dir}, nil
+}
+
+func (m *modules) route(name string) (fs.FS, string, error) {
+	for dir := name; dir != "."; dir = path.Dir(dir) {
+		if fsys, ok := m.mounts.Load(dir); ok {
+			return fsys.(fs.FS), path.Join(".", strings.TrimPrefix(name, dir)), nil
+		}
+	}
+	return nil, "", fs.ErrNotExist
+}
+
+// mounted tells CUE's loader where in the overlay a module is.
+type mounted struct {
+	fs.FS
+	dir string
+}
+
+func (m mounted) OSRoot() string { return "/" + m.dir }

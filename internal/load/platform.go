@@ -1,0 +1,239 @@
+package load
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+const platformDir = "platform"
+
+// Platform evaluates platform/. The result is nil if there are errors.
+func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
+	if _, err := files.Stat(platformDir); errors.Is(err, fs.ErrNotExist) {
+		return nil, diag.List{diag.Errorf(diag.Position{}, "the repository has no %s/ folder", platformDir).
+			WithHint("`platen init` adds one, and overwrites nothing")}
+	}
+	pkg := l.compile(files, platformDir)
+	if pkg.problems.HasErrors() {
+		return nil, pkg.problems
+	}
+	if err := pkg.value.Validate(); err != nil {
+		return nil, describe(err, pkg.value, pkg.position)
+	}
+	r := reader{incomplete: func(n *node, err error) diag.List { return describe(err, pkg.value, n.position().Or(pkg.position)) }}
+	root := &node{}
+	if r.read(root, pkg.value, l.schema().platform, 0); r.problems.HasErrors() {
+		return nil, r.problems
+	}
+	root.detach()
+	d := platformDecoder{loader: l, root: root, sites: map[string]*site{}}
+	platform := d.platform()
+	if !d.problems.HasErrors() {
+		d.problems.Add(l.unusedTags(files, pkg.tags, platform)...)
+	}
+	if d.problems.HasErrors() {
+		return nil, d.problems
+	}
+	return platform, d.problems
+}
+
+// decoder turns nodes that fit the schema into package spec's types.
+type decoder struct {
+	// dir is the folder that paths are relative to.
+	dir      string
+	problems diag.List
+}
+
+// path resolves a path that the user wrote.
+func (d *decoder) path(text spec.Text) spec.Text {
+	joined, err := source.Join(d.dir, text.Value)
+	if text.Value == "" {
+		err = errors.New("the path is empty")
+	}
+	d.problems.Add(diag.From(err, text.Position)...)
+	return spec.Text{Value: joined, Position: text.Position}
+}
+
+func (d *decoder) paths(n *node) []spec.Text {
+	var paths []spec.Text
+	for _, text := range n.names() {
+		paths = append(paths, d.path(text))
+	}
+	return paths
+}
+
+func (d *decoder) checkLabel(n *node, what, name string) {
+	if !spec.IsLabel(name) {
+		d.problems.Add(n.errorf("%q cannot be the name of %s", name, what).
+			WithHint("use at most 63 lower-case letters, digits and inner hyphens"))
+	}
+}
+
+type platformDecoder struct {
+	decoder
+	loader *Loader
+	root   *node
+	sites  map[string]*site
+}
+
+// site is a cluster while its instances are being collected.
+type site struct {
+	cluster *spec.Cluster
+	node    *node
+	flux    *node
+	placed  []placement
+	// disabled holds addresses, and projects as addresses without a name.
+	disabled map[spec.Address]bool
+}
+
+// placement is an instance whose dependencies are not resolved yet.
+type placement struct {
+	instance  *spec.Instance
+	dependsOn *node
+}
+
+func (d *platformDecoder) platform() *spec.Platform {
+	platform := &spec.Platform{Repositories: map[string]spec.RepositoryAccess{}}
+	for _, n := range d.root.get("clusters").sorted() {
+		s := d.site(n)
+		d.sites[n.key] = s
+		platform.Clusters = append(platform.Clusters, s.cluster)
+	}
+	for _, n := range d.root.get("projects").sorted() {
+		d.project(n, platform.Clusters)
+	}
+	for _, cluster := range platform.Clusters {
+		d.resolve(d.sites[cluster.Name])
+		slices.SortFunc(cluster.Instances, func(a, b *spec.Instance) int { return a.Address.Compare(b.Address) })
+	}
+	for _, n := range d.root.get("repositories").items() {
+		platform.Repositories[n.key] = d.access(n)
+	}
+	for _, n := range d.root.get("policies").sorted() {
+		platform.Policies = append(platform.Policies, d.policy(n))
+	}
+	return platform
+}
+
+func (d *platformDecoder) site(n *node) *site {
+	d.checkLabel(n, "a cluster", n.key)
+	s := &site{node: n, flux: layer(d.root.get("flux"), n.get("flux")), disabled: map[spec.Address]bool{}}
+	s.cluster = &spec.Cluster{
+		Name:        n.key,
+		KubeVersion: d.kubeVersion(n.get("kubeVersion")),
+		APIVersions: d.apiVersions(n.get("apiVersions")),
+		CRDs:        d.paths(n.get("crds")),
+		Labels:      n.get("labels").labels(),
+		Context:     n.get("context").text(),
+		Flux:        d.flux(s.flux),
+		Position:    n.position(),
+	}
+	for _, group := range n.get("scopes").sorted() {
+		for _, kind := range group.sorted() {
+			s.cluster.Scopes = append(s.cluster.Scopes, manifest.CRD{
+				GroupKind:     manifest.GroupKind{Group: group.key, Kind: kind.key},
+				ClusterScoped: kind.text() == "Cluster",
+			})
+		}
+	}
+	for _, settings := range n.get("components").items() {
+		d.checkInstanceName(settings)
+		d.place(s, spec.Address{Cluster: n.key, Name: settings.key}, settings, nil)
+	}
+	return s
+}
+
+func (d *platformDecoder) kubeVersion(n *node) spec.KubeVersion {
+	version, ok := spec.ParseKubeVersion(n.text())
+	if !ok {
+		d.problems.Add(n.errorf("%q is not a Kubernetes version", n.text()).WithHint(`write "1.34", "1.34.2" or "v1.34.2"`))
+	}
+	version.Position = n.position()
+	return version
+}
+
+func (d *platformDecoder) apiVersions(n *node) []string {
+	var versions []string
+	for _, text := range n.names() {
+		parts := strings.Split(text.Value, "/")
+		isVersion := func(part string) bool { return len(part) > 1 && part[0] == 'v' && spec.IsLabel(part) }
+		if len(parts) > 3 || slices.Contains(parts, "") || !slices.ContainsFunc(parts[:min(2, len(parts))], isVersion) {
+			d.problems.Add(diag.Errorf(text.Position, "%q is not an API version", text.Value).At(n.owner()).
+				WithHint("write group/version or group/version/Kind"))
+		}
+		versions = append(versions, text.Value)
+	}
+	return versions
+}
+
+func (d *platformDecoder) checkInstanceName(n *node) {
+	d.checkLabel(n, "an instance", n.key)
+	if n.key == "flux-system" || n.key == spec.NamespacesInstance || n.key == spec.ProjectInstance {
+		d.problems.Add(n.errorf("the instance name %q is reserved", n.key).
+			WithHint("choose another name, and set path if the folder keeps this one"))
+	}
+}
+
+// place adds an instance to a cluster. project holds the settings of its
+// project on that cluster, if it has one.
+func (d *platformDecoder) place(s *site, address spec.Address, settings, project *node) {
+	if settings.get("disabled").flag(false) {
+		s.disabled[address] = true
+		return
+	}
+	instance := &spec.Instance{
+		Address:           address,
+		Cluster:           s.cluster,
+		Path:              spec.Text{Value: "components/" + address.Name, Position: settings.position()},
+		Namespace:         address.Name,
+		Labels:            layer(project.get("labels"), settings.get("labels")).labels(),
+		Patches:           d.patches(settings.get("patches")),
+		Flux:              s.cluster.Flux,
+		InferDependencies: settings.get("inferDependencies").flag(true),
+		Frozen:            settings.get("frozen").flag(false),
+		Position:          settings.position(),
+	}
+	if n := settings.get("path"); n != nil {
+		instance.Path = d.path(n.located())
+	}
+	if project != nil {
+		instance.ProjectNamespace = project.get("namespace").textOr(address.Project)
+		instance.Namespace, instance.NamespaceGiven = instance.ProjectNamespace, true
+		instance.Grants = d.targets(project.get("grants"))
+	}
+	if n := settings.get("namespace"); n != nil {
+		d.checkLabel(n, "a namespace", n.text())
+		instance.Namespace, instance.NamespaceGiven = n.text(), true
+	}
+	if own := layer(project.get("flux"), settings.get("flux")); own != nil {
+		instance.Flux = d.flux(layer(s.flux, own))
+	}
+	s.cluster.Instances = append(s.cluster.Instances, instance)
+	s.placed = append(s.placed, placement{instance: instance, dependsOn: settings.get("dependsOn")})
+	d.loader.inputs[instance] = inputs{cluster: s.node, project: project, settings: settings}
+}
+
+func (d *platformDecoder) flux(n *node) spec.Flux {
+	flux := spec.Flux{Namespace: "flux-system", Path: "rendered", Spec: n.data()}
+	delete(flux.Spec.Fields, "namespace")
+	delete(flux.Spec.Fields, "path")
+	if namespace := n.get("namespace"); namespace != nil {
+		d.checkLabel(namespace, "a namespace", namespace.text())
+		flux.Namespace = namespace.text()
+	}
+	if dir := n.get("path"); dir != nil {
+		var err error
+		if flux.Path, err = source.Join(".", strings.TrimPrefix(dir.text(), "/")); err != nil {
+			d.problems.Add(dir.errorf("%q is not a path inside the Flux source", dir.text()).
+				WithHint(`say where rendered/ sits in it, such as "./infra/rendered"`))
+		}
+	}
+	return flux
+}

@@ -1,0 +1,111 @@
+package load
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/spec"
+)
+
+// project places a project's instances on each of its clusters.
+func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
+	d.checkLabel(n, "a project", n.key)
+	named, selector := n.get("clusters"), n.get("clusterSelector")
+	for _, cluster := range named.items() {
+		if d.sites[cluster.key] == nil {
+			known := slices.Sorted(maps.Keys(d.sites))
+			d.problems.Add(cluster.errorf("there is no cluster %q", cluster.key).
+				WithHint("%s", diag.Suggest(cluster.key, known, "the clusters are "+diag.Enumerate(known, 10))))
+		}
+	}
+	selected := false
+	for _, cluster := range clusters {
+		matches := selector != nil && hasLabels(cluster, selector)
+		selected = selected || matches
+		if overrides := named.get(cluster.Name); overrides != nil || matches {
+			d.placeProject(d.sites[cluster.Name], layer(n, overrides))
+		}
+	}
+	switch {
+	case selected || n.get("disabled").flag(false):
+	case len(named.items()) == 0:
+		d.problems.Add(diag.Errorf(selector.position().Or(n.position()), "the project %s is on no cluster", n.key).
+			WithHint("name one under clusters, give a clusterSelector that matches one, or set disabled: true"))
+	case selector != nil:
+		d.problems.Add(diag.Warnf(selector.position(), "clusterSelector matches no cluster").At(n.key).
+			WithHint("compare it with the clusters' labels"))
+	}
+}
+
+func hasLabels(cluster *spec.Cluster, wanted *node) bool {
+	return !slices.ContainsFunc(wanted.items(), func(label *node) bool {
+		value, ok := cluster.Labels[label.key]
+		return !ok || value != label.text()
+	})
+}
+
+func (d *platformDecoder) placeProject(s *site, project *node) {
+	address := spec.Address{Cluster: s.cluster.Name, Project: project.key}
+	if project.get("disabled").flag(false) {
+		s.disabled[address] = true
+		return
+	}
+	if other := s.node.get("components").get(project.key); other != nil && !other.get("disabled").flag(false) {
+		d.problems.Add(diag.Errorf(project.position(), "a project and an instance are both named %s", project.key).
+			At(s.cluster.Name).WithHint("they would share an address; rename the project or the instance at %s", other.position()))
+	}
+	address.Name = spec.ProjectInstance
+	d.place(s, address, project, project)
+	for _, settings := range project.get("components").items() {
+		d.checkInstanceName(settings)
+		address.Name = settings.key
+		d.place(s, address, settings, project)
+	}
+}
+
+// resolve turns the names in each dependsOn into addresses.
+func (d *platformDecoder) resolve(s *site) {
+	exists := map[spec.Address]bool{{Cluster: s.cluster.Name, Name: spec.NamespacesInstance}: true}
+	for _, p := range s.placed {
+		exists[p.instance.Address] = true
+	}
+	isDisabled := func(a spec.Address) bool {
+		return s.disabled[a] || s.disabled[spec.Address{Cluster: a.Cluster, Project: a.Project}]
+	}
+	for _, p := range s.placed {
+		from := p.instance.Address
+		for _, name := range p.dependsOn.names() {
+			to := spec.Address{Cluster: from.Cluster, Project: from.Project, Name: name.Value}
+			if project, instance, ok := strings.Cut(name.Value, "/"); ok && project != "" {
+				to.Project, to.Name = project, instance
+			} else if to == from || !exists[to] && !isDisabled(to) {
+				to.Project = ""
+			}
+			switch {
+			case exists[to]:
+				p.instance.DependsOn = append(p.instance.DependsOn, spec.Dependency{Address: to, Position: name.Position})
+			case isDisabled(to):
+				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %s, which is disabled", name.Value).
+					At(from.String()).WithHint("Flux would wait for it for ever; enable it, or remove the dependency"))
+			default:
+				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %q, but the cluster has no such instance", name.Value).
+					At(from.String()).WithHint("%s", dependencyHint(name.Value, from, exists)))
+			}
+		}
+	}
+}
+
+func dependencyHint(name string, from spec.Address, exists map[spec.Address]bool) string {
+	if exists[spec.Address{Cluster: from.Cluster, Project: name, Name: spec.ProjectInstance}] {
+		return "that is a project: name one of its instances, such as " + name + "/" + spec.ProjectInstance
+	}
+	var known []string
+	for address := range exists {
+		if known = append(known, address.Local()); address.Project == from.Project {
+			known = append(known, address.Name)
+		}
+	}
+	return diag.Suggest(name, known, "write NAME or PROJECT/NAME, for an instance of the same cluster")
+}

@@ -1,0 +1,18 @@
+package platform
+
+// What every cluster runs. The instance web is built by components/web.
+clusters: [_]: {
+	kubeVersion: "1.34"
+	components: web: namespace: "shop"
+}
+
+clusters: dev: {
+	labels: tier:  "nonprod"
+	facts: domain: "dev.example.com"
+}
+
+clusters: prod: {
+	labels: tier:  "prod"
+	facts: domain: "example.com"
+	components: web: config: replicas: 3
+}
