@@ -18,7 +18,7 @@ const stagingName = ".platen-staging"
 // Read reads rendered/ below the root of fsys, which must be safe for
 // concurrent use. It follows no link.
 func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
-	t := &Tree{Files: Files{}, Foreign: map[string]Foreign{}}
+	t := &Tree{Files: Files{}, Foreign: map[string]Foreign{}, Dirs: map[string]bool{}}
 	info, err := fs.Lstat(fsys, Dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -62,6 +62,9 @@ type file struct {
 
 func (t *Tree) add(f folder) {
 	t.Interrupted = t.Interrupted || f.staging
+	for _, dir := range f.subfolders {
+		t.Dirs[dir] = true
+	}
 	for _, file := range f.files {
 		if file.owned {
 			t.Files[file.path] = file.data

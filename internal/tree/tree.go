@@ -20,6 +20,8 @@ type Tree struct {
 	Files Files
 	// Foreign holds everything else, which platen leaves alone.
 	Foreign map[string]Foreign
+	// Dirs holds the folders that exist.
+	Dirs map[string]bool
 	// Interrupted is set if a writer was stopped before it had cleaned up.
 	Interrupted bool
 }

@@ -1,0 +1,161 @@
+// Package ignore finds output files that would never reach a cluster because
+// a .gitignore or Flux's .sourceignore hides them.
+package ignore
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/tree"
+)
+
+// Check reports each line of an ignore file that hides one of the wanted
+// files. It looks from the top of the git work tree that holds root downwards.
+func Check(root string, existing *tree.Tree, wanted tree.Files) diag.List {
+	top := workTree(root)
+	prefix, _ := filepath.Rel(top, root)
+	prefix = path.Join(filepath.ToSlash(prefix), tree.Dir)
+	var problems diag.List
+	for _, kind := range []struct{ file, from string }{{".gitignore", "git"}, {".sourceignore", "Flux"}} {
+		m := matcher{root: root, top: top, prefix: prefix, file: kind.file, existing: existing, folders: map[string]*folder{}}
+		hidden := map[*rule][]string{}
+		for name := range wanted {
+			if r := m.hides(prefix+"/"+name, false); r != nil {
+				hidden[r] = append(hidden[r], tree.Dir+"/"+name)
+			}
+		}
+		for r, names := range hidden {
+			slices.Sort(names)
+			problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), kind.from).
+				WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", r.relative(prefix)))
+		}
+	}
+	return problems
+}
+
+// workTree returns the top of the git work tree around root, or root.
+func workTree(root string) string {
+	for dir := root; ; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		if dir == filepath.Dir(dir) {
+			return root
+		}
+	}
+}
+
+type rule struct {
+	pattern gitignore.Pattern
+	text    string
+	// dir is the folder that the pattern is relative to, from the top.
+	dir      string
+	position diag.Position
+}
+
+func (r *rule) relative(name string) string {
+	if r.dir == "." {
+		return name
+	}
+	if rest, ok := strings.CutPrefix(name, r.dir+"/"); ok {
+		return rest
+	}
+	return "**"
+}
+
+// match judges the last segment of name only. go-git also lets a match of any
+// folder above count, which makes `!folder` bring back more than git does.
+func (r *rule) match(name string, isDir bool) gitignore.MatchResult {
+	if !strings.Contains(strings.TrimSuffix(r.text, "/"), "/") {
+		return r.pattern.Match([]string{path.Base(name)}, isDir)
+	}
+	segments := strings.Split(r.relative(name), "/")
+	above := len(segments) > 1 && r.pattern.Match(segments[:len(segments)-1], true) != gitignore.NoMatch
+	if above && !strings.Contains(r.text, "**") {
+		return gitignore.NoMatch
+	}
+	return r.pattern.Match(segments, isDir)
+}
+
+// folder holds the rules in force within a folder, or the rule that hides it.
+type folder struct {
+	rules    []*rule
+	hiddenBy *rule
+}
+
+type matcher struct {
+	root, top string
+	// prefix is rendered/, from the top.
+	prefix   string
+	file     string
+	existing *tree.Tree
+	folders  map[string]*folder
+}
+
+func (m *matcher) hides(name string, isDir bool) *rule {
+	parent := m.folder(path.Dir(name))
+	if parent.hiddenBy != nil {
+		return parent.hiddenBy
+	}
+	for _, r := range slices.Backward(parent.rules) {
+		switch r.match(name, isDir) {
+		case gitignore.Exclude:
+			return r
+		case gitignore.Include:
+			return nil
+		}
+	}
+	return nil
+}
+
+func (m *matcher) folder(dir string) *folder {
+	if f, ok := m.folders[dir]; ok {
+		return f
+	}
+	f := &folder{}
+	if dir != "." {
+		f.hiddenBy, f.rules = m.hides(dir, true), slices.Clip(m.folder(path.Dir(dir)).rules)
+	} else if m.file == ".gitignore" {
+		f.rules = m.read(".git/info/exclude", dir)
+	}
+	// Within rendered/, the listing spares a look into each of its many folders.
+	name := path.Join(dir, m.file)
+	below, inRendered := strings.CutPrefix(name, m.prefix+"/")
+	if _, listed := m.existing.Foreign[below]; listed || !inRendered {
+		f.rules = append(f.rules, m.read(name, dir)...)
+	}
+	m.folders[dir] = f
+	return f
+}
+
+func (m *matcher) read(name, dir string) []*rule {
+	file := filepath.Join(m.top, filepath.FromSlash(name))
+	data, _ := os.ReadFile(file) // Most folders have none.
+	shown, _ := filepath.Rel(m.root, file)
+	var rules []*rule
+	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
+		if line = strings.TrimRight(line, " \r"); line != "" && line[0] != '#' {
+			rules = append(rules, &rule{
+				pattern:  parse(line),
+				text:     line,
+				dir:      dir,
+				position: diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1},
+			})
+		}
+	}
+	return rules
+}
+
+func parse(line string) gitignore.Pattern {
+	// For git, a/** is everything in a but not a itself.
+	if strings.HasSuffix(line, "/**") {
+		line += "/*"
+	}
+	return gitignore.ParsePattern(line, nil)
+}
