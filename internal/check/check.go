@@ -1,32 +1,84 @@
-// Package check finds what is wrong with final objects, without a cluster.
+// Package check finds what is wrong with final objects, without a cluster: what
+// the API server would refuse, what Flux would silently drop, and what must not
+// be committed.
 package check
 
 import (
+	"slices"
+
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
 )
 
 // Checker checks the objects of one run. It is safe for concurrent use.
-type Checker struct{}
+type Checker struct {
+	schemas parallel.Once[schemaKey, *customSchema]
+	// soundFlux says whether a schema accepts a Kustomization's settings.
+	soundFlux parallel.Once[fluxKey, bool]
+}
 
 // New returns a Checker.
 func New() *Checker { return &Checker{} }
 
 // Subject is an instance with its final objects.
 type Subject struct {
-	Instance  *spec.Instance
+	Instance *spec.Instance
+	// Component is nil for an instance that platen makes itself.
 	Component *spec.Component
 	// Objects have their namespace filled in, ClusterScoped set, and a name.
 	Objects []*manifest.Object
-	// CRD returns what the cluster knows of a kind that is not built in.
+	// CRD returns what the cluster knows of a kind. It is not asked about
+	// built-in kinds.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
 }
 
 // Instance checks an instance's objects. The problems have no addresses.
-func (c *Checker) Instance(Subject) diag.List { return nil }
+func (c *Checker) Instance(s Subject) diag.List {
+	if s.Component == nil {
+		s.Component = &spec.Component{}
+	}
+	r := newReport(s.Instance.Cluster)
+	r.kubeVersion()
+	for _, o := range s.Objects {
+		r.begin(o, "")
+		r.droppedByFlux()
+		r.secrets(s)
+		r.confinement(s.Instance)
+		if matchesAny(s.Component.Unchecked, o) {
+			r.labelTypes()
+		} else {
+			c.schema(r, s)
+		}
+	}
+	for _, target := range s.Component.Unchecked {
+		if !target.Optional && !slices.ContainsFunc(s.Objects, target.Matches) {
+			problem := target.Unmatched("unchecked", s.Objects)
+			problem.Severity = diag.Warning
+			r.general.Add(problem)
+		}
+	}
+	return r.problems()
+}
 
-// Flux checks a generated Flux object.
-func (c *Checker) Flux(*manifest.Object, *spec.Cluster, func(manifest.GroupKind) (manifest.CRD, bool)) diag.List {
-	return nil
+// schema checks the current object against whatever describes its kind.
+func (c *Checker) schema(r *report, s Subject) {
+	gk := r.object.GroupKind()
+	if versions := kube.Versions(gk); versions != nil {
+		r.builtin(versions)
+		return
+	}
+	r.metadata()
+	switch crd, known := s.CRD(gk); {
+	case !known:
+		r.unknownKind()
+	case crd.Digest != "":
+		c.custom(r, crd)
+	}
+}
+
+func matchesAny(targets []manifest.Target, o *manifest.Object) bool {
+	return slices.ContainsFunc(targets, func(t manifest.Target) bool { return t.Matches(o) })
 }

@@ -52,7 +52,9 @@ type Field struct {
 	Name string
 	Type *Type
 	// Exists are the versions of Kubernetes in which its Struct has the field.
-	Exists   Span
+	Exists Span
+	// Required means that the server refuses a Struct in which the field is
+	// missing or empty. Nothing is required within an object's status.
 	Required bool
 }
 
@@ -75,7 +77,7 @@ var types = sync.OnceValue(func() typeTable {
 		switch line[0] {
 		case '#':
 		case '\t':
-			field := table.parseField(strings.Fields(line))
+			field := table.parseField(strings.Split(strings.TrimSpace(line), "\t"))
 			owner.Fields, owner.byName[field.Name] = append(owner.Fields, field), field
 		default:
 			owner = table.parseType(strings.TrimSpace(line))

@@ -50,7 +50,7 @@ func readLifecycle(dir string) (map[string]lifecycle, error) {
 // "core.v1.Container.imagePullPolicy". The OpenAPI document leaves them out.
 func readEnums(dir string) (map[string][]string, error) {
 	files, err := filepath.Glob(filepath.Join(dir, "*", "*", "types*.go"))
-	e := enums{marked: map[string]bool{}, values: map[string][]string{}, fields: map[string]string{}}
+	e := enums{marked: map[string]bool{}, computed: map[string]bool{}, values: map[string][]string{}, fields: map[string]string{}}
 	for _, name := range files {
 		if strings.Contains(name, "swagger_doc") || strings.HasSuffix(name, "_test.go") {
 			continue
@@ -67,7 +67,7 @@ func readEnums(dir string) (map[string][]string, error) {
 	}
 	byField := map[string][]string{}
 	for field, goType := range e.fields {
-		if e.marked[goType] {
+		if e.marked[goType] && !e.computed[goType] {
 			byField[field] = e.values[goType]
 		}
 	}
@@ -76,8 +76,10 @@ func readEnums(dir string) (map[string][]string, error) {
 
 type enums struct {
 	marked map[string]bool
-	values map[string][]string
-	fields map[string]string
+	// computed are the types with a constant that is no literal.
+	computed map[string]bool
+	values   map[string][]string
+	fields   map[string]string
 }
 
 func (e enums) declare(pkg string, decl *ast.GenDecl) {
@@ -101,11 +103,11 @@ func (e enums) declareValue(pkg string, goType, value ast.Expr) {
 	if conversion, ok := value.(*ast.CallExpr); ok && len(conversion.Args) == 1 {
 		goType, value = conversion.Fun, conversion.Args[0]
 	}
-	if literal, ok := value.(*ast.BasicLit); ok {
-		if text, _ := strconv.Unquote(literal.Value); text != "" {
-			name := elementType(pkg, goType)
-			e.values[name] = append(e.values[name], text)
-		}
+	name := elementType(pkg, goType)
+	if literal, ok := value.(*ast.BasicLit); !ok {
+		e.computed[name] = true
+	} else if text, _ := strconv.Unquote(literal.Value); text != "" {
+		e.values[name] = append(e.values[name], text)
 	}
 }
 

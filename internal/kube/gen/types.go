@@ -61,10 +61,36 @@ func (t typeTable) reach(r *release, byName map[string]*definition, name string)
 		}
 		f := s.fields[key]
 		f.exists.extend(r.minor)
-		f.goType, f.required, f.keys = t.describe(r, byName, property), slices.Contains(d.Required, key), listKeys(property)
-		f.enum = append(f.enum, r.enums[name+"."+key]...)
+		f.goType, f.required, f.keys = t.describe(r, byName, property), isRequired(name, key, d), listKeys(property)
+		if values := r.enums[name+"."+key]; values != nil {
+			f.enum = append(f.enum, values...)
+		} else {
+			f.enum = nil // some releases marked types that take any value
+		}
 	}
 	return name
+}
+
+// isRequired reports whether the server refuses an object in which the field is
+// missing or empty. The OpenAPI document says so for most fields; where it and a
+// real server were seen to disagree, the server wins.
+func isRequired(owner, key string, d *definition) bool {
+	switch owner[strings.LastIndex(owner, ".")+1:] + "." + key {
+	case "CSIDriver.spec", "CSINode.spec", "CSINodeSpec.drivers", "CustomResourceDefinitionVersion.served",
+		"CustomResourceDefinitionVersion.storage", "EndpointSlice.endpoints", "Event.involvedObject", "GroupResource.group",
+		"HTTPHeader.value", "ISCSIPersistentVolumeSource.lun", "ISCSIVolumeSource.lun", "LimitRangeSpec.limits",
+		"PodFailurePolicy.rules", "PreferredSchedulingTerm.preference", "ResourcePool.generation", "RoleRef.apiGroup",
+		"ScaleIOPersistentVolumeSource.secretRef", "ScaleIOVolumeSource.secretRef", "SleepAction.seconds", "Sysctl.value",
+		"TokenRequest.audience", "PriorityClass.value":
+		return false
+	case "ConfigMapEnvSource.name", "ConfigMapKeySelector.name", "ConfigMapVolumeSource.name", "Container.image",
+		"Ingress.spec", "Job.spec", "JobTemplateSpec.spec", "PersistentVolume.spec", "PersistentVolumeClaim.spec",
+		"PersistentVolumeClaimSpec.accessModes", "PersistentVolumeClaimSpec.resources", "PersistentVolumeSpec.accessModes",
+		"PersistentVolumeSpec.capacity", "Pod.spec", "PodTemplateSpec.spec", "SecretEnvSource.name", "SecretKeySelector.name",
+		"SecretVolumeSource.secretName", "Service.spec":
+		return true
+	}
+	return slices.Contains(d.Required, key)
 }
 
 func (t typeTable) describe(r *release, byName map[string]*definition, d *definition) string {
@@ -102,7 +128,7 @@ func (t typeTable) String() string {
 		fmt.Fprintln(&b, name)
 		s := t[name]
 		for _, key := range slices.Sorted(maps.Keys(s.fields)) {
-			fmt.Fprintf(&b, "\t%s %s\n", key, s.fields[key].format(s.exists))
+			fmt.Fprintf(&b, "\t%s\t%s\n", key, s.fields[key].format(s.exists))
 		}
 	}
 	return b.String()
@@ -125,5 +151,5 @@ func (f *field) format(owner span) string {
 	if len(f.enum) > 0 {
 		words = append(words, "enum="+strings.Join(slices.Compact(slices.Sorted(slices.Values(f.enum))), ","))
 	}
-	return strings.Join(words, " ")
+	return strings.Join(words, "\t")
 }

@@ -1,0 +1,101 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
+
+const kustomizeGroup = "kustomize.config.k8s.io"
+
+// droppedByFlux reports an object that Flux would leave out and still be Ready.
+func (r *report) droppedByFlux() {
+	const localConfig = "config.kubernetes.io/local-config"
+	annotations, _ := manifest.Dig(r.object.Fields, "metadata", "annotations").(map[string]any)
+	if value, ok := annotations[localConfig]; ok && value != "false" && value != false {
+		r.errorf(r.at("metadata", "annotations", localConfig), "Flux would silently leave it out, because of the annotation %s", localConfig).
+			hint("remove the annotation, or exclude the object")
+	}
+	if r.object.GroupKind().Group == kustomizeGroup {
+		r.errorf(r.at("apiVersion"), "this is a Kustomize file, not an object that Flux can apply").
+			hint("build its folder with kustomize: NAME: path: instead of listing it in files")
+	}
+}
+
+// isCiphertext reports whether SOPS has put text in place of a value.
+func (r *report) isCiphertext(text string) bool {
+	return r.object.Encrypted != nil && strings.HasPrefix(text, "ENC[")
+}
+
+// secrets refuses plain text in a Secret, and ciphertext that nothing decrypts.
+func (r *report) secrets(s Subject) {
+	o := r.object
+	if o.Encrypted != nil && s.Instance.Flux.Spec.Fields["decryption"] == nil {
+		r.errorf(r.at("sops"), "it is encrypted with SOPS, but its Flux Kustomization has no decryption").
+			hint("set flux: decryption: secretRef: name: \"sops-keys\" on the instance, the cluster or the platform;\n" +
+				"without it, Flux applies the ciphertext as the value")
+	}
+	if o.GroupKind() != (manifest.GroupKind{Kind: "Secret"}) {
+		return
+	}
+	allowed := s.Component.AllowSecrets
+	path := r.plainText()
+	if path == nil || slices.ContainsFunc(allowed, func(pattern string) bool { return manifest.Wildcard(pattern, o.Name()) }) {
+		return
+	}
+	if o.Encrypted != nil {
+		r.errorf(path, "SOPS has left a value of %s in plain text", path[0].Key).
+			hint("encrypt the file again with encrypted_regex: ^(data|stringData)$,\n"+
+				"or add %q to the component's allowSecrets if the value is not secret", o.Name())
+		return
+	}
+	f := r.errorf(path[:1], "its plain text would be committed to git").
+		hint("exclude it and supply it from a SOPS file or a secrets operator,\n"+
+			"or add %q to the component's allowSecrets if it holds nothing secret", o.Name())
+	if closest := diag.Closest(o.Name(), allowed); closest != "" {
+		f.Hint += "; allowSecrets has \"" + closest + "\""
+	}
+}
+
+// plainText returns the path of a Secret's first readable value, or nil.
+func (r *report) plainText() manifest.Path {
+	readable := func(value any) bool {
+		text, _ := value.(string)
+		return !isEmpty(value) && !r.isCiphertext(text)
+	}
+	for _, field := range []string{"data", "stringData"} {
+		data, isMap := r.object.Fields[field].(map[string]any)
+		if !isMap && readable(r.object.Fields[field]) {
+			return r.at(field)
+		}
+		var keys []string
+		for key, value := range data {
+			if readable(value) {
+				keys = append(keys, key)
+			}
+		}
+		if keys != nil {
+			return r.at(field, slices.Min(keys))
+		}
+	}
+	return nil
+}
+
+// confinement keeps a project's components in its namespace.
+func (r *report) confinement(instance *spec.Instance) {
+	o, address := r.object, instance.Address
+	if address.Project == "" || address.IsSetup() || o.ID().Namespace == instance.ProjectNamespace || matchesAny(instance.Grants, o) {
+		return
+	}
+	const hint = "the platform can allow it on the project: grants: [%s]"
+	grant := manifest.Target{Kind: o.Kind(), Name: o.Name(), Namespace: o.ID().Namespace}
+	if o.ClusterScoped {
+		r.errorf(r.at("kind"), "a project's component cannot render a cluster-scoped object").hint(hint, grant)
+		return
+	}
+	r.errorf(r.at("metadata", "namespace"), "it is in the namespace %q, outside the project's %q", o.Namespace(), instance.ProjectNamespace).
+		hint(hint, grant)
+}
