@@ -1,0 +1,80 @@
+// Package kustomize builds Kustomize bases, applies patches, and runs a
+// component's last kustomization step.
+//
+// Kustomize never sees the user's files or paths. A kustomization is first read
+// into a plan, with platen's own parser and limits, and Kustomize then runs on
+// an in-memory copy in which every reference is a name that platen made up. So
+// nothing that a user writes can make it fetch, execute or leave the repository.
+package kustomize
+
+import (
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// Builder serves one run. It is safe for concurrent use.
+type Builder struct {
+	bases      source.Memo[baseKey, builtBase]
+	strategies strategies
+}
+
+type baseKey struct {
+	dir             string
+	optionalPatches bool
+}
+
+type builtBase struct {
+	objects  []*manifest.Object
+	problems diag.List
+}
+
+// NewBuilder returns a Builder that has built nothing yet.
+func NewBuilder() *Builder { return &Builder{} }
+
+// Base returns the objects of an existing kustomization. They are shared with
+// every other instance that uses it.
+func (b *Builder) Base(files *source.FS, base spec.Base) ([]*manifest.Object, diag.List) {
+	key := baseKey{dir: base.Path.Value, optionalPatches: base.OptionalPatches}
+	built := b.bases.Do(files, key, func(files *source.FS) builtBase {
+		p := &plan{files: files, optionalPatches: key.optionalPatches}
+		p.root = p.folder(key.dir, site{}, nil)
+		objects := p.build()
+		return builtBase{objects: objects, problems: p.problems}
+	})
+	problems := slices.Clone(built.problems)
+	for i := range problems {
+		problems[i].Position = problems[i].Position.Or(base.Path.Position)
+	}
+	return slices.Clone(built.objects), problems
+}
+
+// Finish runs the kustomization step of the component in dir over its objects.
+// Whatever names no namespace counts as being in the given one.
+func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization spec.Data, objects []*manifest.Object) ([]*manifest.Object, diag.List) {
+	if len(kustomization.Fields) == 0 {
+		return objects, nil
+	}
+	p := &plan{files: files, namespace: namespace, lastStep: true, given: len(objects)}
+	p.root = p.newLayer(dir, "", site{locate: kustomization.Locate}, nil)
+	p.addObjects(p.root, objects)
+	p.read(p.root, kustomization.Fields)
+	finished := p.build()
+	return finished, p.problems
+}
+
+// changed records a step on an object, unless the step left it as it was.
+func changed(object *manifest.Object, fields map[string]any, step string, locate manifest.Locator) (*manifest.Object, diag.List) {
+	if manifest.Equal(object.Fields, fields) {
+		return object, nil
+	}
+	if object.Encrypted != nil {
+		path := firstDifference(object.Fields, fields)
+		return object, diag.List{diag.Errorf(locate(path), "%s would change %s of %s, which is encrypted", step, path, object).
+			WithHint("an encrypted file is copied byte for byte: make the change in %s with sops, or leave the object out of this step", object.Source)}
+	}
+	return object.Changed(fields, step, locate), nil
+}

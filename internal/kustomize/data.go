@@ -1,0 +1,61 @@
+package kustomize
+
+import (
+	"maps"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// site is a place in a user's file. Its line is looked up only when needed.
+type site struct {
+	locate manifest.Locator
+	path   manifest.Path
+}
+
+func (s site) key(key string) site { return site{s.locate, s.path.Key(key)} }
+func (s site) index(i int) site    { return site{s.locate, s.path.Index(i)} }
+
+func (s site) below(path manifest.Path) site { return site{s.locate, slices.Concat(s.path, path)} }
+
+func (s site) position() diag.Position {
+	if s.locate == nil {
+		return diag.Position{}
+	}
+	return s.locate(s.path)
+}
+
+func (s site) errorf(format string, args ...any) diag.Problem {
+	return diag.Errorf(s.position(), format, args...)
+}
+
+func asMap(value any) map[string]any {
+	fields, _ := value.(map[string]any)
+	return fields
+}
+
+func asList(value any) []any {
+	list, _ := value.([]any)
+	return list
+}
+
+func asText(value any) string {
+	text, _ := value.(string)
+	return text
+}
+
+func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }
+
+// firstDifference returns the path of the first map key at which a and b differ.
+func firstDifference(a, b map[string]any) manifest.Path {
+	for _, key := range slices.Concat(sortedKeys(b), sortedKeys(a)) {
+		if !manifest.Equal(a[key], b[key]) {
+			if inner := asMap(b[key]); inner != nil {
+				return append(manifest.Keys(key), firstDifference(asMap(a[key]), inner)...)
+			}
+			return manifest.Keys(key)
+		}
+	}
+	return nil
+}

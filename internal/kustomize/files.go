@@ -1,0 +1,172 @@
+package kustomize
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+)
+
+// attachment is a file that Kustomize may read, under a made-up name.
+type attachment struct {
+	// shown is what to call it in a message.
+	shown string
+	data  []byte
+}
+
+func (p *plan) attach(shown string, data []byte) string {
+	p.attachments = append(p.attachments, attachment{shown: shown, data: data})
+	return fmt.Sprintf("%s%d", attachmentPrefix, len(p.attachments)-1)
+}
+
+// attachValues attaches data as canonical YAML, which every parser reads alike.
+func (p *plan) attachValues(shown string, values ...any) string {
+	var data []byte
+	for _, value := range values {
+		data = appendDocument(data, value)
+	}
+	return p.attach(shown, data)
+}
+
+func appendDocument(data []byte, value any) []byte {
+	if len(data) > 0 {
+		data = append(data, "---\n"...)
+	}
+	return manifest.AppendYAML(data, value)
+}
+
+func (p *plan) attachYAML(l *layer, reference string, at site) (string, []manifest.Document) {
+	file, documents := p.referencedDocuments(l, reference, at)
+	values := make([]any, len(documents))
+	for i, document := range documents {
+		values[i] = document.Value
+	}
+	return p.attachValues(file, values...), documents
+}
+
+// resolve finds the file or folder that a kustomization names.
+func (p *plan) resolve(l *layer, reference string, at site) (name string, isFolder, ok bool) {
+	if reference == "" {
+		p.problems.Add(at.errorf("%s is empty", at.path).WithHint("name a file or a folder"))
+		return "", false, false
+	}
+	name, err := source.Join(l.dir, reference)
+	if err == nil {
+		info, statErr := p.files.Stat(name)
+		if statErr == nil {
+			return name, info.IsDir(), true
+		}
+		err = at.errorf("%v", statErr).WithHint("%s", p.suggestFile(name))
+	}
+	if looksRemote(reference) {
+		// The address is not repeated: it may hold a token.
+		err = at.errorf("%s is remote, and rendering fetches nothing", at.path).
+			WithHint("copy the files into the repository and name them by path, so that they are reviewed and cannot change")
+	}
+	p.problems.Add(diag.From(err, at.position())...)
+	return "", false, false
+}
+
+func looksRemote(reference string) bool {
+	host, rest, _ := strings.Cut(strings.ToLower(reference), "/")
+	return strings.Contains(reference, "://") || strings.Contains(reference, "?ref=") || strings.HasPrefix(host, "git::") ||
+		strings.Contains(host, "@") && strings.Contains(host, ":") || strings.HasPrefix(host, "github.com:") ||
+		rest != "" && slices.Contains([]string{".com", ".org", ".io", ".net"}, path.Ext(host))
+}
+
+func (p *plan) suggestFile(name string) string {
+	entries, _ := p.files.ReadDir(path.Dir(name))
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return diag.Suggest(path.Base(name), names, "a path starts from the folder of the file that names it")
+}
+
+func (p *plan) contents(file string, at site) ([]byte, bool) {
+	data, err := p.files.ReadFile(file)
+	if err != nil {
+		p.problems.Add(diag.From(err, at.position())...)
+	}
+	return data, err == nil
+}
+
+func (p *plan) documents(file string, at site) ([]manifest.Document, bool) {
+	data, ok := p.contents(file, at)
+	documents, problems := manifest.Parse(file, data)
+	p.problems.Add(problems...)
+	return documents, ok && !problems.HasErrors()
+}
+
+func (p *plan) referencedDocuments(l *layer, reference string, at site) (string, []manifest.Document) {
+	file, _, ok := p.resolve(l, reference, at)
+	if !ok {
+		return "", nil
+	}
+	documents, _ := p.documents(file, at)
+	return file, documents
+}
+
+// inlineDocuments parses YAML that is written as a string in a kustomization.
+func (p *plan) inlineDocuments(text string, at site) []manifest.Document {
+	documents, problems := manifest.Parse("", []byte(text))
+	for _, problem := range problems {
+		problem.Message = fmt.Sprintf("line %d of %s: %s", problem.Position.Line, at.path, problem.Message)
+		problem.Position = at.position()
+		p.problems.Add(problem)
+	}
+	for i := range documents {
+		documents[i].Locate = func(manifest.Path) diag.Position { return at.position() }
+	}
+	return documents
+}
+
+// inlineOrFile reads an entry that is either YAML or the name of a file.
+func (p *plan) inlineOrFile(l *layer, entry string, at site) []manifest.Document {
+	if isInline(entry) {
+		return p.inlineDocuments(entry, at)
+	}
+	_, documents := p.referencedDocuments(l, entry, at)
+	return documents
+}
+
+func isInline(entry string) bool {
+	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{")
+}
+
+// objects reads a file of resources.
+func (p *plan) objects(file string, at site) []*manifest.Object {
+	data, _ := p.contents(file, at)
+	objects, problems := manifest.Decode(file, data)
+	p.problems.Add(problems...)
+	for _, object := range objects {
+		if object.Encrypted == nil {
+			object.Fields = withTextAnnotations(object.Fields, data)
+		} else if raw, err := p.files.ReadRaw(file); err == nil {
+			object.Encrypted.Data = raw
+		}
+	}
+	return objects
+}
+
+// withTextAnnotations turns `port: 9090` into text, as Kustomize does and bases
+// rely on. A value whose spelling is lost, such as 1.10, is left for the checks.
+func withTextAnnotations(fields map[string]any, file []byte) map[string]any {
+	for key, value := range asMap(manifest.Dig(fields, "metadata", "annotations")) {
+		switch value.(type) {
+		case bool, int64, float64:
+			written := fmt.Appendf(nil, "%s: %v", key, value)
+			for _, end := range []byte("\n ,}") {
+				if bytes.Contains(file, append(written, end)) || bytes.HasSuffix(file, written) {
+					fields = manifest.With(fields, fmt.Sprint(value), "metadata", "annotations", key)
+				}
+			}
+		}
+	}
+	return fields
+}

@@ -1,0 +1,161 @@
+package kustomize
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// applyJSON applies the operations one by one, to know which of them failed.
+func applyJSON(object *manifest.Object, step string, patch spec.Patch) (*manifest.Object, diag.List) {
+	document, err := json.Marshal(object.Fields)
+	if err != nil {
+		return object, diag.From(err, patch.Position)
+	}
+	for _, operation := range patch.JSON {
+		next, err := applyOperation(document, operation)
+		if err != nil {
+			what, hint := explainOperation(document, operation, err)
+			return object, diag.List{diag.Errorf(operation.Position.Or(patch.Position),
+				"%s on %s: cannot %s %s: %s", step, object, operation.Op, operation.Path, what).WithHint("%s", hint)}
+		}
+		document = next
+	}
+	value, err := manifest.FromJSON(document)
+	result := manifest.Object{Fields: asMap(value)}
+	if err != nil || result.Kind() == "" || result.APIVersion() == "" {
+		return object, diag.List{diag.Errorf(patch.Position, "%s on %s: the result has no apiVersion or kind", step, object).
+			WithHint("to leave an object out, use exclude")}
+	}
+	return changed(object, result.Fields, step, func(path manifest.Path) diag.Position {
+		return lastOperationOn(path, patch.JSON).Or(patch.Position)
+	})
+}
+
+var errNotPointer = errors.New("not a JSON pointer")
+
+func applyOperation(document []byte, operation spec.Operation) (result []byte, err error) {
+	defer recoverInto(&err)
+	fields := map[string]any{"op": operation.Op, "path": operation.Path, "value": operation.Value}
+	if takesFrom(operation) {
+		fields["from"] = operation.From
+	}
+	// The library skips whatever stands before the first slash.
+	if operation.Path != "" && operation.Path[0] != '/' || takesFrom(operation) && !strings.HasPrefix(operation.From, "/") {
+		return nil, errNotPointer
+	}
+	encoded, err := json.Marshal([]any{fields})
+	if err != nil {
+		return nil, err
+	}
+	decoded, err := jsonpatch.DecodePatch(encoded)
+	if err != nil {
+		return nil, err
+	}
+	result, err = decoded.ApplyWithOptions(document, &jsonpatch.ApplyOptions{})
+	if len(result) > source.MaxFileSize {
+		return nil, errors.New("too large")
+	}
+	return result, err
+}
+
+func takesFrom(operation spec.Operation) bool {
+	return operation.Op == "move" || operation.Op == "copy"
+}
+
+// explainOperation words a failure itself, since the library's text may hold a secret.
+func explainOperation(document []byte, operation spec.Operation, err error) (what, hint string) {
+	if errors.Is(err, errNotPointer) {
+		return "path and from must start with /", "write a JSON pointer, such as /spec/ports/0/name"
+	}
+	value, _ := manifest.FromJSON(document)
+	if takesFrom(operation) {
+		if what, hint = missing(value, pointerKeys(operation.From)); what != "" {
+			return what, hint
+		}
+	}
+	if what, hint = missing(value, pointerKeys(operation.Path)); what != "" {
+		return what, hint
+	}
+	if errors.Is(err, jsonpatch.ErrTestFailed) {
+		return "the object has another value", "`platen show` prints the objects"
+	}
+	return "the operation does not fit the object", "RFC 6902 describes the operations"
+}
+
+// missing says where a pointer leaves the data, or returns "".
+func missing(value any, keys []string) (what, hint string) {
+	var path manifest.Path
+	for i, key := range keys {
+		switch container := value.(type) {
+		case map[string]any:
+			inner, ok := container[key]
+			if path = path.Key(key); !ok {
+				return path.String() + " does not exist", missingKeyHint(container, keys[i:])
+			}
+			value = inner
+		case []any:
+			index, err := strconv.Atoi(key)
+			if err != nil || index < 0 || index >= len(container) {
+				return fmt.Sprintf("%s has no item %s (its length is %d)", path, key, len(container)),
+					"items count from 0; to append one, add at the index -"
+			}
+			path, value = path.Index(index), container[index]
+		default:
+			return fmt.Sprintf("%s is %s", path, manifest.TypeName(value)), "set it as a whole, or use a merge patch"
+		}
+	}
+	return "", ""
+}
+
+func missingKeyHint(fields map[string]any, rest []string) string {
+	if joined := strings.Join(rest, "/"); len(rest) > 1 && (fields[joined] != nil || strings.Contains(rest[0], ".")) {
+		return "write a / within a key as ~1: " + strings.Join(rest, "~1")
+	}
+	return diag.Suggest(rest[0], sortedKeys(fields), "only add makes a field, and only in a map that exists; a merge patch makes the maps on the way")
+}
+
+func pointerKeys(pointer string) []string {
+	keys := strings.Split(pointer, "/")[1:]
+	for i, key := range keys {
+		keys[i] = strings.ReplaceAll(strings.ReplaceAll(key, "~1", "/"), "~0", "~")
+	}
+	return keys
+}
+
+// lastOperationOn finds the last operation on the field at path, or above or below it.
+func lastOperationOn(path manifest.Path, operations []spec.Operation) diag.Position {
+	for _, operation := range slices.Backward(operations) {
+		if operation.Op != "test" && (overlaps(operation.Path, path) || operation.Op == "move" && overlaps(operation.From, path)) {
+			return operation.Position
+		}
+	}
+	return diag.Position{}
+}
+
+func overlaps(pointer string, path manifest.Path) bool {
+	keys := pointerKeys(pointer)
+	for i := range min(len(keys), len(path)) {
+		if path[i].IsIndex && keys[i] != "-" && keys[i] != strconv.Itoa(path[i].Index) || !path[i].IsIndex && keys[i] != path[i].Key {
+			return false
+		}
+	}
+	return true
+}
+
+// recoverInto turns a library's panic into an error. It must be deferred itself.
+func recoverInto(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
+}

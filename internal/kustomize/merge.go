@@ -1,0 +1,210 @@
+package kustomize
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// merger applies a strategic merge patch to one object, by the list keys of
+// Kustomize's schema. It does not use kyaml's merge, which moves patched items
+// to the front, ignores a patch to a port that omits the protocol, and drops
+// items from lists that the patch does not mention.
+type merger struct {
+	step       string
+	object     *manifest.Object
+	strategies *strategies
+	problems   diag.List
+}
+
+const (
+	directiveKey     = "$patch"
+	directiveDelete  = "delete"
+	directiveReplace = "replace"
+	directiveMerge   = "merge"
+)
+
+func (m *merger) fail(at site, what, hint string) {
+	m.problems.Add(at.errorf("%s on %s: %s", m.step, m.object, what).WithHint("%s", hint))
+}
+
+// value returns old with patch merged in, or false if the patch removes it.
+func (m *merger) value(old, patch any, at site) (any, bool) {
+	switch patch := patch.(type) {
+	case map[string]any:
+		return m.fields(asMap(old), patch, at)
+	case []any:
+		return m.list(asList(old), patch, at)
+	}
+	return patch, patch != nil
+}
+
+func (m *merger) directive(patch map[string]any, at site) string {
+	value, ok := patch[directiveKey]
+	if ok && value != directiveDelete && value != directiveReplace && value != directiveMerge {
+		m.fail(at.key(directiveKey), "$patch has an unknown value", `write "delete", "replace" or "merge"`)
+	}
+	return asText(value)
+}
+
+func (m *merger) fields(old, patch map[string]any, at site) (any, bool) {
+	switch m.directive(patch, at) {
+	case directiveDelete:
+		return nil, false
+	case directiveReplace:
+		old = nil
+	}
+	merged := make(map[string]any, len(old)+len(patch))
+	maps.Copy(merged, old)
+	for _, key := range sortedKeys(patch) {
+		if key == directiveKey {
+			continue
+		}
+		if key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") || strings.HasPrefix(key, "$deleteFromPrimitiveList/") {
+			m.fail(at.key(key), key+" is not supported", `use "$patch": "replace", or a json patch`)
+		} else if value, kept := m.value(old[key], patch[key], at.key(key)); kept {
+			merged[key] = value
+		} else {
+			delete(merged, key)
+		}
+	}
+	return merged, true
+}
+
+// listDirective returns the directive of an item that holds nothing else,
+// which is meant for the whole list.
+func listDirective(item any) string {
+	if fields := asMap(item); len(fields) == 1 {
+		return asText(fields[directiveKey])
+	}
+	return ""
+}
+
+func (m *merger) list(old, patch []any, at site) (any, bool) {
+	for i, item := range patch {
+		if listDirective(item) == "" {
+			continue
+		}
+		switch m.directive(asMap(item), at.index(i)) {
+		case directiveDelete:
+			return nil, false
+		case directiveReplace:
+			old = nil
+		}
+	}
+	var strategy listStrategy
+	if len(old) > 0 {
+		strategy = m.strategies.of(m.object, at.path)
+	}
+	merged := make([]any, 0, len(old)+len(patch))
+	if strategy.merges {
+		merged = append(merged, old...)
+	}
+	for i, item := range patch {
+		switch {
+		case listDirective(item) != "":
+		case len(strategy.keys) > 0:
+			merged = m.keyedItem(merged, asMap(item), strategy.keys, at.index(i))
+		case strategy.merges && slices.ContainsFunc(merged, func(other any) bool { return manifest.Equal(other, item) }):
+		default:
+			if value, kept := m.value(nil, item, at.index(i)); kept || item == nil {
+				merged = append(merged, value)
+			} else if len(old) > 0 {
+				m.fail(at.index(i), at.path.String()+" has no merge key, so one item cannot be deleted from it",
+					"a merge replaces this list as a whole; use a json patch to remove one item")
+			}
+		}
+	}
+	return merged, true
+}
+
+// keyedItem merges one item of a patch into list, which it may change.
+func (m *merger) keyedItem(list []any, item map[string]any, keys []string, at site) []any {
+	name := at.path[:len(at.path)-1].String()
+	if item[keys[0]] == nil {
+		m.fail(at, fmt.Sprintf("an item of %s has no %s", name, keys[0]),
+			fmt.Sprintf("items of this list are matched by %s; to replace the list, add the item {\"$patch\": \"replace\"}", keys[0]))
+		return list
+	}
+	found := findItems(list, item, keys)
+	if len(found) == 0 {
+		if value, kept := m.fields(nil, item, at); kept {
+			return append(list, value)
+		}
+	}
+	// From the end, so that a deletion leaves the other indexes valid.
+	for _, i := range slices.Backward(found) {
+		if value, kept := m.fields(asMap(list[i]), item, at); kept {
+			list[i] = value
+		} else {
+			list = slices.Delete(list, i, i+1)
+		}
+	}
+	return list
+}
+
+// findItems returns the indexes of the items that a patch's item stands for:
+// those with the same keys or, failing that, with the keys that it gives.
+func findItems(list []any, item map[string]any, keys []string) []int {
+	var exact, partial []int
+	for i, candidate := range list {
+		same, fits := true, true
+		for _, key := range keys {
+			if !manifest.Equal(keyValue(asMap(candidate), key), keyValue(item, key)) {
+				same, fits = false, fits && item[key] == nil
+			}
+		}
+		if same {
+			exact = append(exact, i)
+		} else if fits {
+			partial = append(partial, i)
+		}
+	}
+	if len(exact) == 0 && len(partial) == 1 {
+		return partial
+	}
+	return exact
+}
+
+func keyValue(item map[string]any, key string) any {
+	if key == "protocol" && item[key] == nil {
+		return "TCP"
+	}
+	return item[key]
+}
+
+// followInPatch translates a path in a patched object to the patch, where a
+// list holds only some of the items: the one whose scalars all agree is meant.
+func followInPatch(path manifest.Path, object, patch any) manifest.Path {
+	followed := slices.Clone(path)
+	for i, segment := range path {
+		object, _ = path[i : i+1].Get(object)
+		if segment.IsIndex {
+			agrees := func(item any) bool { return listDirective(item) == "" && scalarsAgree(item, object) }
+			if item, ok := path[i : i+1].Get(patch); !ok || !agrees(item) {
+				if followed[i].Index = slices.IndexFunc(asList(patch), agrees); followed[i].Index < 0 {
+					return followed[:i]
+				}
+			}
+		}
+		patch, _ = followed[i : i+1].Get(patch)
+	}
+	return followed
+}
+
+func scalarsAgree(patch, object any) bool {
+	fields, ok := patch.(map[string]any)
+	if !ok {
+		return manifest.Equal(patch, object)
+	}
+	for key, value := range fields {
+		if key != directiveKey && asMap(value) == nil && asList(value) == nil && !manifest.Equal(value, asMap(object)[key]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,129 @@
+package kustomize
+
+import (
+	"path"
+	"reflect"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+
+	"platen.dev/platen/internal/manifest"
+)
+
+// addPlugins makes a step of each configuration in an entry of generators,
+// transformers or validators.
+func (p *plan) addPlugins(s step) {
+	for _, object := range p.configurations(s.layer, asText(s.value), s.at) {
+		s := s
+		s.at = site{locate: object.Locate}
+		if object.APIVersion() != konfig.BuiltinPluginApiVersion {
+			p.problems.Add(s.at.errorf("%s is a plugin, and rendering runs no other program", object).
+				WithHint("use Kustomize's built-in transformers or CUE, or commit the plugin's output"))
+		} else if fields, ok := p.preparePlugin(&s, object); ok {
+			p.appendPlugin(s, fields)
+		}
+	}
+}
+
+func (p *plan) appendPlugin(s step, fields map[string]any) {
+	s.plugin, s.value = fields, p.attachValues("the configuration", fields)
+	p.append(s)
+}
+
+// configurations reads an entry that is YAML, a file, or a kustomization to build.
+func (p *plan) configurations(l *layer, entry string, at site) (objects []*manifest.Object) {
+	if isInline(entry) {
+		for _, document := range p.inlineDocuments(entry, at) {
+			found, problems := manifest.Objects(document.Value, l.file, document.Locate)
+			objects = append(objects, found...)
+			p.problems.Add(problems...)
+		}
+		return objects
+	}
+	name, isFolder, ok := p.resolve(l, entry, at)
+	if !ok {
+		return nil
+	}
+	if !isFolder {
+		return p.objects(name, at)
+	}
+	// It goes on counting layers, so that the limit holds for the whole build.
+	inner := &plan{files: p.files, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
+	inner.root = inner.folder(name, at, l)
+	objects = inner.build()
+	p.layers = inner.layers
+	p.problems.Add(inner.problems...)
+	return objects
+}
+
+// preparePlugin attaches the files that a built-in plugin reads. It refuses a
+// kind that it does not know, which might read others.
+func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, bool) {
+	fields := map[string]any{}
+	for _, key := range sortedKeys(object.Fields) {
+		name := properCase(key, []string{"path", "paths", "patch", "patches", "jsonOp", "target", "targetFilePath", "replacements"})
+		fields[name] = object.Fields[key]
+	}
+	switch object.Kind() {
+	case "AnnotationsTransformer", "HashTransformer", "ImageTagTransformer", "LabelTransformer", "NamespaceTransformer", "IAMPolicyGenerator",
+		"PrefixSuffixTransformer", "PrefixTransformer", "SuffixTransformer", "ReplicaCountTransformer":
+	case "ConfigMapGenerator", "SecretGenerator":
+		return p.generatorPlugin(s, object), true
+	case "PatchTransformer":
+		p.patchPlugin(s, fields, "patch")
+	case "PatchJson6902Transformer":
+		p.patchPlugin(s, fields, "jsonOp")
+	case "PatchStrategicMergeTransformer":
+		var documents []manifest.Document
+		for i, entry := range asList(fields["paths"]) {
+			documents = append(documents, p.inlineOrFile(s.layer, asText(entry), s.at.key("paths").index(i))...)
+		}
+		documents = append(documents, p.inlineDocuments(asText(fields["patches"]), s.at.key("patches"))...)
+		fields["paths"], fields["patches"] = []any{p.attachPatch(documents, false)}, nil
+	case "ReplacementTransformer":
+		at := s.at.key("replacements")
+		fields["replacements"] = p.conform(fields["replacements"], reflect.TypeFor[[]types.ReplacementField](), at)
+		for i, entry := range asList(fields["replacements"]) {
+			p.attachReplacement(s.layer, asMap(entry), at.index(i))
+		}
+	case "ValueAddTransformer":
+		if file := fields["targetFilePath"]; file != nil {
+			fields["targetFilePath"], _ = p.attachYAML(s.layer, asText(file), s.at.key("targetFilePath"))
+		}
+		if fields["value"] == nil {
+			// Kustomize would use the name of the folder, which here is made up.
+			fields["value"] = path.Base(s.layer.dir)
+		}
+	case "HelmChartInflationGenerator":
+		p.problems.Add(refuseHelm(s.at, object.Kind()))
+		return nil, false
+	default:
+		p.problems.Add(s.at.key("kind").errorf("Kustomize has no built-in generator or transformer %s", object.Kind()).
+			WithHint("the Kustomize reference lists them under built-ins"))
+		return nil, false
+	}
+	return fields, true
+}
+
+func (p *plan) patchPlugin(s *step, fields map[string]any, inline string) {
+	documents := p.patchDocuments(s.layer, fields, inline, s.at)
+	s.target = selectorOf(fields["target"])
+	fields["path"] = p.attachPatch(documents, s.target != nil)
+	if len(documents) == 1 {
+		s.patch = &documents[0]
+	}
+}
+
+func (p *plan) generatorPlugin(s *step, object *manifest.Object) map[string]any {
+	arguments := object.Fields
+	for _, key := range []string{"apiVersion", "kind", "metadata"} {
+		arguments = manifest.Without(arguments, key)
+	}
+	fields := p.conformFields(arguments, reflect.TypeFor[types.SecretArgs](), s.at)
+	if fields["namespace"] == nil {
+		fields["namespace"] = object.Namespace()
+	}
+	p.prepareGenerator(s, fields)
+	fields["apiVersion"], fields["kind"], fields["metadata"] = object.APIVersion(), object.Kind(), object.Fields["metadata"]
+	return fields
+}
