@@ -11,7 +11,10 @@ type Release struct {
 	Hooks       HookMode
 	CRDs        bool
 	SkipSchema  bool
-	Position    diag.Position
+	AllowLookup bool
+	// UncheckedValues are paths as manifest.Path prints them, or "*".
+	UncheckedValues []string
+	Position        diag.Position
 }
 
 // HookMode says what becomes of a chart's install and upgrade hooks.

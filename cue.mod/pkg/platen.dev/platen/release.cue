@@ -18,4 +18,11 @@ package platen
 	// Whether to skip the values.schema.json of the chart and its subcharts.
 	// Default: false.
 	skipSchema?: bool
+	// Values to accept, with all below them, although the chart does not know
+	// them or has a default of another shape: paths such as "image.flavour", or
+	// "*" for all. The chart's own schema still applies.
+	uncheckedValues?: [...string]
+	// Whether to accept without a warning that the chart's lookup calls find
+	// nothing. Default: false.
+	allowLookup?: bool
 }

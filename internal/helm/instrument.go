@@ -1,0 +1,138 @@
+package helm
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+// Helm's engine cannot be given functions. The one way from a template back to
+// Go is the cluster client behind lookup, so templates are edited to fetch a
+// callback through it and call its methods:
+//
+//	randAlphaNum 8   becomes   (lookup "" "" "" "17").callback.RandAlphaNum 8
+//
+// 17 numbers the site. No edit adds or removes a line.
+
+const callbackKey = "callback"
+
+// edit replaces length bytes at offset.
+type edit struct {
+	offset, length int
+	text           string
+}
+
+// instrument returns the edits to a template, in order. newSite numbers a site.
+func instrument(text string, newSite func(offset int) int) []edit {
+	var edits []edit
+	method := func(t token, name string) string {
+		return `(lookup "" "" "" "` + strconv.Itoa(newSite(t.start)) + `").` + callbackKey + "." + name
+	}
+	insert := func(offset int, text string) { edits = append(edits, edit{offset: offset, text: text}) }
+	// pass sends the operand at i through a method that returns it.
+	pass := func(a action, i int, method string) {
+		if end := a.operandEnd(i); end > i {
+			insert(a[i].start, "("+method+" ")
+			insert(a[end-1].end, ")")
+		}
+	}
+	for a := range actions(text) {
+		for i, t := range a {
+			switch {
+			case t.kind == tokenWord && isReplaced(t.text) && !a.sortsResult(i):
+				edits = append(edits, edit{t.start, len(t.text), method(t, strings.ToUpper(t.text[:1])+t.text[1:])})
+			case t.text == "tpl":
+				pass(a, i+1, method(t, "Template"))
+			case t.text == "has" && strings.HasSuffix(a.text(a.commandEnd(i)-1), ".APIVersions"):
+				pass(a, i+1, method(t, "Asked"))
+			case t.kind == tokenField && strings.HasSuffix(t.text, ".Has") && a.text(i-1) == "|":
+				insert(t.start, method(t, "Asked")+" | ")
+			case t.kind == tokenField && strings.HasSuffix(t.text, "APIVersions.Has"):
+				pass(a, i+1, method(t, "Asked"))
+			}
+		}
+		if a[0].text == "range" {
+			insert(a[len(a)-1].end, "}}{{"+method(a[0], "Step"))
+		}
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.offset, b.offset) })
+	return edits
+}
+
+// isReplaced reports whether callback has a method that takes a function's place.
+func isReplaced(function string) bool {
+	switch function {
+	case "randAlphaNum", "randAlpha", "randAscii", "randNumeric", "randBytes", "randInt", "uuidv4", "shuffle",
+		"bcrypt", "htpasswd", "encryptAES", "decryptAES", "genPrivateKey", "buildCustomCert",
+		"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+		"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "toDate", "mustToDate", "durationRound",
+		"keys", "values", "lookup", "getHostByName", "repeat", "until", "untilStep", "seq":
+		return true
+	}
+	return false
+}
+
+// sortsResult recognises `keys x | sortAlpha`, which is common and needs no
+// second rendering to be found stable.
+func (a action) sortsResult(i int) bool {
+	if a[i].text != "keys" {
+		return false
+	}
+	end := a.commandEnd(i)
+	if a.text(end) == "|" && a.text(end+1) == "uniq" {
+		end += 2
+	}
+	return a.text(end) == "|" && a.text(end+1) == "sortAlpha" ||
+		a.text(i-2) == "sortAlpha" && a.text(i-1) == "(" && a.text(end) == ")"
+}
+
+func apply(text string, edits []edit) string {
+	var b strings.Builder
+	b.Grow(len(text) + 64*len(edits))
+	done := 0
+	for _, e := range edits {
+		b.WriteString(text[done:e.offset])
+		b.WriteString(e.text)
+		done = e.offset + e.length
+	}
+	b.WriteString(text[done:])
+	return b.String()
+}
+
+// originalOffset translates a line, and a count of bytes into it, from the
+// edited template to an offset in the author's.
+func (t *templateFile) originalOffset(line, column int) int {
+	start := 0
+	for range line - 1 {
+		start += strings.IndexByte(t.text[start:], '\n') + 1
+	}
+	offset := start + column
+	for _, e := range t.edits {
+		if e.offset >= start && e.offset < offset {
+			offset = max(e.offset, offset-len(e.text)+e.length)
+		}
+	}
+	return offset
+}
+
+var callbackText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\(lookup "" "" "" "\d+"\)\.` + callbackKey + `\.\w+|error calling [A-Z]\w*`)
+})
+
+// withoutCallbacks gives functions their own names back in a message of the engine.
+func withoutCallbacks(message string) string {
+	return callbackText().ReplaceAllStringFunc(message, func(match string) string {
+		i := strings.LastIndexAny(match, ". ") + 1
+		function := strings.ToLower(match[i:i+1]) + match[i+1:]
+		switch {
+		case match[0] == '(':
+			return function
+		case isReplaced(function):
+			return match[:i] + function
+		}
+		return match
+	})
+}

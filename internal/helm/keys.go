@@ -1,0 +1,193 @@
+package helm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// valuesField is what templates call the map of a chart's values.
+const valuesField = "Values"
+
+// level is a map among the user's values, and what the chart knows of it.
+type level struct {
+	keys     []string
+	declared *declaration
+	// charts are those whose values hold the map, from the top down.
+	charts []*chartNode
+}
+
+func (l level) inner(key string) level {
+	inner := level{keys: append(slices.Clip(l.keys), key), declared: l.declared.keys[key], charts: l.charts}
+	if inner.declared == nil {
+		inner.declared = &declaration{}
+	} else if inner.declared.chart != nil {
+		inner.charts = append(slices.Clip(l.charts), inner.declared.chart)
+	}
+	return inner
+}
+
+// readers yields the mentions of each chart that can see the map, with the name
+// that the chart has for it.
+func (l level) readers(yield func(string, *mentions) bool) {
+	charts := l.charts
+	if slices.Contains(l.keys, chartutil.GlobalKey) {
+		charts = slices.Concat(charts, charts[len(charts)-1].descendants())
+	}
+	for _, node := range charts {
+		name := valuesField
+		if node != l.declared.chart {
+			name = l.keys[len(l.keys)-1]
+		}
+		if !yield(name, node.mentions()) {
+			return
+		}
+	}
+}
+
+func (l level) reads(key string) bool {
+	for name, mentions := range l.readers {
+		if mentions.reads(name, key) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l level) mentioned() (keys []string) {
+	for name, mentions := range l.readers {
+		keys = slices.AppendSeq(keys, maps.Keys(mentions.below[name]))
+	}
+	return keys
+}
+
+// isFreeForm reports whether the keys of the map are the user's to choose.
+func (l level) isFreeForm() bool {
+	if l.declared.chart != nil {
+		return false
+	}
+	isGlobal := l.keys[len(l.keys)-1] == chartutil.GlobalKey
+	if l.declared.open || len(l.declared.keys) == 0 && !isGlobal && len(l.mentioned()) == 0 {
+		return true
+	}
+	for name, mentions := range l.readers {
+		// A map that has a switch is a feature's settings, even if it is passed on whole.
+		if mentions.copies(name, l.declared.keys) && !isGlobal && !mentions.below[name]["enabled"] {
+			return true
+		}
+	}
+	return false
+}
+
+// suspect is a key that the chart neither declares nor mentions.
+type suspect struct {
+	parent level
+	key    string
+}
+
+func (s suspect) keys() []string { return append(slices.Clip(s.parent.keys), s.key) }
+
+func (rel *release) suspects(l level, values map[string]any) (found []suspect) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		inner := l.inner(key)
+		switch {
+		case rel.isUnchecked(manifest.Keys(inner.keys...)):
+		case l.declared.keys[key] != nil || l.reads(key):
+			if fields, ok := values[key].(map[string]any); ok {
+				found = append(found, rel.suspects(inner, fields)...)
+			}
+		case !l.isFreeForm():
+			found = append(found, suspect{l, key})
+		}
+	}
+	return found
+}
+
+// checkKeys reports the user's keys that the chart does not know and that make
+// no difference to its output.
+func (rel *release) checkKeys(run *execution) (problems diag.List) {
+	if len(rel.values.merged) == 0 {
+		return nil
+	}
+	top := level{declared: rel.chart.declared(), charts: []*chartNode{rel.chart.root}}
+	for _, idle := range rel.withoutEffect(run, rel.suspects(top, rel.values.merged)) {
+		problems.Add(rel.idleProblem(idle))
+	}
+	return problems
+}
+
+// withoutEffect renders without the suspects, halving the group while that matters.
+func (rel *release) withoutEffect(run *execution, suspects []suspect) []suspect {
+	if len(suspects) == 0 {
+		return nil
+	}
+	values := rel.values.merged
+	for _, s := range suspects {
+		values = manifest.Without(values, s.keys()...)
+	}
+	if other, err := rel.rerender(values, nil); err == nil && maps.Equal(run.texts, other.texts) {
+		return suspects
+	}
+	if len(suspects) == 1 {
+		return nil
+	}
+	half := len(suspects) / 2
+	return slices.Concat(rel.withoutEffect(run, suspects[:half]), rel.withoutEffect(run, suspects[half:]))
+}
+
+func (rel *release) idleProblem(s suspect) diag.Problem {
+	path := manifest.Keys(s.keys()...)
+	problem := diag.Warnf(rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
+	accept := fmt.Sprintf("to keep it, add %q to the release's uncheckedValues", path.String())
+	if near := s.parent.declared.closest(s.key, s.parent.mentioned()...); near != "" {
+		problem.Severity = diag.Error
+		return problem.WithHint("did you mean %s?\n%s", near, accept)
+	}
+	if elsewhere := rel.chart.declared().pathsTo(s.key); len(elsewhere) > 0 {
+		return problem.WithHint("the chart has %s\n%s", diag.Enumerate(elsewhere, 3), accept)
+	}
+	return problem.WithHint("remove it, or see the chart's values.yaml for its name\n%s", accept)
+}
+
+// checkShapes reports the values that Helm would only log a line about.
+func (rel *release) checkShapes() (problems diag.List) {
+	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+		if len(path) == 0 {
+			return
+		}
+		declared := rel.chart.declared().at(path)
+		fields, isMap := value.(map[string]any)
+		defaults, _ := declared.value.(map[string]any)
+		_, isBool := value.(bool)
+		report := func(severity diag.Severity, hint, format string, args ...any) {
+			if severity == diag.Error || !rel.isUnchecked(path) {
+				problem := diag.Errorf(rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fmt.Sprintf(format, args...))
+				problem.Severity, problem.Hint = severity, hint
+				problems.Add(problem)
+			}
+		}
+		switch {
+		case declared.chart != nil && !isMap && (value != nil || declared.value == nil):
+			report(diag.Error, "to turn a subchart off, set the condition that Chart.yaml gives it", "but the values of a subchart must be a map")
+		case value == nil:
+		case declared.switches != "" && !isBool:
+			report(diag.Warning, "write true or false, without quotes", "so Helm ignores it in deciding whether to render subchart %s", declared.switches)
+		case len(defaults) > 0 && !isMap:
+			report(diag.Warning, "its keys are "+diag.Enumerate(slices.Sorted(maps.Keys(defaults)), 5), "but the chart's default is a map")
+		case len(fields) > 0 && defaults == nil && !isEmpty(declared.value):
+			report(diag.Warning, "see the chart's values.yaml for the form it takes", "but the chart's default is %s", manifest.TypeName(declared.value))
+		}
+	})
+	return problems
+}
+
+// isEmpty reports whether a default is a placeholder, whose type charts often get wrong.
+func isEmpty(value any) bool {
+	list, isList := value.([]any)
+	return isList && len(list) == 0 || !isList && (value == nil || value == "" || value == false)
+}

@@ -1,0 +1,79 @@
+package helm
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// checkNumbers warns of whole numbers that suffer from being floats under Helm.
+func (rel *release) checkNumbers(run *execution, objects []*manifest.Object) (problems diag.List) {
+	for _, layer := range rel.values.layers {
+		walk(nil, layer.Fields, func(path manifest.Path, value any) {
+			number, ok := value.(int64)
+			if !ok || int64(float64(number)) == number || rel.isUnchecked(path) {
+				return
+			}
+			if final, _ := path.Get(rel.values.merged); final == float64(number) {
+				problems.Add(diag.Warnf(rel.valuePosition(path), "value %s has more digits than Helm keeps, so the chart gets another number", path).
+					WithHint("write it as a string, in quotes"))
+			}
+		})
+	}
+	return append(problems, rel.checkExponents(run, objects)...)
+}
+
+// checkExponents finds 1000000 printed as 1e+06 within text. As a number of its
+// own it does no harm, since it is read back as 1000000.
+func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (problems diag.List) {
+	found := false
+	for _, text := range run.texts {
+		found = found || strings.Contains(text, "e+0") || strings.Contains(text, "e+1")
+	}
+	if !found {
+		return nil
+	}
+	reported := map[float64]bool{}
+	for _, values := range []map[string]any{rel.values.merged, run.values()} {
+		walk(nil, values, func(path manifest.Path, value any) {
+			number, ok := value.(float64)
+			if !ok || math.Abs(number) < 1e6 || number != math.Trunc(number) || reported[number] {
+				return
+			}
+			object, field := findText(objects, fmt.Sprint(number))
+			if reported[number] = true; object != nil && !rel.isUnchecked(path) {
+				problems.Add(exponentProblem(rel.valuePosition(path), path, number, object, field))
+			}
+		})
+	}
+	return problems
+}
+
+func exponentProblem(position diag.Position, path manifest.Path, number float64, object *manifest.Object, field manifest.Path) diag.Problem {
+	if object.Kind() == "Secret" {
+		return diag.Warnf(position, "value %s is printed with an exponent in %s of %s", path, field, object).
+			WithHint("Helm reads every number as a float; write it as a string, in quotes")
+	}
+	return diag.Warnf(position, "value %s is printed as %v in %s of %s", path, number, field, object).
+		WithHint("Helm reads every number as a float; write it as a string: %q", strconv.FormatFloat(number, 'f', -1, 64))
+}
+
+// findText returns the first field whose text holds the printed number.
+func findText(objects []*manifest.Object, printed string) (found *manifest.Object, field manifest.Path) {
+	for _, object := range objects {
+		if object.IsCRD() {
+			continue
+		}
+		walk(nil, object.Fields, func(path manifest.Path, value any) {
+			text, _ := value.(string)
+			if before, _, ok := strings.Cut(text, printed); ok && found == nil && strings.TrimRight(before, "0123456789.") == before {
+				found, field = object, append(field, path...)
+			}
+		})
+	}
+	return found, field
+}

@@ -1,0 +1,112 @@
+package helm
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+func isNotes(name string) bool { return strings.HasSuffix(name, "NOTES.txt") }
+
+// objects decodes the crds/ folders and the output of the templates.
+func (rel *release) objects(run *execution) (objects []*manifest.Object, problems diag.List) {
+	if rel.CRDs {
+		eachChart(run.chart, func(c *chart.Chart) {
+			found, more := rel.chart.node(c).crds()
+			for _, object := range found {
+				copied := *object
+				objects = append(objects, &copied)
+			}
+			problems.Add(more...)
+		})
+	}
+	templates, size := rel.chart.templatesOf(run.chart), 0
+	for _, name := range slices.Sorted(maps.Keys(run.texts)) {
+		if size += len(run.texts[name]); size > maxOutputBytes {
+			return nil, append(problems, diag.Errorf(diag.Position{File: templates[name].path}, "the chart renders more than %d MiB", maxOutputBytes>>20).
+				WithHint(limitHint))
+		}
+		if isNotes(name) {
+			continue
+		}
+		for _, text := range splitDocuments(run.texts[name]) {
+			found, more := rel.decode(origin{template: templates[name], rendered: text, values: rel.values, scope: scopeOf(name)})
+			objects = append(objects, found...)
+			problems.Add(more...)
+		}
+	}
+	objects, conflicts := mergeCRDs(objects)
+	return objects, append(problems, conflicts...)
+}
+
+// scopeOf returns the keys under which the chart of a template finds its values.
+func scopeOf(name string) (keys []string) {
+	for parts := strings.Split(name, "/")[1:]; len(parts) > 2 && parts[0] == "charts"; parts = parts[2:] {
+		keys = append(keys, parts[1])
+	}
+	return keys
+}
+
+// decode reads one document of a template's output.
+func (rel *release) decode(from origin) (objects []*manifest.Object, problems diag.List) {
+	parsed := rel.documents.parse(from.rendered)
+	kept := len(parsed.documents) == 0
+	for _, document := range parsed.documents {
+		locate := from.locator(document)
+		hook, keep, unknownEvent := readHook(document.Value, rel.Hooks)
+		if unknownEvent != nil {
+			problems.Add(diag.Warnf(locate(manifest.Keys("metadata", "annotations", hookAnnotation)), "the object is left out, because %q is not a hook event", *unknownEvent).
+				WithHint("%s", hookEventHint(*unknownEvent)))
+		}
+		if !keep {
+			continue
+		}
+		found, more := manifest.Objects(document.Value, from.template.path, locate)
+		for _, object := range found {
+			object.Hook = hook
+		}
+		objects, problems, kept = append(objects, found...), append(problems, more...), true
+	}
+	if kept {
+		for _, problem := range parsed.problems {
+			problems.Add(from.translate(problem))
+		}
+	}
+	return objects, problems
+}
+
+// decodeCRDs reads a chart's own crds/ folder, which holds no templates.
+func decodeCRDs(c *chart.Chart, dir string) (objects []*manifest.Object, problems diag.List) {
+	for _, crd := range (&chart.Chart{Files: c.Files}).CRDs() {
+		found, more := manifest.Decode(path.Join(dir, crd.Name), crd.Data)
+		objects = append(objects, found...)
+		problems.Add(more...)
+	}
+	return objects, problems
+}
+
+// mergeCRDs keeps one copy of a definition that several subcharts carry.
+func mergeCRDs(objects []*manifest.Object) (merged []*manifest.Object, problems diag.List) {
+	seen := map[string]*manifest.Object{}
+	for _, object := range objects {
+		if object.IsCRD() && object.Name() != "" {
+			if first := seen[object.Name()]; first != nil {
+				if !sameFields(first, object) {
+					field := differences(nil, first.Fields, object.Fields)[0]
+					problems.Add(diag.Errorf(object.Locate(field), "%s differs from its copy at %s", object, first.Locate(field)).
+						WithHint("disable one of the subcharts or align their versions; or set crds: false and render the definition elsewhere"))
+				}
+				continue
+			}
+			seen[object.Name()] = object
+		}
+		merged = append(merged, object)
+	}
+	return merged, problems
+}

@@ -1,0 +1,131 @@
+package helm
+
+import (
+	"slices"
+	"strconv"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/spec"
+)
+
+// release is a request with its chart parsed and its values merged.
+type release struct {
+	spec.Release
+	namespace    string
+	chart        *parsedChart
+	values       *userValues
+	capabilities *chartutil.Capabilities
+	documents    *documentCache
+}
+
+func (r *Renderer) newRelease(req Request) (*release, diag.List) {
+	rel := &release{Release: req.Release, namespace: req.Namespace, documents: &r.documents}
+	rel.chart = r.charts.Do(chartKey{req.Chart.Digest, req.Chart.Dir}, func() *parsedChart { return parseChart(req.Chart) })
+	rel.capabilities = r.capabilities.Do(req.Cluster, func() *chartutil.Capabilities { return capabilitiesOf(req.Cluster) })
+
+	var problems diag.List
+	rel.values, problems = r.readValues(req)
+	if chartutil.ValidateReleaseName(rel.Name) != nil {
+		problems.Add(diag.Errorf(rel.Position, "%q is not a valid release name", rel.Name).
+			WithHint("use up to 53 lower-case letters, digits, - and ., as the key under helm or in release"))
+	}
+	if rel.chart.err != nil {
+		return nil, append(problems, diag.From(rel.chart.err, rel.chartPosition())...)
+	}
+	return rel, append(problems, rel.checkInstallable()...)
+}
+
+func (rel *release) chartPosition() diag.Position { return rel.Chart.Position.Or(rel.Position) }
+
+func (rel *release) checkInstallable() diag.List {
+	metadata, version := rel.chart.root.loaded.Metadata, rel.capabilities.KubeVersion.Version
+	switch {
+	case rel.chart.root.isLibrary():
+		return diag.List{diag.Errorf(rel.chartPosition(), "%s is a library chart, which renders nothing", metadata.Name).
+			WithHint("name a chart that lists it under dependencies")}
+	case metadata.KubeVersion != "" && !chartutil.IsCompatibleRange(metadata.KubeVersion, version):
+		return diag.List{diag.Errorf(rel.chartPosition(), "chart %s needs Kubernetes %s, but the cluster has %s", metadata.Name, metadata.KubeVersion, version).
+			WithHint("use another version of the chart, or correct the cluster's kubeVersion")}
+	}
+	return nil
+}
+
+func capabilitiesOf(cluster *spec.Cluster) *chartutil.Capabilities {
+	version := cluster.KubeVersion
+	capabilities := &chartutil.Capabilities{
+		KubeVersion: chartutil.KubeVersion{Version: version.String(), Major: "1", Minor: strconv.Itoa(version.Minor)},
+		APIVersions: slices.Concat(kube.APIVersions(version.Minor), cluster.APIVersions),
+	}
+	// The rest of Helm's build information, such as Go's version, would tie output to a machine.
+	capabilities.HelmVersion.Version = chartutil.DefaultCapabilities.HelmVersion.Version + ".0"
+	return capabilities
+}
+
+// render checks the user's values against the chart and runs the templates.
+func (rel *release) render() (*execution, diag.List) {
+	problems := rel.checkShapes()
+	run, err := rel.prepare(rel.values.merged)
+	if err != nil {
+		if problems.HasErrors() {
+			return nil, problems
+		}
+		return nil, append(problems, diag.Errorf(rel.chartPosition(), "Helm cannot merge the values of chart %s", rel.chart.root.name).
+			WithHint("the values for a subchart must be a map; see the chart's values.yaml"))
+	}
+	if !rel.SkipSchema {
+		problems.Add(rel.checkSchemas(run.chart, run.values(), nil)...)
+	}
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	if err := run.execute(); err != nil {
+		problems.Add(rel.templateProblem(run, err))
+	}
+	return run, problems
+}
+
+// rerender runs the templates again, with other values or with the unstable
+// calls that flip selects turning out otherwise.
+func (rel *release) rerender(values map[string]any, flip func(call) bool) (*execution, error) {
+	run, err := rel.prepare(values)
+	if err != nil {
+		return nil, err
+	}
+	run.flip = flip
+	return run, run.execute()
+}
+
+// execution is one run of a chart's templates.
+type execution struct {
+	*tracer
+	// chart has only the enabled subcharts, under their aliases.
+	chart *chart.Chart
+	top   chartutil.Values
+	// texts holds the output of each template, by Helm's name for it.
+	texts map[string]string
+}
+
+func (rel *release) prepare(values map[string]any) (*execution, error) {
+	run := &execution{tracer: &tracer{}, chart: rel.chart.root.copy()}
+	if err := chartutil.ProcessDependenciesWithMerge(run.chart, values); err != nil {
+		return nil, err
+	}
+	options := chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
+	var err error
+	// Helm's own schema check would fetch remote references.
+	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, rel.capabilities, true)
+	return run, err
+}
+
+// values returns the user's values laid over the defaults.
+func (run *execution) values() map[string]any { return run.top["Values"].(chartutil.Values) }
+
+func (run *execution) execute() (err error) {
+	run.texts, err = engine.RenderWithClientProvider(run.chart, run.top, run.tracer)
+	return err
+}

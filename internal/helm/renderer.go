@@ -1,0 +1,90 @@
+// Package helm turns a chart and its values into objects, with Helm's own
+// engine, as `helm template --include-crds` would on a real cluster.
+//
+// It also reports what Helm passes over in silence: values that do nothing,
+// and output that differs from one render to the next.
+package helm
+
+import (
+	"io"
+	"log"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// Renderer renders the releases of one run and shares work between them. It is
+// safe for concurrent use.
+type Renderer struct {
+	charts       parallel.Once[chartKey, *parsedChart]
+	capabilities parallel.Once[*spec.Cluster, *chartutil.Capabilities]
+	valuesFiles  source.Memo[string, valuesFile]
+	documents    documentCache
+}
+
+// Two folders with the same files have one digest but differ in their paths.
+type chartKey struct{ digest, dir string }
+
+// NewRenderer returns a Renderer for one run.
+func NewRenderer() *Renderer { return &Renderer{} }
+
+// Request is a release to render for a cluster.
+type Request struct {
+	Release   spec.Release
+	Chart     *charts.Chart
+	Namespace string
+	Cluster   *spec.Cluster
+	// Files holds the values files.
+	Files *source.FS
+}
+
+// Output is what a release renders.
+type Output struct {
+	Objects []*manifest.Object
+	// Variant is nil unless the objects depend on chance, the clock or map
+	// order. It is then a second rendering in which those turned out otherwise.
+	Variant []*manifest.Object
+	// MissingAPIs are the APIs that templates asked for and the cluster lacks,
+	// sorted, each as group/version or group/version/Kind.
+	MissingAPIs []string
+
+	// causes returns each unstable call with the objects that result when only
+	// that call turns out otherwise.
+	causes func() []cause
+}
+
+// SilenceLog discards what Helm's SDK writes to the standard logger. Render
+// reports the part of it that matters as problems.
+func SilenceLog() { log.SetOutput(io.Discard) }
+
+// Render renders one release. The output is nil if there are errors. Problems
+// carry no address.
+func (r *Renderer) Render(req Request) (*Output, diag.List) {
+	rel, problems := r.newRelease(req)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	run, more := rel.render()
+	if problems.Add(more...); problems.HasErrors() {
+		return nil, problems
+	}
+	objects, more := rel.objects(run)
+	problems.Add(more...)
+	problems.Add(rel.checkKeys(run)...)
+	problems.Add(rel.checkNumbers(run, objects)...)
+	problems.Add(rel.checkLookups(run, objects)...)
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	output := &Output{Objects: objects, MissingAPIs: run.missingAPIs(rel.capabilities.APIVersions)}
+	if problems.Add(rel.addVariant(output, run)...); problems.HasErrors() {
+		return nil, problems
+	}
+	return output, problems
+}

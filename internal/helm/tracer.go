@@ -1,0 +1,124 @@
+package helm
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// tracer answers and records the callbacks of one execution. To Helm it is a
+// cluster client, of which Helm uses only Get.
+type tracer struct {
+	dynamic.NamespaceableResourceInterface
+
+	// flip selects the unstable calls that give their second result. nil selects none.
+	flip func(call) bool
+	// unstable and lookups hold each call once, in the order made.
+	unstable, lookups []call
+	draws             map[call]uint64
+	asked             []string
+	// decrypted maps what encryptAES returned to what it was given.
+	decrypted map[string]string
+	// pems holds the made-up certificates and keys.
+	pems   []string
+	budget budget
+}
+
+// call is a function at a site. A function inside a tpl string has the site of tpl.
+type call struct {
+	site     int
+	function string
+}
+
+// callback is the value whose methods instrumented templates call.
+type callback struct {
+	tracer *tracer
+	site   int
+}
+
+// GetClientFor implements Helm's ClientProvider.
+func (t *tracer) GetClientFor(_, _ string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	return t, false, nil
+}
+
+// Get returns the callback for the site that name numbers.
+func (t *tracer) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	site, err := strconv.Atoi(name)
+	return &unstructured.Unstructured{Object: map[string]any{callbackKey: callback{t, site}}}, err
+}
+
+// Template instruments the text that tpl is about to run.
+func (c callback) Template(text string) (string, error) {
+	if !strings.Contains(text, "{{") {
+		return text, nil
+	}
+	return apply(text, instrument(text, func(int) int { return c.site })), c.descend()
+}
+
+// Asked notes the argument of APIVersions.Has.
+func (c callback) Asked(api any) any {
+	if text, ok := api.(string); ok {
+		c.tracer.asked = append(c.tracer.asked, text)
+	}
+	return api
+}
+
+func (t *tracer) missingAPIs(available []string) []string {
+	asked := slices.Compact(slices.Sorted(slices.Values(t.asked)))
+	return slices.DeleteFunc(asked, func(api string) bool { return slices.Contains(available, api) })
+}
+
+// Lookup finds nothing, as under `helm template`.
+func (c callback) Lookup(_, _, _, _ string) map[string]any {
+	c.note(&c.tracer.lookups, "lookup")
+	return map[string]any{}
+}
+
+// GetHostByName finds nothing, as under Helm without --enable-dns.
+func (c callback) GetHostByName(string) string {
+	c.note(&c.tracer.lookups, "getHostByName")
+	return ""
+}
+
+func (c callback) note(calls *[]call, function string) call {
+	made := call{c.site, function}
+	if !slices.Contains(*calls, made) {
+		*calls = append(*calls, made)
+	}
+	return made
+}
+
+func (rel *release) checkLookups(run *execution, objects []*manifest.Object) (problems diag.List) {
+	if rel.AllowLookup {
+		return nil
+	}
+	for _, made := range run.lookups {
+		site := rel.chart.sites[made.site]
+		if isNotes(site.file.path) || rel.yieldsOnlyDroppedHooks(run, site.file, objects) {
+			continue
+		}
+		problems.Add(diag.Warnf(site.position(), "%s finds nothing, because rendering asks no cluster and no network", made.function).
+			WithHint("give the chart what it looks for through its values; if the output is right as it is,\nset allowLookup: true on release %s", rel.Name))
+	}
+	return problems
+}
+
+func (rel *release) yieldsOnlyDroppedHooks(run *execution, file *templateFile, objects []*manifest.Object) bool {
+	if slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.Source == file.path }) {
+		return false
+	}
+	for name, template := range rel.chart.templatesOf(run.chart) {
+		if template == file && strings.Contains(run.texts[name], hookAnnotation) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,151 @@
+package helm
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// userValues are the values that the user gave, with numbers as Helm has them.
+type userValues struct {
+	merged map[string]any
+	// layers are the values files and then the CUE, with integers exact.
+	layers []spec.Data
+}
+
+type valuesFile struct {
+	// values come from Helm's parser, and layer from the one that knows lines.
+	values   map[string]any
+	layer    spec.Data
+	problems diag.List
+}
+
+func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
+	var problems diag.List
+	values := &userValues{}
+	for _, name := range req.Release.ValuesFiles {
+		file := r.valuesFiles.Do(req.Files, name.Value, func(files *source.FS) valuesFile { return readValuesFile(files, name.Value) })
+		problems.Add(diag.From(file.problems, name.Position)...)
+		values.merged = manifest.Merge(values.merged, file.values)
+		values.layers = append(values.layers, file.layer)
+	}
+	values.merged = manifest.Merge(values.merged, withFloats(req.Release.Values.Fields).(map[string]any))
+	values.layers = append(values.layers, req.Release.Values)
+	return values, problems
+}
+
+func readValuesFile(files *source.FS, name string) valuesFile {
+	data, err := files.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return valuesFile{problems: diag.List{diag.Errorf(diag.Position{}, "the values file %s does not exist", name).
+			WithHint("paths are relative to the component's folder")}}
+	} else if err != nil {
+		return valuesFile{problems: diag.From(err, diag.Position{})}
+	}
+	documents, problems := manifest.Parse(name, data)
+	if len(documents) == 0 {
+		return valuesFile{problems: problems}
+	}
+	first := documents[0]
+	fields, isMap := first.Value.(map[string]any)
+	values, err := chartutil.ReadValues(data)
+	switch {
+	case !isMap:
+		problems.Add(diag.Errorf(first.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(first.Value)).
+			WithHint("write values as key: value"))
+	case err != nil:
+		problems.Add(manifest.SyntaxProblem(name, data, err))
+	case len(documents) > 1 || len(values) == 0 && len(fields) > 0:
+		problems.Add(diag.Errorf(documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
+			WithHint("remove the --- above it, or make it a file of its own"))
+	case manifest.Dig(fields, "sops", "mac") != nil:
+		problems.Add(diag.Errorf(first.Locate(manifest.Keys("sops")), "the values file is encrypted, and the chart would get its ciphertext").
+			WithHint("put the secrets in a SOPS-encrypted Secret under files, and point the chart at it"))
+	}
+	return valuesFile{values: values, layer: spec.Data{Fields: fields, Locate: first.Locate}, problems: problems}
+}
+
+// withFloats returns a copy in which every number is a float64, as after Helm's parser.
+func withFloats(value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		copied := make(map[string]any, len(value))
+		for key, inner := range value {
+			copied[key] = withFloats(inner)
+		}
+		return copied
+	case []any:
+		copied := make([]any, len(value))
+		for i, item := range value {
+			copied[i] = withFloats(item)
+		}
+		return copied
+	case int64:
+		return float64(value)
+	}
+	return value
+}
+
+// locate returns the line that set the value at path, if the user did. A
+// subchart's global may have been set at the top.
+func (v *userValues) locate(path manifest.Path) (diag.Position, bool) {
+	candidates := []manifest.Path{path}
+	if i := slices.Index(path, manifest.Segment{Key: chartutil.GlobalKey}); i > 0 {
+		candidates = []manifest.Path{path[i:], path}
+	}
+	for _, path := range candidates {
+		for _, layer := range slices.Backward(v.layers) {
+			if _, ok := path.Get(layer.Fields); ok && layer.Locate != nil && len(layer.Fields) > 0 {
+				return layer.Locate(path), true
+			}
+		}
+	}
+	return diag.Position{}, false
+}
+
+// valuePosition returns the user's line for a value, or the nearest one above it.
+func (rel *release) valuePosition(path manifest.Path) diag.Position {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if position, ok := rel.values.locate(path); ok {
+			return position.Or(rel.Position)
+		}
+	}
+	return rel.Position
+}
+
+// isUnchecked reports whether uncheckedValues covers the value at path.
+func (rel *release) isUnchecked(path manifest.Path) bool {
+	if len(rel.UncheckedValues) == 0 {
+		return false
+	}
+	text := path.String()
+	return slices.ContainsFunc(rel.UncheckedValues, func(entry string) bool {
+		rest, ok := strings.CutPrefix(text, entry)
+		return entry == "*" || ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
+}
+
+// walk visits a value and all within it, in a fixed order. The path is valid
+// only during the visit.
+func walk(path manifest.Path, value any, visit func(manifest.Path, any)) {
+	visit(path, value)
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			walk(append(path, manifest.Segment{Key: key}), value[key], visit)
+		}
+	case []any:
+		for i, item := range value {
+			walk(append(path, manifest.Segment{Index: i, IsIndex: true}), item, visit)
+		}
+	}
+}
