@@ -88,6 +88,9 @@ func (rel *release) executionProblem(at diag.Position, expression string, inTpl 
 		return diag.Errorf(at, "%s: no template is named %s", where, name).
 			WithHint("check the name against the chart's define blocks; those of a disabled subchart are not loaded")
 	}
+	if strings.HasPrefix(reason, "range can't iterate") {
+		reason = "range needs a list or a map" // Go's message holds the value
+	}
 	return diag.Errorf(at, "%s: %s", where, oneLine(plainTypes(reason))).
 		WithHint("%s", rel.valuesHint("compare the chart's values.yaml with the values"))
 }

@@ -119,7 +119,7 @@ func (t *templateFile) originalOffset(line, column int) int {
 }
 
 var callbackText = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\(lookup "" "" "" "\d+"\)\.` + callbackKey + `\.\w+|error calling [A-Z]\w*`)
+	return regexp.MustCompile(`\(lookup "" "" "" "\d+"\)\.` + callbackKey + `\.\w+|(?:error calling|args for) [A-Z]\w*`)
 })
 
 // withoutCallbacks gives functions their own names back in a message of the engine.

@@ -71,11 +71,7 @@ func (rel *release) render() (*execution, diag.List) {
 	problems := rel.checkShapes()
 	run, err := rel.prepare(rel.values.merged)
 	if err != nil {
-		if problems.HasErrors() {
-			return nil, problems
-		}
-		return nil, append(problems, diag.Errorf(rel.chartPosition(), "Helm cannot merge the values of chart %s", rel.chart.root.name).
-			WithHint("the values for a subchart must be a map; see the chart's values.yaml"))
+		return nil, append(problems, rel.mergeProblem())
 	}
 	if !rel.SkipSchema {
 		problems.Add(rel.checkSchemas(run.chart, run.values(), nil)...)

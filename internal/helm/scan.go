@@ -91,7 +91,9 @@ func scanToken(text string) (kind tokenKind, length int) {
 	case !isWordByte(first) && first != '-' && first != '+':
 		return tokenOther, 1
 	}
-	for length = 1; length < len(text) && (isWordByte(text[length]) || text[length] == '.'); {
+	// A dot continues a chain or a number, but ends the name of a function.
+	dots := text[0] <= '9'
+	for length = 1; length < len(text) && (isWordByte(text[length]) || dots && text[length] == '.'); {
 		length++
 	}
 	return kind, length
@@ -120,9 +122,6 @@ func isWordByte(c byte) bool {
 func (a action) operandEnd(i int) int {
 	if i >= len(a) || a[i].kind == tokenClose || a[i].kind == tokenPipe {
 		return i
-	}
-	if a[i].kind != tokenOpen {
-		return i + 1
 	}
 	for depth := 0; i < len(a); i++ {
 		switch a[i].kind {

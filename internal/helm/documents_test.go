@@ -1,0 +1,35 @@
+package helm
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"helm.sh/helm/v3/pkg/releaseutil"
+)
+
+func TestDocumentsSplitAsUnderHelm(t *testing.T) {
+	parts := []string{"---", "\n", "\n", "\n---", " ", "\r\n", "\t", "\v", "\u00a0", "a: b", "-", "# c"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		text := ""
+		for range random.IntN(12) {
+			text += parts[random.IntN(len(parts))]
+		}
+		var want []string
+		byHelm := releaseutil.SplitManifests(text)
+		for i := range len(byHelm) {
+			if document := byHelm["manifest-"+strconv.Itoa(i)]; document != "" {
+				want = append(want, document)
+			}
+		}
+		if got := splitDocuments(text); !slices.Equal(got, want) {
+			t.Fatalf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestLastBlockScalarEndsInOneNewline(t *testing.T) {
+	wantData(t, mustRender(t, request(t, chartWith("a: |+\n    text\n\n\n"), "")).Objects[0], `{"a":"text\n"}`)
+}

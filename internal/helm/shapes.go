@@ -1,0 +1,58 @@
+package helm
+
+import (
+	"maps"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// checkShapes reports the values that Helm would only log a line about.
+func (rel *release) checkShapes() (problems diag.List) {
+	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+		if len(path) == 0 || value == nil || rel.isUnchecked(path) {
+			return
+		}
+		if fault, hint := rel.chart.declared().at(path).misfit(value); fault != "" {
+			problems.Add(diag.Warnf(rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
+		}
+	})
+	return problems
+}
+
+func (d *declaration) misfit(value any) (fault, hint string) {
+	fields, isMap := value.(map[string]any)
+	defaults, _ := d.value.(map[string]any)
+	_, isBool := value.(bool)
+	switch {
+	case d.chart != nil:
+	case d.switches != "" && !isBool:
+		return "so Helm ignores it in deciding whether to render subchart " + d.switches, "write true or false, without quotes"
+	case len(defaults) > 0 && !isMap:
+		return "but the chart's default is a map", "its keys are " + diag.Enumerate(slices.Sorted(maps.Keys(defaults)), 5)
+	case len(fields) > 0 && defaults == nil && !isPlaceholder(d.value):
+		return "but the chart's default is " + manifest.TypeName(d.value), "see the chart's values.yaml for the form it takes"
+	}
+	return "", ""
+}
+
+// isPlaceholder reports whether a default is empty. Charts often give those the wrong type.
+func isPlaceholder(value any) bool {
+	if list, ok := value.([]any); ok {
+		return len(list) == 0
+	}
+	return value == nil || value == "" || value == false
+}
+
+// mergeProblem explains the one way in which merging values fails, without
+// Helm's message, which holds the value.
+func (rel *release) mergeProblem() diag.Problem {
+	problem := diag.Errorf(rel.chartPosition(), "the defaults of chart %s give a subchart something other than a map", rel.chart.root.name)
+	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+		if _, isMap := value.(map[string]any); !isMap && rel.chart.declared().at(path).chart != nil {
+			problem = diag.Errorf(rel.valuePosition(path), "value %s is %s, but the values of a subchart must be a map", path, manifest.TypeName(value))
+		}
+	})
+	return problem.WithHint("to turn a subchart off, set the condition that Chart.yaml gives it")
+}
