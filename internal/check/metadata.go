@@ -79,6 +79,11 @@ func (r *report) nameRule() (nameRule, int) {
 
 func (r *report) objectMeta(meta map[string]any) {
 	before := len(r.findings)
+	for i, finalizer := range listOf(meta, "finalizers") {
+		if name, _ := finalizer.(string); !qualifiedName.allows(name) {
+			r.invalid(r.at("finalizers").Index(i), "is not a valid name: %q", name).hint("%s", qualifiedName)
+		}
+	}
 	r.labels(meta, "labels")
 	annotations, _ := meta["annotations"].(map[string]any)
 	size := 0

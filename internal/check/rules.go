@@ -19,38 +19,26 @@ func (r *report) rules(typeName string, fields map[string]any) {
 		r.labels(fields, "matchLabels")
 	case "meta.v1.LabelSelectorRequirement":
 		r.among(fields, "operator", "DoesNotExist", "Exists", "In", "NotIn")
-		r.named(fields, "key", qualifiedName)
+		r.requirement(fields)
+	case "core.v1.NodeSelectorRequirement":
+		r.requirement(fields)
+	case "core.v1.PersistentVolumeClaimSpec":
+		if manifest.Dig(fields, "resources", "requests", "storage") == nil {
+			r.required(r.at("resources", "requests", "storage"))
+		}
+	case "rbac.v1.PolicyRule":
+		for _, key := range []string{"apiGroups", "resources"} {
+			if isEmpty(fields[key]) && isEmpty(fields["nonResourceURLs"]) {
+				r.required(r.at(key))
+			}
+		}
 	case "core.v1.ConfigMap":
 		r.dataKeys(fields, "data", "binaryData")
 	case "core.v1.Secret":
 		r.dataKeys(fields, "stringData", "data")
-	case "core.v1.ServiceSpec":
-		r.service(fields)
-	case "core.v1.ServicePort":
-		r.named(fields, "name", dnsLabel)
-		r.within(fields, "port", 1, math.MaxUint16)
-		r.within(fields, "nodePort", 0, math.MaxUint16)
-		r.within(fields, "targetPort", 0, math.MaxUint16)
-		r.named(fields, "targetPort", portName)
-	case "networking.v1.HTTPIngressPath":
-		if path, _ := fields["path"].(string); !strings.HasPrefix(path, "/") && (path != "" || fields["pathType"] != "ImplementationSpecific") {
-			r.invalid(r.at("path"), "must start with /")
-		}
-	case "networking.v1.IngressRule":
-		if host, _ := fields["host"].(string); host != "" && !dnsSubdomain.allows(strings.TrimPrefix(host, "*.")) {
-			r.invalid(r.at("host"), "is not a valid host name: %q", host).hint("%s; it may start with *.", dnsSubdomain)
-		}
-	case "networking.v1.ServiceBackendPort":
-		r.within(fields, "number", 0, math.MaxUint16)
-		r.named(fields, "name", portName)
-	case "policy.v1.PodDisruptionBudgetSpec":
-		r.exclusive(fields, "minAvailable", "maxUnavailable")
-		r.percentages(fields, "minAvailable", "maxUnavailable")
-	case "autoscaling.v1.HorizontalPodAutoscalerSpec", "autoscaling.v2.HorizontalPodAutoscalerSpec":
-		least, _ := fields["minReplicas"].(int64)
-		r.within(fields, "maxReplicas", max(least, 1), math.MaxInt32)
 	case "rbac.v1.RoleRef":
 		r.among(fields, "kind", "ClusterRole", "Role")
+		r.among(fields, "apiGroup", "rbac.authorization.k8s.io")
 	case "rbac.v1.Subject":
 		r.among(fields, "kind", "Group", "ServiceAccount", "User")
 		if fields["kind"] == "ServiceAccount" && r.object.Kind() == "ClusterRoleBinding" && isEmpty(fields["namespace"]) {
@@ -59,7 +47,35 @@ func (r *report) rules(typeName string, fields map[string]any) {
 	case "apiextensions.v1.CustomResourceDefinitionSpec":
 		r.definition(fields)
 	default:
+		r.networkRules(typeName, fields)
 		r.workloadRules(typeName, fields)
+		r.podRules(typeName, fields)
+		r.containerRules(typeName, fields)
+	}
+}
+
+// requirement checks an item of matchExpressions.
+func (r *report) requirement(fields map[string]any) {
+	r.named(fields, "key", qualifiedName)
+	switch operator := fields["operator"]; {
+	case (operator == "In" || operator == "NotIn") && isEmpty(fields["values"]):
+		r.required(r.at("values"))
+	case (operator == "Exists" || operator == "DoesNotExist") && !isEmpty(fields["values"]):
+		r.invalid(r.at("values"), "cannot be set when operator is %s", operator)
+	}
+}
+
+// port checks a field that holds a port's number or name.
+func (r *report) port(fields map[string]any, key string, least int64) {
+	r.named(fields, key, portName)
+	r.within(fields, key, least, math.MaxUint16)
+}
+
+// oneField checks that a struct sets exactly one of the fields.
+func (r *report) oneField(fields map[string]any, keys ...string) {
+	r.exclusive(fields, keys...)
+	if !slices.ContainsFunc(keys, func(key string) bool { return !isEmpty(fields[key]) }) {
+		r.invalid(r.at(), "needs one of %s", oneOf(keys))
 	}
 }
 
@@ -121,7 +137,7 @@ func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 			text, _ := value.(string)
 			sizes[key] = len(text)
 			if field == encoded {
-				sizes[key] = base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(text, "=\n")) - strings.Count(strings.TrimRight(text, "=\n"), "\n"))
+				sizes[key] = base64.RawStdEncoding.DecodedLen(len(text) - strings.Count(text, "=") - strings.Count(text, "\n"))
 			}
 			// A value that has slipped into its key must not be shown either.
 			if !dataKey.allows(key) {
@@ -135,47 +151,6 @@ func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 	}
 	if size > maxData {
 		r.errorf(r.at("data"), "it holds %d bytes, and Kubernetes allows %d", size, maxData).hint("split it, or put the data in an image or a volume")
-	}
-}
-
-func (r *report) service(spec map[string]any) {
-	r.labels(spec, "selector")
-	ports, _ := spec["ports"].([]any)
-	headless := spec["clusterIP"] == "None" || slices.Contains(listOf(spec, "clusterIPs"), any("None"))
-	if len(ports) == 0 && !headless && spec["type"] != "ExternalName" {
-		r.required(r.at("ports"))
-	}
-	for i, port := range ports {
-		if len(ports) > 1 && isEmpty(manifest.Dig(port, "name")) {
-			r.required(r.at("ports").Index(i).Key("name")).hint("a Service with several ports names each")
-		}
-		if number, _ := manifest.Dig(port, "nodePort").(int64); number != 0 && (isEmpty(spec["type"]) || spec["type"] == "ClusterIP") {
-			r.invalid(r.at("ports").Index(i).Key("nodePort"), "needs a Service of type NodePort or LoadBalancer")
-		}
-	}
-	if len(ports) > 1 {
-		r.distinct(r.at("ports"), ports, []string{"name"})
-	}
-}
-
-// definition checks the outline of a CRD. Its schemas are large, so they are
-// only compiled when an object of its kind is checked.
-func (r *report) definition(spec map[string]any) {
-	r.among(spec, "scope", "Cluster", "Namespaced")
-	if want := r.object.Text("spec", "names", "plural") + "." + r.object.Text("spec", "group"); r.object.Name() != want {
-		r.errorf(manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
-	}
-	stored := 0
-	for i, version := range listOf(spec, "versions") {
-		if manifest.Dig(version, "storage") == true {
-			stored++
-		}
-		if manifest.Dig(version, "schema", "openAPIV3Schema") == nil {
-			r.required(r.at("versions").Index(i).Key("schema").Key("openAPIV3Schema"))
-		}
-	}
-	if stored != 1 {
-		r.invalid(r.at("versions"), "must have exactly one with storage: true, not %d", stored)
 	}
 }
 

@@ -85,13 +85,19 @@ func (r *report) fields(t *kube.Type, fields map[string]any) {
 		return
 	}
 	for _, field := range t.Fields {
-		if field.Required && isEmpty(fields[field.Name]) && field.Exists.Has(r.minor) && !slices.Contains(misspelt, field.Name) {
+		if field.Required && isUnset(field, fields[field.Name]) && field.Exists.Has(r.minor) && !slices.Contains(misspelt, field.Name) {
 			r.required(r.at(field.Name))
 		}
 	}
 	if len(r.findings) == before && r.object.Encrypted == nil {
 		r.rules(t.Name, fields)
 	}
+}
+
+// isUnset leaves out an empty value of the wrong type, which has its own error.
+func isUnset(field *kube.Field, value any) bool {
+	_, isList := value.([]any)
+	return value == nil || value == "" && field.Type.Shape == kube.String || isList && field.Type.Shape == kube.List && isEmpty(value)
 }
 
 func isEmpty(value any) bool {

@@ -1,25 +1,23 @@
 package check
 
 import (
-	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
-	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 )
 
-// workloadRules are the rules for Pods and for what makes them.
+// workloadRules are the rules for what makes, scales and protects Pods.
 func (r *report) workloadRules(typeName string, fields map[string]any) {
 	switch typeName {
 	case "apps.v1.DeploymentSpec", "apps.v1.StatefulSetSpec", "apps.v1.DaemonSetSpec", "apps.v1.ReplicaSetSpec":
 		r.within(fields, "replicas", 0, math.MaxInt32)
 		r.selectsTemplate(fields)
 		r.restartPolicy(fields, "Always")
+		if typeName == "apps.v1.StatefulSetSpec" {
+			r.mounts(r.at("template", "spec"), manifest.Dig(fields, "template", "spec"), listOf(fields, "volumeClaimTemplates"))
+		}
 	case "apps.v1.DeploymentStrategy":
 		if fields["type"] == "Recreate" && fields["rollingUpdate"] != nil {
 			r.invalid(r.at("rollingUpdate"), "cannot be set when type is Recreate").hint("a patch removes a field by setting it to null")
@@ -33,32 +31,30 @@ func (r *report) workloadRules(typeName string, fields map[string]any) {
 		if n := len(strings.Fields(schedule)); n != 5 && !strings.HasPrefix(schedule, "@") && !strings.Contains(schedule, "TZ=") {
 			r.invalid(r.at("schedule"), "has %d fields, not 5", n).hint("write minute, hour, day, month and weekday, as in \"30 2 * * *\"")
 		}
-	case "core.v1.PodSpec":
-		r.labels(fields, "nodeSelector")
-		r.named(fields, "serviceAccountName", dnsSubdomain)
-		r.mounts(fields)
-	case "core.v1.Container":
-		r.named(fields, "name", dnsLabel)
-		if ports := listOf(fields, "ports"); len(ports) > 1 {
-			r.distinct(r.at("ports"), ports, []string{"name"})
+	case "policy.v1.PodDisruptionBudgetSpec":
+		r.exclusive(fields, "minAvailable", "maxUnavailable")
+		r.percentages(fields, "minAvailable", "maxUnavailable")
+	case "autoscaling.v1.HorizontalPodAutoscalerSpec", "autoscaling.v2.HorizontalPodAutoscalerSpec":
+		least, _ := fields["minReplicas"].(int64)
+		r.within(fields, "maxReplicas", max(least, 1), math.MaxInt32)
+	case "autoscaling.v2.MetricSpec":
+		r.metric(fields)
+	case "autoscaling.v2.MetricTarget":
+		r.among(fields, "type", "AverageValue", "Utilization", "Value")
+		if fields["averageUtilization"] == nil && fields["averageValue"] == nil && fields["value"] == nil {
+			r.invalid(r.at(), "needs one of averageUtilization, averageValue or value")
 		}
-	case "core.v1.Volume":
-		r.named(fields, "name", dnsLabel)
-		if len(fields) > 2 {
-			r.exclusive(fields, slices.Sorted(maps.Keys(manifest.Without(fields, "name")))...)
+	}
+}
+
+// metric checks that an autoscaler's metric has the field that its type names.
+func (r *report) metric(fields map[string]any) {
+	types := []string{"ContainerResource", "External", "Object", "Pods", "Resource"}
+	r.among(fields, "type", types...)
+	if name, _ := fields["type"].(string); slices.Contains(types, name) {
+		if key := strings.ToLower(name[:1]) + name[1:]; fields[key] == nil {
+			r.required(r.at(key))
 		}
-	case "core.v1.ContainerPort":
-		r.named(fields, "name", portName)
-		r.within(fields, "containerPort", 1, math.MaxUint16)
-	case "core.v1.HTTPGetAction", "core.v1.TCPSocketAction":
-		r.named(fields, "port", portName)
-		r.within(fields, "port", 1, math.MaxUint16)
-	case "core.v1.Probe":
-		r.probe(fields)
-	case "core.v1.EnvVar":
-		r.exclusive(fields, "value", "valueFrom")
-	case "core.v1.ResourceRequirements":
-		r.requests(fields)
 	}
 }
 
@@ -87,56 +83,4 @@ func (r *report) restartPolicy(spec map[string]any, allowed ...string) {
 	if !slices.Contains(allowed, policy) {
 		r.invalid(r.at("template", "spec", "restartPolicy"), "must be %s in a %s", oneOf(allowed), r.object.Kind())
 	}
-}
-
-// mounts checks that containers mount only volumes that their Pod has.
-func (r *report) mounts(pod map[string]any) {
-	var volumes []string
-	for _, volume := range listOf(pod, "volumes") {
-		name, _ := manifest.Dig(volume, "name").(string)
-		volumes = append(volumes, name)
-	}
-	for _, claim := range listOf(r.object.Fields, "spec", "volumeClaimTemplates") {
-		name, _ := manifest.Dig(claim, "metadata", "name").(string)
-		volumes = append(volumes, name)
-	}
-	for _, group := range []string{"initContainers", "containers"} {
-		for i, container := range listOf(pod, group) {
-			for j, mount := range listOf(container, "volumeMounts") {
-				if name, _ := manifest.Dig(mount, "name").(string); !slices.Contains(volumes, name) {
-					path := r.at(group).Index(i).Key("volumeMounts").Index(j)
-					r.errorf(path.Key("name"), "%s names the volume %q, which the Pod lacks", path, name).
-						hint("%s", diag.Suggest(name, volumes, "add it to "+r.at("volumes").String()))
-				}
-			}
-		}
-	}
-}
-
-func (r *report) probe(probe map[string]any) {
-	handlers := []string{"exec", "grpc", "httpGet", "tcpSocket"}
-	r.exclusive(probe, handlers...)
-	if !slices.ContainsFunc(handlers, func(key string) bool { return probe[key] != nil }) {
-		r.invalid(r.at(), "needs one of %s", oneOf(handlers))
-	}
-}
-
-// requests checks that a container asks for no more than its limits.
-func (r *report) requests(resources map[string]any) {
-	requests, _ := resources["requests"].(map[string]any)
-	for name, request := range requests {
-		limit := manifest.Dig(resources, "limits", name)
-		if request == nil || limit == nil || request == limit {
-			continue
-		}
-		if asked := quantity(request); asked.Cmp(quantity(limit)) > 0 {
-			r.invalid(r.at("requests", name), "is %v, which is more than its limit of %v", request, limit)
-		}
-	}
-}
-
-// quantity reads a value that has been found to be one.
-func quantity(value any) resource.Quantity {
-	q, _ := resource.ParseQuantity(strings.TrimSpace(fmt.Sprint(value)))
-	return q
 }

@@ -81,13 +81,15 @@ func isRequired(owner, key string, d *definition) bool {
 		"HTTPHeader.value", "ISCSIPersistentVolumeSource.lun", "ISCSIVolumeSource.lun", "LimitRangeSpec.limits",
 		"PodFailurePolicy.rules", "PreferredSchedulingTerm.preference", "ResourcePool.generation", "RoleRef.apiGroup",
 		"ScaleIOPersistentVolumeSource.secretRef", "ScaleIOVolumeSource.secretRef", "SleepAction.seconds", "Sysctl.value",
-		"TokenRequest.audience", "PriorityClass.value":
+		"PriorityClass.value", "TokenRequest.audience", "TypedLocalObjectReference.kind", "TypedLocalObjectReference.name":
 		return false
 	case "ConfigMapEnvSource.name", "ConfigMapKeySelector.name", "ConfigMapVolumeSource.name", "Container.image",
 		"Ingress.spec", "Job.spec", "JobTemplateSpec.spec", "PersistentVolume.spec", "PersistentVolumeClaim.spec",
 		"PersistentVolumeClaimSpec.accessModes", "PersistentVolumeClaimSpec.resources", "PersistentVolumeSpec.accessModes",
 		"PersistentVolumeSpec.capacity", "Pod.spec", "PodTemplateSpec.spec", "SecretEnvSource.name", "SecretKeySelector.name",
-		"SecretVolumeSource.secretName", "Service.spec":
+		"SecretVolumeSource.secretName", "Service.spec", "EphemeralVolumeSource.volumeClaimTemplate", "ExecAction.command",
+		"IngressClass.spec", "IngressClassSpec.controller", "IngressServiceBackend.port", "RuleWithOperations.apiGroups",
+		"RuleWithOperations.apiVersions", "RuleWithOperations.operations", "RuleWithOperations.resources", "VolumeNodeAffinity.required":
 		return true
 	}
 	return slices.Contains(d.Required, key)

@@ -1,0 +1,55 @@
+package check
+
+import "platen.dev/platen/internal/manifest"
+
+// definition checks the outline of a CRD. Its schemas are large, so they are
+// compiled only when an object of its kind is checked.
+func (r *report) definition(spec map[string]any) {
+	r.among(spec, "scope", "Cluster", "Namespaced")
+	if want := r.object.Text("spec", "names", "plural") + "." + r.object.Text("spec", "group"); r.object.Name() != want {
+		r.errorf(manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
+	}
+	stored := 0
+	for i, version := range listOf(spec, "versions") {
+		if manifest.Dig(version, "storage") == true {
+			stored++
+		}
+		outer := r.path
+		r.path = r.at("versions").Index(i).Key("schema").Key("openAPIV3Schema")
+		if root, ok := manifest.Dig(version, "schema", "openAPIV3Schema").(map[string]any); ok {
+			r.typed(root)
+		} else {
+			r.required(r.at())
+		}
+		r.path = outer
+	}
+	if stored != 1 {
+		r.invalid(r.at("versions"), "must have exactly one with storage: true, not %d", stored)
+	}
+}
+
+// typed checks that a schema and those within it each name their type.
+func (r *report) typed(schema map[string]any) {
+	r.among(schema, "type", "array", "boolean", "integer", "number", "object", "string")
+	if isEmpty(schema["type"]) && schema["x-kubernetes-int-or-string"] != true && schema["x-kubernetes-preserve-unknown-fields"] != true {
+		r.required(r.at("type"))
+	}
+	if schema["type"] == "array" && schema["items"] == nil {
+		r.required(r.at("items"))
+	}
+	descend := func(key string, value any) {
+		if inner, ok := value.(map[string]any); ok {
+			r.push(key)
+			r.typed(inner)
+			r.pop()
+		}
+	}
+	descend("items", schema["items"])
+	descend("additionalProperties", schema["additionalProperties"])
+	properties, _ := schema["properties"].(map[string]any)
+	r.push("properties")
+	for name, property := range properties {
+		descend(name, property)
+	}
+	r.pop()
+}
