@@ -72,8 +72,8 @@ func (r *report) unserved(api *kube.API, versions []*kube.API) *finding {
 		hints = append(hints, "raise kubeVersion once the cluster is upgraded")
 	default:
 		removed := api.Exists.Last + 1
-		if api.Default.Last != 0 {
-			removed = api.Default.Last + 1
+		if api.Exists.First == kube.Oldest && api.Default == (kube.Span{}) {
+			removed = kube.Oldest // it lingered behind a flag
 		}
 		f = r.errorf(path, "%s %s was removed in Kubernetes 1.%d", apiVersion, kind, removed)
 	}

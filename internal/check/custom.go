@@ -43,9 +43,16 @@ func (r *report) conforms(s *customSchema) {
 		fields = manifest.Without(fields, "sops")
 	}
 	unknown, errs := s.validate(fields, plain)
-	var explained []string
+	r.refusals(errs, r.unknownProperties(s, unknown))
+}
+
+// unknownProperties returns the paths of the fields that were probably meant.
+func (r *report) unknownProperties(s *customSchema, unknown []string) (explained []string) {
 	for _, text := range unknown {
-		path := resolve(text, fields)
+		path := resolve(text, r.object.Fields)
+		if len(path) == 0 {
+			path = manifest.Keys(text)
+		}
 		parent, known := path[:len(path)-1], propertiesAt(s.structural, path[:len(path)-1])
 		f := r.errorf(path, "unknown field %s", path)
 		if meant := diag.Closest(path[len(path)-1].Key, known); meant != "" {
@@ -55,16 +62,26 @@ func (r *report) conforms(s *customSchema) {
 			f.hint("the fields here are %s", diag.Enumerate(known, 8))
 		}
 	}
+	return explained
+}
+
+// refusals reports the errors, except at paths that have their message already.
+func (r *report) refusals(errs field.ErrorList, explained []string) {
+	fields := r.object.Fields
 	// A value of the wrong type fails its other tests too.
 	slices.SortStableFunc(errs, func(a, b *field.Error) int { return rank(a) - rank(b) })
 	for _, err := range errs {
+		// An error about anyOf, oneOf, allOf or not has its path in its text.
+		if quoted, failed := strconv.QuotedPrefix(err.Detail); failed == nil && strings.Contains(err.Detail, " validate ") {
+			if strings.Contains(err.Detail, "(allOf)") {
+				continue // its parts have errors of their own
+			}
+			err.Field, _ = strconv.Unquote(quoted)
+			err.Detail = strings.TrimSpace(err.Detail[len(quoted):])
+		}
 		path := resolve(err.Field, fields)
 		value, _ := path.Get(fields)
 		if text, _ := value.(string); r.isCiphertext(text) || slices.Contains(explained, path.String()) {
-			continue
-		}
-		// This sums up errors that are also reported at their fields.
-		if len(path) == 0 && strings.Contains(err.Detail, "must validate all the schemas") {
 			continue
 		}
 		r.refusal(err, path, value)

@@ -114,11 +114,11 @@ func withoutDescriptions(source any) any {
 }
 
 // validate takes the API server's steps for a new object, on a copy of its
-// fields. Without rules, it leaves out CEL.
+// fields. Nulls stay in, as they do under server-side apply, which Flux uses.
+// Without rules, it leaves out CEL.
 func (s *customSchema) validate(fields map[string]any, rules bool) (unknown []string, errs field.ErrorList) {
 	ctx, object := context.Background(), manifest.Clone(fields)
 	unknown = pruning.PruneWithOptions(object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
 	malformed, inMetadata := objectmeta.CoerceWithOptions(nil, object, s.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if unknown = append(unknown, inMetadata...); malformed != nil {
 		return unknown, field.ErrorList{malformed}

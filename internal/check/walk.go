@@ -229,6 +229,8 @@ func (r *report) wrongType(path manifest.Path, want kube.Shape, value any) {
 	text, isText := value.(string)
 	_, notNumber := strconv.ParseFloat(text, 64)
 	switch isScalar := got == "a number" || got == "a boolean"; {
+	case value == nil:
+		f.hint("give it a value or remove it: Flux applies server-side, which refuses null in a custom resource")
 	case want == kube.String && isScalar && len(path) == 3 && path[0].Key == "metadata" && !path[2].IsIndex:
 		f.hint("put it in quotes; as it is, Flux would drop all of the object's %s", path[1].Key)
 	case want == kube.String && isScalar:
