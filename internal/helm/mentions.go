@@ -1,24 +1,23 @@
 package helm
 
-import (
-	"strings"
-)
+import "strings"
 
 // mentions are the names that a chart's templates use. Many charts read values
 // that values.yaml shows only in a comment, or not at all.
 type mentions struct {
 	// below maps a field to those that follow it in a chain such as .Values.a.b.
 	below map[string]map[string]bool
-	// first holds the fields that start a chain, whose owner is unknown, and
-	// the strings that may be keys for index, get or hasKey.
+	// first holds the fields that start a chain, whose owner is unknown.
 	first map[string]bool
+	// quoted holds the strings that may be keys for index, get or hasKey.
+	quoted map[string]bool
 	// last holds the fields that end a chain, and so are used as a whole.
 	last map[string]bool
 }
 
 // mentionsOf includes the libraries of a chart, whose templates read its values.
 func mentionsOf(node *chartNode) *mentions {
-	m := &mentions{below: map[string]map[string]bool{}, first: map[string]bool{}, last: map[string]bool{}}
+	m := &mentions{below: map[string]map[string]bool{}, first: map[string]bool{}, quoted: map[string]bool{}, last: map[string]bool{}}
 	m.addChart(node)
 	return m
 }
@@ -44,7 +43,7 @@ func (m *mentions) addAction(a action) {
 			readsKeys = readsKeys || t.text == "index" || t.text == "get" || t.text == "hasKey" || t.text == "dig" || t.text == "pluck"
 		case tokenText:
 			if readsKeys {
-				m.first[strings.Trim(t.text, "\"`")] = true
+				m.quoted[strings.Trim(t.text, "\"`")] = true
 			}
 		case tokenField:
 			m.addChain(strings.Split(t.text, ".")[1:])
@@ -69,7 +68,8 @@ func (m *mentions) addChain(fields []string) {
 
 // reads reports whether a template may read key from the map named parent.
 func (m *mentions) reads(parent, key string) bool {
-	return m.below[parent][key] || m.last[parent] && m.first[key]
+	// Any name starts a chain somewhere in a large chart, and few charts rebind .Values itself.
+	return m.below[parent][key] || m.last[parent] && (m.quoted[key] || m.first[key] && parent != valuesField)
 }
 
 // copies reports whether templates use the map named parent as a whole, as with

@@ -7,14 +7,20 @@ func (d *decoder) release(n *node) spec.Release {
 	if values.Fields == nil {
 		values.Locate = n.locate
 	}
+	var unchecked []string
+	for _, item := range n.get("uncheckedValues").items() {
+		unchecked = append(unchecked, item.text())
+	}
 	return spec.Release{
-		Name:        n.get("release").textOr(n.key),
-		Chart:       d.chart(n.get("chart")),
-		ValuesFiles: d.paths(n.get("valuesFiles")),
-		Values:      values,
-		Hooks:       spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),
-		CRDs:        n.get("crds").flag(true),
-		SkipSchema:  n.get("skipSchema").flag(false),
-		Position:    n.position(),
+		Name:            n.get("release").textOr(n.key),
+		Chart:           d.chart(n.get("chart")),
+		ValuesFiles:     d.paths(n.get("valuesFiles")),
+		Values:          values,
+		Hooks:           spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),
+		CRDs:            n.get("crds").flag(true),
+		SkipSchema:      n.get("skipSchema").flag(false),
+		AllowLookup:     n.get("allowLookup").flag(false),
+		UncheckedValues: unchecked,
+		Position:        n.position(),
 	}
 }

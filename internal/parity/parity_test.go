@@ -1,0 +1,156 @@
+package parity
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+	"testing"
+
+	"platen.dev/platen/internal/kube"
+)
+
+const (
+	kubeMinor = 34
+	release   = "parity"
+	namespace = "charts"
+)
+
+// TestCharts takes the folder from $CHARTS, and the programs from $PLATEN and $HELM.
+func TestCharts(t *testing.T) {
+	dir := os.Getenv("CHARTS")
+	if dir == "" {
+		t.Skip("run make parity CHARTS=DIR")
+	}
+	for _, program := range []string{platen(), helm()} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Fatalf("%v; install Helm 3, or name it with HELM=PATH", err)
+		}
+	}
+	folders, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml"))
+	charts, _ := filepath.Glob(filepath.Join(dir, "*.tgz"))
+	for _, file := range folders {
+		charts = append(charts, filepath.Dir(file))
+	}
+	var total tally
+	for _, chart := range charts {
+		t.Run(filepath.Base(chart), func(t *testing.T) { total.compare(t, chart) })
+	}
+	t.Logf("%d charts: Helm renders %d, platen gives the same for %d; %d objects compared, %d unstable ones excluded",
+		len(charts), total.rendered, total.same, total.objects, total.unstable)
+	if total.rendered == 0 {
+		t.Errorf("Helm renders no chart in %s", dir)
+	}
+}
+
+type tally struct{ rendered, same, objects, unstable int }
+
+func (total *tally) compare(t *testing.T, chart string) {
+	want, err := helmObjects(t, chart)
+	if err != nil {
+		t.Skipf("Helm does not render it: %v", err)
+	}
+	total.rendered++
+	again, err := helmObjects(t, chart)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var exclude []map[string]string
+	for id, object := range want {
+		if !reflect.DeepEqual(object, again[id]) {
+			t.Logf("excluded, since Helm's own output varies: %v", id)
+			exclude = append(exclude, map[string]string{"kind": id.kind, "name": id.name})
+			delete(want, id)
+		}
+	}
+	if diff := differences(want, platenObjects(t, chart, exclude)); diff != "" {
+		t.Fatalf("(-helm +platen):\n%s", diff)
+	}
+	total.same, total.objects, total.unstable = total.same+1, total.objects+len(want), total.unstable+len(exclude)
+}
+
+func platen() string { return cmp.Or(os.Getenv("PLATEN"), "platen") }
+func helm() string   { return cmp.Or(os.Getenv("HELM"), "helm") }
+
+func run(t *testing.T, program string, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(t.Context(), program, args...)
+	command.Env = append(os.Environ(), "PLATEN_CACHE_DIR="+t.TempDir(), "KUBECONFIG="+os.DevNull)
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return stdout, nil
+}
+
+func helmObjects(t *testing.T, chart string) (objects, error) {
+	stdout, err := run(t, helm(), "template", release, chart, "--include-crds", "--namespace", namespace,
+		"--kube-version", fmt.Sprintf("1.%d.0", kubeMinor), "--api-versions", strings.Join(kube.APIVersions(kubeMinor), ","))
+	if err != nil {
+		return nil, err
+	}
+	found := objects{}
+	for _, object := range decode(t, stdout) {
+		if isInstalled(object) {
+			found.add(t, asDocumented(object))
+		}
+	}
+	return found, nil
+}
+
+// platenObjects renders a repository of one instance, with every check on, and
+// reads back what it wrote.
+func platenObjects(t *testing.T, chart string, exclude []map[string]string) objects {
+	root := repository(t, chart, exclude)
+	if _, err := run(t, platen(), "-C", root, "render", "--offline"); err != nil {
+		t.Fatal(err)
+	}
+	found := objects{}
+	for _, pattern := range []string{"*_*.yaml", "*/*_*.yaml"} {
+		files, _ := filepath.Glob(filepath.Join(root, "rendered", "test", "components", release, pattern))
+		for _, file := range files {
+			data, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, object := range decode(t, data) {
+				found.add(t, withoutSuffix(object))
+			}
+		}
+	}
+	return found
+}
+
+func repository(t *testing.T, chart string, exclude []map[string]string) string {
+	root, name := t.TempDir(), filepath.Base(chart)
+	targets, _ := json.Marshal(append([]map[string]string{}, exclude...))
+	files := map[string]string{
+		"cue.mod/module.cue": "module: \"example.com/parity\"\nlanguage: version: \"v0.17.0\"\n",
+		"platform/platform.cue": fmt.Sprintf("package platform\nclusters: test: {kubeVersion: \"1.%d\", components: %s: namespace: %q}\n",
+			kubeMinor, release, namespace),
+		"components/" + release + "/component.cue": fmt.Sprintf("package component\nhelm: %s: chart: path: %s\nexclude: %s\nallowSecrets: [\"*\"]\nallowEmpty: true\n",
+			release, strconv.Quote("../../"+name), targets),
+	}
+	if archive, err := os.ReadFile(chart); err == nil {
+		files[name] = string(archive)
+	} else if err := os.CopyFS(filepath.Join(root, name), os.DirFS(chart)); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range files {
+		file := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return root
+}
