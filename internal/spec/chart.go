@@ -1,15 +1,22 @@
 package spec
 
-import "platen.dev/platen/internal/diag"
+import (
+	"net/url"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+)
 
 // Chart names a chart in the repository (Path) or in a remote one (the rest).
 type Chart struct {
+	// Path is from the root.
 	Path       Text
 	Repo, Name string
 	Version    Text
 	Access     RepositoryAccess
-	Patches    []Text
-	Position   diag.Position
+	// Patches are paths from the root.
+	Patches  []Text
+	Position diag.Position
 }
 
 // RepositoryAccess says how to reach a chart repository.
@@ -18,4 +25,32 @@ type RepositoryAccess struct {
 	// CAFile is a path from the root.
 	CAFile    string
 	PlainHTTP bool
+}
+
+// NormalizeRepository returns the one spelling of a chart repository's URL. Its
+// errors do not repeat the text, which may hold a password.
+func NormalizeRepository(text string) (string, error) {
+	u, err := url.Parse(strings.TrimSpace(text))
+	switch {
+	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" && u.Scheme != "oci":
+		return "", diag.Errorf(diag.Position{}, "the repository is not a URL that starts with https://, http:// or oci://")
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@"):
+		return "", diag.Errorf(diag.Position{}, "the repository's URL has a user, a password or a query, which would end up in platen.lock").
+			WithHint("remove it, and name environment variables with usernameEnv and passwordEnv")
+	}
+	path := strings.TrimRight(u.EscapedPath(), "/")
+	if u.Scheme != "oci" {
+		path = strings.TrimSuffix(path, "/index.yaml")
+	}
+	return u.Scheme + "://" + strings.ToLower(u.Host) + path, nil
+}
+
+// RepositoryWithin reports whether a normalized URL is prefix or lies below it.
+// Only whole segments count, so one host never gets another's credentials.
+func RepositoryWithin(url, prefix string) bool { return strings.HasPrefix(url+"/", prefix+"/") }
+
+// IsVariableName reports whether text can name an environment variable.
+func IsVariableName(text string) bool {
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+	return strings.IndexAny(text, letters) == 0 && strings.Trim(text, letters+"0123456789") == ""
 }
