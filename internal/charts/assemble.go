@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -15,9 +16,14 @@ import (
 // assembly puts one chart and its subcharts together. Its methods return nil
 // for a chart that cannot be read, and add the reason to problems.
 type assembly struct {
+	ctx      context.Context
+	store    *Store
 	files    *source.FS
 	spent    budget
 	problems diag.List
+	needs    []need
+	// within holds the charts whose dependencies are being added, outermost first.
+	within []string
 }
 
 func (a *assembly) fail(err error) { a.problems.Add(diag.From(err, diag.Position{})...) }

@@ -8,11 +8,10 @@ import (
 
 // The limits on a chart count its subcharts too, however they are packed.
 const (
-	maxFileSize    = source.MaxFileSize
-	maxArchiveSize = source.MaxFileSize // so that every archive can be vendored
-	maxChartSize   = 256 << 20
-	maxChartFiles  = 50_000
-	maxDepth       = 16
+	maxFileSize   = source.MaxFileSize
+	maxChartSize  = 256 << 20
+	maxChartFiles = 50_000
+	maxDepth      = 16
 )
 
 // budget is what one chart has used of the limits.

@@ -3,12 +3,16 @@
 package charts
 
 import (
-	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"sync"
 
+	"platen.dev/platen/internal/charts/lockfile"
+	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
@@ -32,22 +36,13 @@ type Options struct {
 }
 
 // Event is a step of a download.
-type Event struct {
-	Kind EventKind
-	// Subject is what is fetched, such as "web 1.2.3". It holds no credential.
-	Subject string
-	// Reason says why a download is tried again.
-	Reason string
-}
-
-// EventKind says how far a download has come.
-type EventKind int
+type Event = remote.Event
 
 // Every download starts, is retried some times or never, and ends.
 const (
-	Started EventKind = iota
-	Retrying
-	Ended
+	Started  = remote.Started
+	Retrying = remote.Retrying
+	Ended    = remote.Ended
 )
 
 // Chart is a chart with its dependencies and patches. Callers share it, and
@@ -70,61 +65,103 @@ type File struct {
 }
 
 // Pin is an entry of platen.lock.
-type Pin struct {
-	Repo, Name string
-	// Version is the version or range as it was asked for.
-	Version string
-	// Resolved is the version that was chosen, and Digest that of its archive.
-	Resolved, Digest string
-}
+type Pin = lockfile.Entry
+
+// LockFile is the path of platen.lock from the root.
+const LockFile = lockfile.Name
 
 // Store loads the charts of one run. It is safe for concurrent use.
 type Store struct {
 	opts   Options
-	charts source.Memo[string, loaded]
+	remote *remote.Client
+	cache  cache
+	// locked is platen.lock as it was read.
+	locked map[lockfile.Key]Pin
+	// purpose is set before the first chart is loaded.
+	purpose purpose
+
+	charts    source.Memo[string, loaded]
+	pulls     parallel.Once[request, pulled]
+	downloads parallel.Once[request, pulled]
+	vendored  parallel.Once[string, pulled]
+
+	mu   sync.Mutex
+	used map[lockfile.Key]Pin
 }
 
-type loaded struct {
-	chart    *Chart
-	problems diag.List
+// purpose is how the commands that maintain charts differ from a render.
+type purpose struct {
+	// refresh chooses the charts whose entries are resolved anew.
+	refresh func(name string) bool
+	// acceptRepublished lets those keep their version and change their digest.
+	acceptRepublished bool
+	// mendsVendor is true if gaps in the vendor folder are no problem.
+	mendsVendor bool
 }
 
-// Open returns the store for a run.
-func Open(opts Options) (*Store, diag.List) { return &Store{opts: opts}, nil }
-
-// Load returns the chart that ref names, or nil and at least one error. Each
-// chart is loaded once, and every caller's files are credited with its reads.
-func (s *Store) Load(ctx context.Context, files *source.FS, ref spec.Chart) (*Chart, diag.List) {
-	if ref.Path.Value == "" || len(ref.Patches) > 0 {
-		return nil, diag.List{diag.Errorf(ref.Position, "remote charts and chart patches are not supported yet")}
+// Open returns the store for a run. It reads platen.lock and nothing else.
+func Open(opts Options) (*Store, diag.List) {
+	if opts.Getenv == nil {
+		opts.Getenv = func(string) string { return "" }
 	}
-	result := s.charts.Do(files, ref.Path.Value, func(files *source.FS) loaded {
-		a := &assembly{files: files}
-		root := a.local(ref.Path.Value, 0)
-		if a.problems.HasErrors() {
-			return loaded{problems: a.problems}
-		}
-		all := root.flatten()
-		return loaded{&Chart{Files: all, Dir: root.dir, Digest: digestFiles(all)}, a.problems}
-	})
-	if len(result.problems) == 0 {
-		return result.chart, nil
+	s := &Store{
+		opts:    opts,
+		cache:   newCache(opts.CacheDir),
+		used:    map[lockfile.Key]Pin{},
+		purpose: purpose{refresh: func(string) bool { return false }},
+		remote: remote.NewClient(remote.Options{
+			Repositories: opts.Repositories, ReadFile: opts.Files.ReadFile, Getenv: opts.Getenv, Progress: opts.Progress,
+		}),
 	}
-	return result.chart, diag.From(result.problems, ref.Path.Position.Or(ref.Position))
+	text, err := opts.Files.ReadFile(LockFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s, nil
+	}
+	if err != nil {
+		return s, diag.From(err, diag.Position{})
+	}
+	var problems diag.List
+	s.locked, problems = lockfile.Parse(text, checkPin)
+	return s, problems
 }
 
-// Holds reports whether platen.lock has exactly this entry, which then counts as used.
-func (s *Store) Holds(Pin) bool { return false }
-
-// Lock returns the platen.lock that this run wants, and whether it differs from
-// the one that was read. Write it only if it does.
-func (s *Store) Lock(dropUnused bool) (data []byte, changed bool) { return nil, false }
-
-func digestFiles(files []File) string {
-	hash := sha256.New()
-	for _, f := range files {
-		fmt.Fprintf(hash, "%d %s %d ", len(f.Name), f.Name, len(f.Data))
-		hash.Write(f.Data)
+// Holds reports whether platen.lock has exactly this entry, which then counts
+// as used. It stands in for Load where the result of a render is cached, so it
+// is false too if Load would object to the vendored archive.
+func (s *Store) Holds(pin Pin) bool {
+	if locked, found := s.locked[pin.Key()]; !found || locked != pin {
+		return false
 	}
-	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
+	if _, err := s.readVendored(pin); err != nil {
+		return false
+	}
+	s.use(pin)
+	return true
+}
+
+// use records an entry. If the same key was resolved before, that answer stands.
+func (s *Store) use(pin Pin) Pin {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if earlier, found := s.used[pin.Key()]; found {
+		return earlier
+	}
+	s.used[pin.Key()] = pin
+	return pin
+}
+
+// Lock returns the platen.lock that this run wants, and whether its entries
+// differ from those that were read. Write it only if they do.
+func (s *Store) Lock(dropUnused bool) (data []byte, changed bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := map[lockfile.Key]Pin{}
+	if !dropUnused {
+		maps.Copy(wanted, s.locked)
+	}
+	maps.Copy(wanted, s.used)
+	if len(wanted) == 0 && s.locked == nil {
+		return nil, false
+	}
+	return lockfile.Format(slices.Collect(maps.Values(wanted))), !maps.Equal(wanted, s.locked)
 }

@@ -28,6 +28,8 @@ type node struct {
 	metadata  chart.Metadata
 	// listedIn is the file that lists the dependencies.
 	listedIn string
+	// origin is the request that the chart was pulled for, if it was.
+	origin request
 }
 
 func (n *node) file(name string) ([]byte, bool) {

@@ -1,6 +1,11 @@
 package load
 
-import "platen.dev/platen/internal/spec"
+import (
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/spec"
+)
 
 func (d *decoder) chart(n *node) spec.Chart {
 	chart := spec.Chart{
@@ -11,27 +16,78 @@ func (d *decoder) chart(n *node) spec.Chart {
 		Patches:  d.paths(n.get("patches")),
 		Position: n.position(),
 	}
-	local := n.get("path") != nil
-	if local {
-		chart.Path = d.path(n.get("path").located())
+	if n.get("path") == nil {
+		d.checkRemote(n)
+		return chart
 	}
-	for _, field := range []string{"repo", "name", "version"} {
-		if given := n.get(field) != nil; given == local {
-			d.problems.Add(n.errorf("a chart has either a path, or a repo with a name and a version"))
-			break
+	if strings.Contains(n.get("path").text(), "://") {
+		d.problems.Add(n.get("path").errorf("path is for a chart in this repository, not for a URL").WithHint("set repo, name and version"))
+	}
+	chart.Path = d.path(n.get("path").located())
+	for _, field := range n.items() {
+		switch field.key {
+		case "repo", "name", "version":
+			d.problems.Add(field.errorf("a chart with a path cannot have %s", field.key).
+				WithHint("a chart has either a path, or a repo with a name and a version"))
+		case "usernameEnv", "passwordEnv", "caFile", "plainHTTP":
+			d.problems.Add(field.errorf("a chart with a path cannot have %s", field.key).
+				WithHint("for the repositories of its dependencies, set `repositories` in the platform"))
 		}
 	}
 	return chart
 }
 
+func (d *decoder) checkRemote(n *node) {
+	var missing []string
+	for _, field := range []string{"repo", "name", "version"} {
+		if n.get(field).text() == "" {
+			missing = append(missing, field)
+		}
+	}
+	if len(missing) > 0 {
+		d.problems.Add(n.errorf("the chart lacks %s", strings.Join(missing, ", ")).
+			WithHint("a chart has either a path, or a repo with a name and a version"))
+	}
+	if repo := n.get("repo"); repo.text() != "" {
+		d.checkRepository(repo, repo.text(), n)
+	}
+}
+
+// checkRepository checks a URL that is written at n, and the settings that go with it.
+func (d *decoder) checkRepository(n *node, written string, settings *node) {
+	url, err := spec.NormalizeRepository(written)
+	d.problems.Add(diag.From(err, n.position())...)
+	if plain := settings.get("plainHTTP"); err == nil && plain.flag(false) && !strings.HasPrefix(url, "oci://") {
+		d.problems.Add(plain.errorf("plainHTTP is for oci:// registries").WithHint("the URL of a Helm repository says http:// or https:// itself"))
+	}
+}
+
+// repository reads an entry of the platform's repositories.
+func (d *decoder) repository(n *node) spec.RepositoryAccess {
+	d.checkRepository(n, n.key, n)
+	return d.access(n)
+}
+
 func (d *decoder) access(n *node) spec.RepositoryAccess {
 	access := spec.RepositoryAccess{
-		UsernameEnv: n.get("usernameEnv").text(),
-		PasswordEnv: n.get("passwordEnv").text(),
+		UsernameEnv: d.variable(n.get("usernameEnv")),
+		PasswordEnv: d.variable(n.get("passwordEnv")),
 		PlainHTTP:   n.get("plainHTTP").flag(false),
+	}
+	if user := n.get("usernameEnv"); user != nil && n.get("passwordEnv") == nil {
+		d.problems.Add(user.errorf("usernameEnv needs passwordEnv beside it"))
 	}
 	if file := n.get("caFile"); file != nil {
 		access.CAFile = d.path(file.located()).Value
 	}
 	return access
+}
+
+// variable does not repeat a wrong name, which may be the password itself.
+func (d *decoder) variable(n *node) string {
+	if n != nil && !spec.IsVariableName(n.text()) {
+		d.problems.Add(n.errorf("%s is not the name of an environment variable", n.key).
+			WithHint(`write the name alone, such as "CHARTS_PASSWORD", and keep the value out of the repository`))
+	}
+	return n.text()
 }

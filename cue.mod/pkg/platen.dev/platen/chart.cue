@@ -6,13 +6,15 @@ package platen
 
 	// A chart folder or .tgz file in the repository.
 	path?: string
-	// A Helm repository (https://...) or an OCI registry (oci://...).
+	// A Helm repository (https://...) or an OCI registry (oci://...), without
+	// the chart's name.
 	repo?: string
 	// The chart's name in repo.
 	name?: string
 	// An exact version or a semver range. platen.lock holds what it resolved to.
 	version?: string
 	// Files with unified diffs, applied in order to the chart before it renders.
+	// Paths inside them start at the chart's folder.
 	patches?: [...string]
 }
 
@@ -21,9 +23,11 @@ package platen
 #RepositoryAccess: {
 	// The environment variable that holds the user name.
 	usernameEnv?: string
-	// The environment variable that holds the password or token.
+	// The environment variable that holds the password. Without usernameEnv it
+	// holds a bearer token.
 	passwordEnv?: string
-	// A PEM file with further certificate authorities to trust.
+	// A PEM file with further certificate authorities to trust: on a chart from
+	// the component's folder, in the platform from the root.
 	caFile?: string
 	// Whether to reach an OCI registry without TLS. Default: false.
 	plainHTTP?: bool

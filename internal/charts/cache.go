@@ -1,0 +1,68 @@
+package charts
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// cache keeps archives under their digests. It needs no lock: a file appears
+// whole or not at all, every writer writes the same bytes, and readers verify.
+type cache struct{ dir string }
+
+var errDamaged = errors.New("damaged")
+
+func newCache(root string) cache {
+	if root == "" {
+		return cache{}
+	}
+	return cache{dir: filepath.Join(root, "charts")}
+}
+
+func (c cache) path(digest string) string {
+	return filepath.Join(c.dir, strings.Replace(digest, ":", "-", 1)+".tgz")
+}
+
+func (c cache) read(digest string) ([]byte, error) {
+	if c.dir == "" {
+		return nil, os.ErrNotExist
+	}
+	data, err := os.ReadFile(c.path(digest))
+	if err == nil && digestArchive(data) != digest {
+		return nil, errDamaged
+	}
+	return data, err
+}
+
+// write does its best. A cache that is read-only or full costs a download next
+// time, and is no reason to fail a render.
+func (c cache) write(digest string, data []byte) {
+	// Private charts are for their owner's eyes.
+	if c.dir == "" || os.MkdirAll(c.dir, 0o700) != nil {
+		return
+	}
+	c.sweep()
+	file, err := os.CreateTemp(c.dir, "partial-*")
+	if err != nil {
+		return
+	}
+	_, err = file.Write(data)
+	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), c.path(digest)) != nil {
+		_ = os.Remove(file.Name())
+	}
+}
+
+// sweep removes what killed processes left.
+func (c cache) sweep() {
+	entries, _ := os.ReadDir(c.dir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), "partial-") {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+			_ = os.Remove(filepath.Join(c.dir, entry.Name()))
+		}
+	}
+}

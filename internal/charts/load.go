@@ -1,0 +1,179 @@
+package charts
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"platen.dev/platen/internal/charts/lockfile"
+	"platen.dev/platen/internal/charts/patch"
+	"platen.dev/platen/internal/charts/remote"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// loaded is shared by all references to one chart, so positions in a reference
+// are stand-ins, which place replaces.
+type loaded struct {
+	chart    *Chart
+	problems diag.List
+	needs    []need
+}
+
+// need is a remote chart that a load asked for, with or without success.
+type need struct {
+	request
+	// at is where its version is written.
+	at  diag.Position
+	pin Pin
+}
+
+// inReference is the file of a stand-in, which no path from the root can be. The
+// zero position stands for the whole reference.
+const inReference = "/reference"
+
+func atVersion() diag.Position    { return diag.Position{File: inReference} }
+func atPatch(i int) diag.Position { return diag.Position{File: inReference, Line: i + 1} }
+
+// isPlaced reports whether a position is in a file of the repository.
+func isPlaced(at diag.Position) bool { return at.IsValid() && at.File != inReference }
+
+func place(at diag.Position, ref spec.Chart) diag.Position {
+	switch {
+	case isPlaced(at):
+		return at
+	case at == diag.Position{}:
+		return ref.Path.Position.Or(ref.Position)
+	case at == atVersion():
+		return ref.Version.Position.Or(ref.Position)
+	}
+	return ref.Patches[at.Line-1].Position.Or(ref.Position)
+}
+
+func placeAll(problems diag.List, ref spec.Chart) diag.List {
+	placed := slices.Clone(problems)
+	for i := range placed {
+		placed[i].Position = place(placed[i].Position, ref)
+	}
+	return placed
+}
+
+// Load returns the chart that ref names, or nil and at least one error. Each
+// chart is loaded once, and every caller's files are credited with its reads.
+func (s *Store) Load(ctx context.Context, files *source.FS, ref spec.Chart) (*Chart, diag.List) {
+	result := s.load(ctx, files, ref)
+	return result.chart, placeAll(result.problems, ref)
+}
+
+// Prefetch loads charts side by side, as many as suits the network rather than
+// the cores. Their problems are kept for Load.
+func (s *Store) Prefetch(ctx context.Context, refs []spec.Chart) {
+	seen := map[string]bool{}
+	distinct := slices.DeleteFunc(slices.Clone(refs), func(ref spec.Chart) bool {
+		key := identity(ref)
+		defer func() { seen[key] = true }()
+		return seen[key]
+	})
+	_ = parallel.Each(ctx, remote.MaxRequests, len(distinct), func(i int) error {
+		s.load(ctx, s.opts.Files, distinct[i])
+		return nil
+	})
+}
+
+func identity(ref spec.Chart) string {
+	parts := []string{ref.Path.Value, ref.Repo, ref.Name, ref.Version.Value}
+	for _, p := range ref.Patches {
+		parts = append(parts, p.Value)
+	}
+	return fmt.Sprintf("%q %#v", parts, ref.Access)
+}
+
+func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) loaded {
+	return s.charts.Do(files, identity(ref), func(files *source.FS) loaded {
+		a := &assembly{ctx: ctx, store: s, files: files}
+		root := a.reference(ref)
+		if len(ref.Patches) > 0 && !a.problems.HasErrors() {
+			root = a.patch(root, ref.Patches)
+		}
+		result := loaded{problems: a.problems.Merged(), needs: a.needs}
+		if !a.problems.HasErrors() {
+			all := root.flatten()
+			result.chart = &Chart{Files: all, Dir: root.dir, Digest: digestFiles(all), Pins: pins(a.needs)}
+		}
+		return result
+	})
+}
+
+func (a *assembly) reference(ref spec.Chart) *node {
+	if ref.Path.Value != "" {
+		return a.local(ref.Path.Value, 0)
+	}
+	wanted, err := newRequest(ref.Repo, ref.Name, ref.Version.Value, ref.Access)
+	if err != nil {
+		a.fail(err)
+		return nil
+	}
+	return a.pulled(wanted, atVersion(), 0)
+}
+
+// patch stops at the first patch that fails, since later ones build on it.
+func (a *assembly) patch(root *node, patches []spec.Text) *node {
+	files := map[string][]byte{}
+	for _, f := range root.flatten() {
+		files[f.Name] = f.Data
+	}
+	for i, p := range patches {
+		text, err := a.files.ReadFile(p.Value)
+		if err != nil {
+			a.fail(diag.Errorf(atPatch(i), "cannot read the patch: %v", err))
+			return nil
+		}
+		if problems := patch.Apply(files, root.label, p.Value, text); len(problems) > 0 {
+			a.fail(problems)
+			return nil
+		}
+	}
+	patched := make([]File, 0, len(files))
+	for name, data := range files {
+		patched = append(patched, File{name, data})
+	}
+	slices.SortFunc(patched, compareFiles)
+	// A patch may have added a dependency. The subcharts are no longer the
+	// folders on disk, so they are read as if from an archive.
+	again := a.tree(&node{label: root.label, origin: root.origin}, patched, 0)
+	if again == nil {
+		return nil
+	}
+	again.dir = root.dir
+	for _, sub := range again.subcharts {
+		if root.lists(sub) && !again.lists(sub) {
+			a.fail(diag.Warnf(diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).
+				WithHint("a patch cannot change the version of a dependency; to leave one out, use its condition or `exclude`"))
+		}
+	}
+	return a.complete(again, 0)
+}
+
+func pins(needs []need) []Pin {
+	var all []Pin
+	for _, n := range needs {
+		all = append(all, n.pin)
+	}
+	slices.SortFunc(all, lockfile.Compare)
+	return slices.Compact(all)
+}
+
+func digestFiles(files []File) string {
+	hash := sha256.New()
+	for _, f := range files {
+		fmt.Fprintf(hash, "%d %s %d ", len(f.Name), f.Name, len(f.Data))
+		hash.Write(f.Data)
+	}
+	return "sha256:" + hex.EncodeToString(hash.Sum(nil))
+}
+
+func digestArchive(data []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(data)) }

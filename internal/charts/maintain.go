@@ -1,0 +1,200 @@
+package charts
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"platen.dev/platen/internal/charts/lockfile"
+	"platen.dev/platen/internal/charts/remote"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/spec"
+)
+
+// The methods in this file take the charts of the whole platform, and each needs
+// a store that has loaded nothing yet.
+
+// Status compares an entry of platen.lock with what its repository offers.
+type Status struct {
+	Repo, Name, Version string
+	// Locked is the version that platen.lock had, or empty.
+	Locked string
+	// Wanted is the newest version that satisfies Version, or empty.
+	Wanted string
+	// Latest is the newest release, or Wanted if that is newer.
+	Latest string
+	// Republished is true if an update accepted other contents for Locked.
+	Republished bool
+	// Places are where Version is written, sorted. A dependency that a remote
+	// chart lists has none, since it moves only with that chart.
+	Places []diag.Position
+}
+
+// IsExact reports whether Version leaves no choice.
+func (s Status) IsExact() bool { return isExact(s.Version) }
+
+// Changes are what a command wants done to the repository, by paths from the
+// root. Done in order, every step leaves a repository that renders.
+type Changes struct {
+	Write  []File
+	Remove []string
+}
+
+// Outdated says how each remote chart stands. Those that can be compared are
+// returned even if others have problems.
+func (s *Store) Outdated(ctx context.Context, refs []spec.Chart) ([]Status, diag.List) {
+	s.purpose.mendsVendor = true
+	needs, problems := s.survey(ctx, refs)
+	statuses, unlisted := s.compare(ctx, needs)
+	return statuses, append(problems, unlisted...).Merged()
+}
+
+// Update moves the charts with these names, or all for none, to the newest
+// version in their ranges. If one of them cannot be loaded, nothing changes.
+func (s *Store) Update(ctx context.Context, refs []spec.Chart, names []string, acceptRepublished bool) ([]Status, Changes, diag.List) {
+	chosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	s.purpose = purpose{refresh: chosen, acceptRepublished: acceptRepublished, mendsVendor: true}
+	needs, problems := s.survey(ctx, refs)
+	if !problems.HasErrors() {
+		problems.Add(unknownNames(names, needs)...)
+	}
+	if problems.HasErrors() {
+		return nil, Changes{}, problems
+	}
+	changes := s.changes(ctx, needs, s.vendoring(), true)
+	statuses, unlisted := s.compare(ctx, slices.DeleteFunc(needs, func(n need) bool {
+		_, locked := s.locked[n.Key]
+		return locked && !chosen(n.Name)
+	}))
+	// The update itself did not need these lists.
+	for _, p := range unlisted {
+		p.Severity = diag.Warning
+		problems.Add(p)
+	}
+	return statuses, changes, problems
+}
+
+// Vendor brings VendorDir in line with the charts, locking those that are not
+// locked yet. It returns how many archives the folder then holds.
+func (s *Store) Vendor(ctx context.Context, refs []spec.Chart) (int, Changes, diag.List) {
+	s.purpose.mendsVendor = true
+	needs, problems := s.survey(ctx, refs)
+	if problems.HasErrors() {
+		return 0, Changes{}, problems
+	}
+	return len(s.archives(ctx, needs)), s.changes(ctx, needs, len(needs) > 0 || s.vendoring(), true), problems
+}
+
+// Add loads one more chart, and returns what locks it beside the others.
+func (s *Store) Add(ctx context.Context, ref spec.Chart) (*Chart, Changes, diag.List) {
+	s.purpose.mendsVendor = true
+	needs, problems := s.survey(ctx, []spec.Chart{ref})
+	if problems.HasErrors() {
+		return nil, Changes{}, problems
+	}
+	return s.load(ctx, s.opts.Files, ref).chart, s.changes(ctx, needs, s.vendoring(), false), problems
+}
+
+// survey loads the charts, and returns the remote ones that they need.
+func (s *Store) survey(ctx context.Context, refs []spec.Chart) (needs []need, problems diag.List) {
+	s.Prefetch(ctx, refs)
+	for _, ref := range refs {
+		result := s.load(ctx, s.opts.Files, ref)
+		problems.Add(placeAll(result.problems, ref)...)
+		for _, n := range result.needs {
+			if n.at.IsValid() {
+				n.at = place(n.at, ref)
+			}
+			needs = append(needs, n)
+		}
+	}
+	return needs, problems.Merged()
+}
+
+func unknownNames(names []string, needs []need) diag.List {
+	var (
+		known    []string
+		problems diag.List
+	)
+	for _, n := range needs {
+		known = append(known, n.Name)
+	}
+	slices.Sort(known)
+	known = slices.Compact(known)
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			problems.Add(diag.Errorf(diag.Position{}, "the platform uses no remote chart named %s", name).
+				WithHint("%s", diag.Suggest(name, known, "it uses "+cmp.Or(diag.Enumerate(known, 12), "none"))))
+		}
+	}
+	return problems
+}
+
+func (s *Store) archives(ctx context.Context, needs []need) map[string][]byte {
+	archives := map[string][]byte{}
+	for _, n := range needs {
+		archives[vendorPath(n.pin)] = s.pull(ctx, n.request).data
+	}
+	return archives
+}
+
+func (s *Store) changes(ctx context.Context, needs []need, vendor, dropUnused bool) Changes {
+	var changes Changes
+	if vendor {
+		changes = s.vendorChanges(s.archives(ctx, needs), dropUnused)
+	}
+	if data, changed := s.Lock(dropUnused); changed {
+		changes.Write = append(changes.Write, File{LockFile, data})
+	}
+	return changes
+}
+
+// compare asks the repositories for their versions.
+func (s *Store) compare(ctx context.Context, needs []need) (statuses []Status, problems diag.List) {
+	byKey := map[lockfile.Key][]need{}
+	for _, n := range needs {
+		byKey[n.Key] = append(byKey[n.Key], n)
+	}
+	groups := slices.SortedFunc(maps.Values(byKey), func(a, b []need) int { return a[0].Compare(b[0].Key) })
+	all, failures := make([]Status, len(groups)), make([]error, len(groups))
+	if err := parallel.Each(ctx, remote.MaxRequests, len(groups), func(i int) error {
+		all[i], failures[i] = s.status(ctx, groups[i])
+		return nil
+	}); err != nil {
+		return nil, diag.From(err, diag.Position{})
+	}
+	for i, status := range all {
+		// A failure that stopped the load has been reported there.
+		if first := groups[i][0]; failures[i] != nil && s.pull(ctx, first.request).err == nil {
+			problems.Add(diag.From(failures[i], first.at)...)
+		}
+		if failures[i] == nil || status.Wanted != "" {
+			statuses = append(statuses, status)
+		}
+	}
+	return statuses, problems
+}
+
+func (s *Store) status(ctx context.Context, group []need) (Status, error) {
+	first, locked := group[0], s.locked[group[0].Key]
+	status := Status{Repo: first.Repo, Name: first.Name, Version: first.Version, Locked: locked.Resolved}
+	for _, n := range group {
+		if n.at.IsValid() && !slices.Contains(status.Places, n.at) {
+			status.Places = append(status.Places, n.at)
+		}
+	}
+	slices.SortFunc(status.Places, func(a, b diag.Position) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	versions, err := s.versions(ctx, first.request)
+	if status.Wanted = choose(versions, first.Version); s.purpose.refresh(first.Name) {
+		status.Wanted = first.pin.Resolved
+		status.Republished = locked.Resolved == first.pin.Resolved && locked.Digest != first.pin.Digest
+	}
+	if status.Latest = latest(versions); status.Wanted != "" && !isNewer(status.Latest, status.Wanted) {
+		status.Latest = status.Wanted
+	}
+	return status, err
+}

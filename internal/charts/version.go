@@ -1,0 +1,91 @@
+package charts
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// isExact reports whether text names one version. 1.2 is a range, as under Helm.
+func isExact(text string) bool {
+	_, err := semver.StrictNewVersion(strings.TrimPrefix(text, "v"))
+	return err == nil
+}
+
+func checkRange(text string) error {
+	if _, err := semver.NewConstraint(text); err != nil || strings.TrimSpace(text) == "" {
+		return diag.Errorf(atVersion(), "%q is neither a version nor a range of versions", text).
+			WithHint(`write "1.2.3", or a range such as "^1.2.0", "~1.2.0" or "*"`)
+	}
+	return nil
+}
+
+// satisfies follows Helm, except that build metadata counts where it is asked
+// for: 1.0.0+a and 1.0.0+b are different archives.
+func satisfies(version, wanted string) bool {
+	v, versionErr := semver.NewVersion(version)
+	constraint, rangeErr := semver.NewConstraint(wanted)
+	if versionErr != nil || rangeErr != nil {
+		return false
+	}
+	if _, build, found := strings.Cut(wanted, "+"); found && isExact(wanted) && build != v.Metadata() {
+		return false
+	}
+	return constraint.Check(v)
+}
+
+// newestFirst orders versions, and drops what is not one.
+func newestFirst(versions []string) []string {
+	var parsed []*semver.Version
+	for _, text := range versions {
+		if v, err := semver.NewVersion(text); err == nil {
+			parsed = append(parsed, v)
+		}
+	}
+	slices.SortFunc(parsed, func(a, b *semver.Version) int {
+		// Semver gives builds no order. By length first, build 10 follows build 9.
+		return cmp.Or(b.Compare(a), cmp.Compare(len(b.Metadata()), len(a.Metadata())), cmp.Compare(b.Original(), a.Original()))
+	})
+	sorted := make([]string, len(parsed))
+	for i, v := range parsed {
+		sorted[i] = v.Original()
+	}
+	return slices.Compact(sorted)
+}
+
+// choose returns the newest version that satisfies wanted, or "".
+func choose(versions []string, wanted string) string {
+	if isExact(wanted) && slices.Contains(versions, wanted) {
+		return wanted
+	}
+	for _, version := range newestFirst(versions) {
+		if satisfies(version, wanted) {
+			return version
+		}
+	}
+	return ""
+}
+
+// latest returns the newest release, or the newest pre-release if there is none.
+func latest(versions []string) string {
+	return cmp.Or(choose(versions, "*"), choose(versions, ">=0.0.0-0"))
+}
+
+func isNewer(version, than string) bool {
+	a, errA := semver.NewVersion(version)
+	b, errB := semver.NewVersion(than)
+	return errA == nil && errB == nil && a.GreaterThan(b)
+}
+
+// checkPin finds entries that were edited by hand.
+func checkPin(pin Pin) error {
+	if !satisfies(pin.Resolved, pin.Version) {
+		return fmt.Errorf("%s is locked at %s, which does not satisfy %s", pin.Name, pin.Resolved, pin.Version)
+	}
+	return nil
+}
