@@ -1,6 +1,8 @@
 package kustomize
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"sort"
@@ -60,7 +62,7 @@ func (p *plan) explain(s *step, cause string) diag.Problem {
 		}
 		return s.at.errorf("%s matches no workload named %q", s.label(), s.subject).
 			WithHint("%s", diag.Suggest(s.subject, names, "name a Deployment, StatefulSet, ReplicaSet or ReplicationController"))
-	case (s.field == "secretGenerator" || s.plugin["kind"] == "SecretGenerator") && !strings.Contains(cause, "resid.ResId"):
+	case (s.field == "secretGenerator" || s.plugin["kind"] == "SecretGenerator") && !strings.HasPrefix(cause, "an object of that name"):
 		return s.at.errorf("%s is not valid", s.label()).
 			WithHint("it needs a name; each literal and each line of an env file is KEY=value, and no key may repeat")
 	}
@@ -99,7 +101,8 @@ func (p *plan) cause(err error) string {
 		{`(?s)^(accumulating resources: )?accumulation err='(.*)': [^']*$`, "$2"},
 		{`(accumulating|merging) resources from '[^']*': `, ""},
 		{"(?s)trouble configuring builtin \\w+ with config: `.*`: ", ""},
-		{`(?s)(:? ?(node contents|in object map|in object &|with config|\[?\{|map\[)|\n).*`, ""},
+		{`(?s)merging from generator .*: id resid.ResId.*(does not exist|exists;)`, "an object of that name $1"},
+		{`(?s)(:? ?(node contents|for value |in object map|in object &|with config|\[?\{|map\[)|\n).*`, ""},
 		{`[/\\]?` + layerPrefix + `[\w-]+[/\\]?`, ""},
 	} {
 		text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
@@ -110,14 +113,36 @@ func (p *plan) cause(err error) string {
 		}
 		return name
 	})
-	return strings.TrimRight(text, ": ")
+	return p.redact(strings.TrimRight(text, ": "))
+}
+
+// redact hides the values of Secrets, wherever in its words Kustomize puts them.
+func (p *plan) redact(text string) string {
+	var values []string
+	for _, object := range p.inputs {
+		for _, field := range []string{"data", "stringData"} {
+			if object.Kind() == "Secret" {
+				for _, value := range asMap(object.Fields[field]) {
+					values = append(values, fmt.Sprint(value))
+				}
+			}
+		}
+	}
+	slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	for _, value := range values {
+		// Hiding a shorter one would only garble the words.
+		if len(value) >= 4 {
+			text = strings.ReplaceAll(text, value, "***")
+		}
+	}
+	return text
 }
 
 // after returns the objects by token once so many steps have run, or nil if
 // Kustomize cannot stop there.
 func (p *plan) after(steps int) map[string]map[string]any {
 	return p.stages.Do(steps, func() map[string]map[string]any {
-		results, _ := p.runParts(variant{steps: steps})
+		results, _ := p.results(variant{steps: steps})
 		objects := make(map[string]map[string]any, len(results))
 		for _, result := range results {
 			objects[result.token] = result.fields

@@ -17,7 +17,10 @@ func (p *plan) build() []*manifest.Object {
 		return nil
 	}
 	p.checkLocalConfig()
-	results, err := p.results()
+	if p.onlyImages() {
+		p.checkRepeats()
+	}
+	results, err := p.results(variant{steps: len(p.steps)})
 	if err != nil {
 		p.problems.Add(p.blame(err))
 		return nil
@@ -44,33 +47,26 @@ func (p *plan) checkLocalConfig() {
 	}
 }
 
-func (p *plan) results() ([]built, error) {
-	if len(p.steps) == 0 && len(p.vars) == 0 {
-		return p.untransformed(), nil
+// results runs a variant in the quickest way that gives Kustomize's result.
+func (p *plan) results(v variant) ([]built, error) {
+	if p.onlyImages() {
+		return p.withImages(v), nil
 	}
-	return p.runParts(variant{steps: len(p.steps)})
-}
-
-func (p *plan) runParts(v variant) ([]built, error) {
 	if results, ok := p.inBatches(v); ok {
 		return results, nil
 	}
 	return p.run(v)
 }
 
-// untransformed is what Kustomize would make of a plan without steps.
-func (p *plan) untransformed() []built {
-	results := make([]built, 0, len(p.inputs))
+// checkRepeats stands in for Kustomize's own check, where it does not run.
+func (p *plan) checkRepeats() {
 	seen := make(map[manifest.ID]*manifest.Object, len(p.inputs))
-	for i, object := range p.inputs {
+	for _, object := range p.inputs {
 		if first, repeated := seen[object.ID()]; repeated {
 			p.problems.Add(repeatedObject(object, first))
 		}
-		if seen[object.ID()] = object; !isLocalConfig(object) {
-			results = append(results, built{fields: object.Fields, token: strconv.Itoa(i)})
-		}
+		seen[object.ID()] = object
 	}
-	return results
 }
 
 func repeatedObject(object, first *manifest.Object) diag.Problem {

@@ -155,7 +155,7 @@ func fromNode(node *yaml.Node) (any, error) {
 	case yaml.MappingNode:
 		fields := make(map[string]any, len(node.Content)/2)
 		for i := 0; i < len(node.Content) && err == nil; i += 2 {
-			if key := node.Content[i].Value; key != tokenKey {
+			if key := unshield(node.Content[i].Value); key != tokenKey {
 				fields[key], err = fromNode(node.Content[i+1])
 			}
 		}
@@ -172,7 +172,7 @@ func fromNode(node *yaml.Node) (any, error) {
 
 func fromScalar(node *yaml.Node) (any, error) {
 	if tag := node.ShortTag(); tag == yaml.NodeTagString || tag == "!!timestamp" || tag == yaml.MergeTag {
-		return node.Value, nil
+		return unshield(node.Value), nil
 	}
 	var value any
 	if node.Decode(&value) != nil {

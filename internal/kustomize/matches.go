@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,16 +22,64 @@ func (p *plan) checkMatches(results []built) {
 		case s.layer.component:
 		case s.target != nil && !p.optionalPatches:
 			if !p.plainlySelects(s, results) && !p.probeTarget(s) {
-				t := s.target
-				target := manifest.Target{Group: t.Group, Version: t.Version, Kind: t.Kind, Name: t.Name, Namespace: t.Namespace}
-				target.Labels, _ = manifest.ParseSelector(t.LabelSelector)
-				target.Annotations, _ = manifest.ParseSelector(t.AnnotationSelector)
-				p.problems.Add(p.unmatched(s, target))
+				p.problems.Add(p.unmatched(s, targetOf(s.target)))
 			}
 		case s.field == "images" && s.layer.file == "":
 			p.checkImage(s, results)
+		case s.field == "replacements" && s.layer.file == "":
+			p.checkReplacement(s, results)
 		}
 	}
+}
+
+func targetOf(s *types.Selector) manifest.Target {
+	target := manifest.Target{Group: s.Group, Version: s.Version, Kind: s.Kind, Name: s.Name, Namespace: s.Namespace}
+	target.Labels, _ = manifest.ParseSelector(s.LabelSelector)
+	target.Annotations, _ = manifest.ParseSelector(s.AnnotationSelector)
+	return target
+}
+
+// checkReplacement knows an object as it was at the start and as it is now.
+func (p *plan) checkReplacement(s *step, results []built) {
+	objects := slices.Clone(p.inputs)
+	for _, result := range results {
+		objects = append(objects, result.object())
+	}
+	for i, entry := range asList(asMap(s.value)["targets"]) {
+		selector := selectorOf(asMap(entry)["select"])
+		if selector == nil {
+			continue
+		}
+		target := targetOf(selector)
+		selects := func(object *manifest.Object) bool { return matchesIn(p.namespace, target, object) }
+		if slices.ContainsFunc(objects, selects) {
+			continue
+		}
+		// A generated name has no hash yet, and a name from further down may be gone.
+		if p.probeSelector(s, asMap(entry)["select"]) {
+			continue
+		}
+		at := s.at.key("targets").index(i)
+		target.Position = at.position()
+		problem := target.Unmatched(at.path.String(), objects)
+		problem.Hint, _, _ = strings.Cut(problem.Hint, ", or set optional")
+		p.problems.Add(problem)
+	}
+}
+
+// probeSelector runs the plan up to a replacement that marks what it selects.
+func (p *plan) probeSelector(s *step, selector any) bool {
+	target := map[string]any{"select": selector, "fieldPaths": []any{probeMark}, "options": map[string]any{"create": true}}
+	return p.leavesMark(s, map[string]any{"sourceValue": probeMark, "targets": []any{target}})
+}
+
+// leavesMark reports whether a probe in the place of a step reaches an object.
+// One that cannot be run gets the benefit of the doubt.
+func (p *plan) leavesMark(s *step, probe any) bool {
+	results, err := p.results(variant{steps: s.index + 1, last: probe})
+	return err != nil || slices.ContainsFunc(results, func(result built) bool {
+		return bytes.Contains(manifest.AppendYAML(nil, result.fields), []byte(probeMark))
+	})
 }
 
 func (p *plan) unmatched(s *step, target manifest.Target) diag.Problem {
@@ -85,7 +134,7 @@ func (p *plan) probeTarget(s *step) bool {
 	if s.plugin != nil {
 		probe = p.attachValues("the configuration", manifest.With(s.plugin, failing, "path"))
 	}
-	_, err := p.runParts(variant{steps: s.index + 1, last: probe})
+	_, err := p.results(variant{steps: s.index + 1, last: probe})
 	return err != nil && strings.Contains(err.Error(), probeMark)
 }
 
@@ -99,7 +148,7 @@ func (p *plan) checkImage(s *step, results []built) {
 	var names []string
 	for _, result := range results {
 		i, ok := result.input()
-		if !ok {
+		if !ok || p.inputs[i].IsCRD() {
 			continue
 		}
 		before, after := imagesOf(p.inputs[i].Fields, nil), imagesOf(result.fields, nil)
@@ -109,13 +158,7 @@ func (p *plan) checkImage(s *step, results []built) {
 			}
 		}
 	}
-	probed, err := p.runParts(variant{steps: s.index + 1, last: map[string]any{"name": name, "newName": probeMark}})
-	for _, result := range probed {
-		if strings.Contains(string(manifest.AppendYAML(nil, result.fields)), probeMark) {
-			return
-		}
-	}
-	if err == nil {
+	if !p.leavesMark(s, map[string]any{"name": name, "newName": probeMark}) {
 		p.problems.Add(s.at.errorf("%s matches no image named %q", s.label(), name).WithHint("%s", imageHint(name, names)))
 	}
 }
@@ -139,6 +182,9 @@ func imageHint(name string, names []string) string {
 	if names = slices.Compact(names); len(names) == 0 {
 		return "no object has a container; remove the entry"
 	}
+	if slices.Contains(names, name) {
+		return "an earlier step renames it; use the new name"
+	}
 	return diag.Suggest(name, names, "give the name in full, without a tag; there is "+diag.Enumerate(names, 5))
 }
 
@@ -147,7 +193,7 @@ func imagesOf(value any, images []string) []string {
 	fields := asMap(value)
 	for _, key := range sortedKeys(fields) {
 		for _, item := range asList(fields[key]) {
-			if image := asText(asMap(item)["image"]); image != "" && (key == "containers" || key == "initContainers") {
+			if image := asText(asMap(item)["image"]); image != "" && isContainerList(key) {
 				images = append(images, image)
 			}
 			images = imagesOf(item, images)

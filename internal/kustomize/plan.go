@@ -36,12 +36,13 @@ type plan struct {
 	layers []*layer
 	inputs []*manifest.Object
 	// steps are in the order in which Kustomize runs them.
-	steps       []*step
-	attachments []attachment
-	vars        []variable
-	varFields   []types.FieldSpec
-	schemaUse   schemaUse
-	problems    diag.List
+	steps        []*step
+	attachments  []attachment
+	vars         []variable
+	varFields    []types.FieldSpec
+	schemaUse    schemaUse
+	hasJSONPatch bool
+	problems     diag.List
 
 	// stages holds the results after some of the steps, to tell which set a field.
 	stages parallel.Once[int, map[string]map[string]any]

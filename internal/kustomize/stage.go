@@ -32,6 +32,13 @@ type variant struct {
 	names func(string) bool
 }
 
+func (v variant) valueOf(s *step) any {
+	if s.index == v.steps-1 && v.last != nil {
+		return v.last
+	}
+	return s.value
+}
+
 // stage is the file system of one run.
 type stage struct {
 	// FileSystem is nil: Kustomize builds with the two methods below alone.
@@ -92,11 +99,7 @@ func (s *stage) addLayer(l *layer) string {
 		if step.index >= s.variant.steps || step.subject != "" && s.variant.names != nil && !s.variant.names(step.subject) {
 			continue
 		}
-		value := step.value
-		if step.index == s.variant.steps-1 && s.variant.last != nil {
-			value = s.variant.last
-		}
-		switch {
+		switch value := s.variant.valueOf(step); {
 		case step.early:
 			appendTo(early, step.field, value)
 		case !step.isEntry():
@@ -170,5 +173,5 @@ func (p *plan) staged(input int) map[string]any {
 		fields[hiddenItems] = items
 		delete(fields, "items")
 	}
-	return fields
+	return asMap(p.shield(fields))
 }

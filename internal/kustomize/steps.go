@@ -114,6 +114,7 @@ func (p *plan) attachPatch(documents []manifest.Document, targeted bool) string 
 		values[i] = document.Value
 		patch := manifest.Object{Fields: asMap(document.Value)}
 		if patch.Fields == nil {
+			p.hasJSONPatch = true
 			continue
 		}
 		p.schemaUse = max(p.schemaUse, mergesLists)
@@ -125,7 +126,7 @@ func (p *plan) attachPatch(documents []manifest.Document, targeted bool) string 
 			values[i] = manifest.With(patch.Fields, p.namespace, "metadata", "namespace")
 		}
 	}
-	return p.attachValues("the patch", values...)
+	return p.attachValues("the patch", asList(p.shield(values))...)
 }
 
 // inDefaultNamespace reports whether the only object that a patch can mean says

@@ -155,9 +155,16 @@ func (p *plan) refersTo(v variable, result built) bool {
 		}
 		names = append(names, p.inputs[input], &manifest.Object{Fields: p.after(v.steps)[result.token]})
 	} else if s := p.generator(result); s != nil {
+		if !v.layer.component && !v.layer.includes(s.layer) {
+			return false
+		}
 		names = append(names, &manifest.Object{Fields: map[string]any{"metadata": s.value}}, &manifest.Object{Fields: s.plugin})
 	}
 	return slices.ContainsFunc(names, func(known *manifest.Object) bool {
 		return known.Name() == v.ObjRef.Name && (v.ObjRef.Namespace == "" || v.ObjRef.Namespace == known.Namespace())
 	})
+}
+
+func (l *layer) includes(other *layer) bool {
+	return other != nil && (other == l || l.includes(other.parent))
 }
