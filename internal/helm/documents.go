@@ -35,8 +35,12 @@ type documentCache struct {
 	bytes  atomic.Int64
 }
 
-// maxCachedBytes bounds the text whose data stays in memory for the whole run.
-const maxCachedBytes = 24 << 20
+// Once maxCachedBytes of text are held, only large documents are added. Those
+// are definitions and dashboards, which are slow to parse and rarely differ.
+const (
+	maxCachedBytes = 16 << 20
+	largeDocument  = 16 << 10
+)
 
 // parsedText has positions in the rendered text, with no file name.
 type parsedText struct {
@@ -51,7 +55,7 @@ func (c *documentCache) parse(text string) parsedText {
 		documents, problems := manifest.Parse("", append(append(make([]byte, 0, len(text)+1), text...), '\n'))
 		return parsedText{documents, problems}
 	}
-	if c.bytes.Load() > maxCachedBytes {
+	if len(text) < largeDocument && c.bytes.Load() > maxCachedBytes {
 		return parse()
 	}
 	return c.parsed.Do(text, parse)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
 )
 
 const limitHint = "no real chart needs that; look for a value or template that refers to itself, or a count that is far too large"
@@ -22,6 +23,10 @@ var engineErrors = sync.OnceValue(func() errorForms {
 		frame:     regexp.MustCompile(`(?s)template: ([^:"]+):(\d+):(\d+): executing "[^"]*" at <(.*?)>: `),
 		tplSyntax: regexp.MustCompile(`(?s)cannot parse template .*": template: [^:]+:(\d+): (.*)`),
 	}
+})
+
+var secretKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth|dsn|ur[il]`)
 })
 
 // templateProblem turns an error of the engine into one problem at the line at fault.
@@ -45,7 +50,7 @@ func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 			WithHint("check the function names, and that every {{ is closed and every if, with, range and define has its end")
 	}
 	if m := forms.refusal.FindStringSubmatch(text); m != nil {
-		return diag.Errorf(position(m[1], m[2], m[3]).Or(rel.chartPosition()), "the chart refuses its values: %s", oneLine(m[4])).
+		return diag.Errorf(position(m[1], m[2], m[3]).Or(rel.chartPosition()), "the chart refuses its values: %s", oneLine(rel.redact(m[4]))).
 			WithHint("%s", rel.valuesHint("change the values"))
 	}
 	// Each include or tpl adds a frame. The last one in a file is nearest the fault.
@@ -88,10 +93,7 @@ func (rel *release) executionProblem(at diag.Position, expression string, inTpl 
 		return diag.Errorf(at, "%s: no template is named %s", where, name).
 			WithHint("check the name against the chart's define blocks; those of a disabled subchart are not loaded")
 	}
-	if strings.HasPrefix(reason, "range can't iterate") {
-		reason = "range needs a list or a map" // Go's message holds the value
-	}
-	return diag.Errorf(at, "%s: %s", where, oneLine(plainTypes(reason))).
+	return diag.Errorf(at, "%s: %s", where, oneLine(rel.redact(plainReason(reason)))).
 		WithHint("%s", rel.valuesHint("compare the chart's values.yaml with the values"))
 }
 
@@ -102,8 +104,25 @@ func (rel *release) valuesHint(action string) string {
 	return action + " of release " + rel.Name + ", at " + rel.Position.String()
 }
 
-// plainTypes words Go's types as a user of YAML knows them.
-func plainTypes(message string) string {
+// redact hides the values that look like secrets in a message that the chart
+// or one of its functions made.
+func (rel *release) redact(message string) string {
+	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+		if text, ok := value.(string); ok && len(text) > 3 && secretKey().MatchString(path.String()) {
+			message = strings.ReplaceAll(message, text, "***")
+		}
+	})
+	return message
+}
+
+// plainReason words Go's messages for a user of YAML, and without the value.
+func plainReason(message string) string {
+	if strings.HasPrefix(message, "range can't iterate") {
+		return "range needs a list or a map"
+	}
+	if before, _, ok := strings.Cut(message, "non-comparable type"); ok {
+		return before + "a map or list cannot be compared"
+	}
 	return strings.NewReplacer("map[string]interface {}", "a map", "[]interface {}", "a list", "float64", "a number (float64)").Replace(message)
 }
 

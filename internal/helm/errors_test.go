@@ -22,9 +22,11 @@ func TestTemplateErrors(t *testing.T) {
 		{`a: {{ range .Values.a }}{{ end }}`, "a: hunter2", "cm.yaml:6:22: the template fails at .Values.a: range needs a list or a map"},
 		{`a: {{ tpl .Values.a . }}`, "a: 'hunter2 {{ $labels.x }}'", `cm.yaml:6:9: the text given to tpl is not a valid template: line 1: undefined variable "$labels"`},
 		{`a: {{ tpl .Values.a . }}`, "a: 'hunter2 {{ .Values.b.c }}'", "cm.yaml:6:9: the text given to tpl fails at .Values.b.c: .Values.b is not set"},
+		{`a: {{ fail (print "bad " .Values.db.password " for " .Values.db.user) }}`, "db: {password: hunter2, user: shop}", "cm.yaml:6:9: the chart refuses its values: bad *** for shop"},
+		{`a: {{ eq .Values.a .Values.a }}`, "a: [hunter2]", "cm.yaml:6:9: the template fails: error calling eq: a map or list cannot be compared"},
 
 		{`a: {{ include "loop" . }}`, "", `_helpers.tpl:4:24: template "loop" includes itself without end`},
-		{`a: {{ template "spin" . }}`, "", `_helpers.tpl:5:33: a template calls itself without end`},
+		{`a: {{ template "spin" . }}`, "", `_helpers.tpl:5:5: a template calls itself without end`},
 		{`a: {{ tpl .Values.a . }}`, "a: '{{ tpl .Values.a . }}'", "cm.yaml:6:9: tpl calls itself without end"},
 		{`a: {{ repeat 9000000000 "x" }}`, "", "cm.yaml:6:9: repeat is asked for a result of size 9000000000, and the limit is 67108864"},
 		{`a: {{ range until 9000000000 }}{{ end }}`, "", "cm.yaml:6:15: until is asked for a result of size 9000000000, and the limit is 1000000"},
@@ -46,5 +48,5 @@ func TestLoopsAreBounded(t *testing.T) {
 	}
 	run.budget.steps = maxSteps - 10
 	problems.Add(rel.templateProblem(run, run.execute()))
-	wantMessages(t, problems, "chart/templates/cm.yaml:6:9: the chart's loops run more than 1000000 times")
+	wantMessages(t, problems, "chart/templates/cm.yaml:6:9: the chart's loops and templates run more than 1000000 times")
 }

@@ -25,41 +25,71 @@ type edit struct {
 	text           string
 }
 
+// editor collects the edits to one template.
+type editor struct {
+	edits   []edit
+	newSite func(offset int) int
+}
+
 // instrument returns the edits to a template, in order. newSite numbers a site.
 func instrument(text string, newSite func(offset int) int) []edit {
-	var edits []edit
-	method := func(t token, name string) string {
-		return `(lookup "" "" "" "` + strconv.Itoa(newSite(t.start)) + `").` + callbackKey + "." + name
-	}
-	insert := func(offset int, text string) { edits = append(edits, edit{offset: offset, text: text}) }
-	// pass sends the operand at i through a method that returns it.
-	pass := func(a action, i int, method string) {
-		if end := a.operandEnd(i); end > i {
-			insert(a[i].start, "("+method+" ")
-			insert(a[end-1].end, ")")
-		}
-	}
+	e := &editor{newSite: newSite}
+	// A named template can recurse only if it calls one, so it gets its step then.
+	var define action
 	for a := range actions(text) {
 		for i, t := range a {
-			switch {
-			case t.kind == tokenWord && isReplaced(t.text) && !a.sortsResult(i):
-				edits = append(edits, edit{t.start, len(t.text), method(t, strings.ToUpper(t.text[:1])+t.text[1:])})
-			case t.text == "tpl":
-				pass(a, i+1, method(t, "Template"))
-			case t.text == "has" && strings.HasSuffix(a.text(a.commandEnd(i)-1), ".APIVersions"):
-				pass(a, i+1, method(t, "Asked"))
-			case t.kind == tokenField && strings.HasSuffix(t.text, ".Has") && a.text(i-1) == "|":
-				insert(t.start, method(t, "Asked")+" | ")
-			case t.kind == tokenField && strings.HasSuffix(t.text, "APIVersions.Has"):
-				pass(a, i+1, method(t, "Asked"))
+			e.editToken(a, i)
+			if define != nil && (t.text == "include" || t.text == "template") {
+				e.addStep(define)
+				define = nil
 			}
 		}
-		if a[0].text == "range" {
-			insert(a[len(a)-1].end, "}}{{"+method(a[0], "Step"))
+		switch a[0].text {
+		case "range":
+			e.addStep(a)
+		case "define", "block":
+			define = slices.Clone(a)
 		}
 	}
-	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.offset, b.offset) })
-	return edits
+	slices.SortStableFunc(e.edits, func(a, b edit) int { return cmp.Compare(a.offset, b.offset) })
+	return e.edits
+}
+
+func (e *editor) editToken(a action, i int) {
+	switch t := a[i]; {
+	case t.kind == tokenWord && isReplaced(t.text) && !a.sortsResult(i):
+		e.edits = append(e.edits, edit{t.start, len(t.text), e.method(t, strings.ToUpper(t.text[:1])+t.text[1:])})
+	case t.text == "tpl":
+		e.passArgument(a, i, "Template")
+	case t.text == "has" && strings.HasSuffix(a.text(a.commandEnd(i)-1), ".APIVersions"):
+		e.passArgument(a, i, "Asked")
+	case t.kind == tokenField && strings.HasSuffix(t.text, ".Has") && a.text(i-1) == "|":
+		e.insert(t.start, e.method(t, "Asked")+" | ")
+	case t.kind == tokenField && strings.HasSuffix(t.text, ".Has"):
+		e.passArgument(a, i, "Asked")
+	}
+}
+
+func (e *editor) method(at token, name string) string {
+	return `(lookup "" "" "" "` + strconv.Itoa(e.newSite(at.start)) + `").` + callbackKey + "." + name
+}
+
+func (e *editor) insert(offset int, text string) {
+	e.edits = append(e.edits, edit{offset: offset, text: text})
+}
+
+// passArgument sends the first argument of the call at i through a method.
+func (e *editor) passArgument(a action, i int, method string) {
+	if end := a.operandEnd(i + 1); end > i+1 {
+		e.insert(a[i+1].start, "("+e.method(a[i], method)+" ")
+		e.insert(a[end-1].end, ")")
+	}
+}
+
+// addStep starts the body that an action opens with a call of Step. The call
+// takes over the action's closing braces, and so any trimming of space.
+func (e *editor) addStep(a action) {
+	e.insert(a[len(a)-1].end, "}}{{"+e.method(a[0], "Step"))
 }
 
 // isReplaced reports whether callback has a method that takes a function's place.

@@ -61,7 +61,7 @@ func TestWhichValuesAreUnknown(t *testing.T) {
 	const nothing = ", and setting it changes nothing"
 	for _, test := range []struct{ name, chart, values, want string }{
 		{"free-form, in use", webChart, "podAnnotations: {a: b}", ""},
-		{"free-form, switched off", webChart, "ingress: {labels: {a: b}, annotations: {clas: x}}", ""},
+		{"free-form, switched off", webChart, "ingress: {labels: {a: b}, annotations: {class2: x}}", ""},
 		{"read but not declared", webChart, "hostNetwork: false", ""},
 		{"read by tpl", webChart, "{text: '{{ .Values.mine }}', mine: a}", ""},
 		{"among keys with an effect", webChart, "{text: '{{ .Values.a1 }}{{ .Values.z1 }}', a1: a, colour: red, z1: z}",

@@ -14,10 +14,11 @@ import (
 
 // Limits on one rendering of one release, far above what real charts need.
 const (
-	maxSteps       = 1_000_000 // turns of all loops, and items of one generated list
+	maxSteps       = 1_000_000 // turns of loops and nested templates; items of a generated list
 	maxOutputBytes = 64 << 20
 	maxHeapGrowth  = 1 << 30
-	maxStackFrames = 5000 // a few hundred levels of tpl
+	maxTplFrames   = 5000    // of Go's stack: a few hundred levels of tpl
+	maxFrames      = 100_000 // beyond Helm's own limit of 1,000 levels of include
 )
 
 // budget tracks an execution against the limits.
@@ -41,11 +42,14 @@ func (c callback) exceed(format string, args ...any) error {
 	return c.tracer.budget.exceeded
 }
 
-// Step is called at each turn of a loop, and prints nothing.
+// Step starts each turn of a loop, and each template that calls another. It prints nothing.
 func (c callback) Step() (string, error) {
 	b := &c.tracer.budget
 	if b.steps++; b.steps > maxSteps {
-		return "", c.exceed("the chart's loops run more than %d times", maxSteps)
+		return "", c.exceed("the chart's loops and templates run more than %d times", maxSteps)
+	}
+	if b.steps%2048 == 0 && stackExceeds(maxFrames) {
+		return "", c.exceed("a template calls itself without end")
 	}
 	if b.heapOverrun() {
 		return "", c.exceed("the chart's templates use more than %d GiB of memory", maxHeapGrowth>>30)
@@ -81,11 +85,13 @@ func heapBytes() uint64 {
 func (c callback) descend() error {
 	const sampleEvery = 32
 	b := &c.tracer.budget
-	if b.templates++; b.templates%sampleEvery == 0 && runtime.Callers(maxStackFrames, make([]uintptr, 1)) > 0 {
+	if b.templates++; b.templates%sampleEvery == 0 && stackExceeds(maxTplFrames) {
 		return c.exceed("tpl calls itself without end")
 	}
 	return nil
 }
+
+func stackExceeds(frames int) bool { return runtime.Callers(frames, make([]uintptr, 1)) > 0 }
 
 func (c callback) checkSize(function string, size float64, limit int) error {
 	if size > float64(limit) {

@@ -37,8 +37,13 @@ func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (
 	if !found {
 		return nil
 	}
+	// Templates may have changed the values of run, even into a cycle.
+	fresh, err := rel.prepare(rel.values.merged)
+	if err != nil {
+		return diag.List{rel.mergeProblem()}
+	}
 	reported := map[float64]bool{}
-	for _, values := range []map[string]any{rel.values.merged, run.values()} {
+	for _, values := range []map[string]any{rel.values.merged, fresh.values()} {
 		walk(nil, values, func(path manifest.Path, value any) {
 			number, ok := value.(float64)
 			if !ok || math.Abs(number) < 1e6 || number != math.Trunc(number) || reported[number] {
