@@ -41,7 +41,7 @@ patches: [{patch: '{apiVersion: a.io/v1, kind: Widget, metadata: {name: a}, part
 		group.Go(parts("openapi: {path: schema.json}", 2))
 		group.Go(parts("", 1))
 		group.Go(func() {
-			if patched, _ := NewBuilder().Patch(deployment, "", patch); len(imagesOf(patched[0].Fields, nil)) != 2 {
+			if patched, _ := NewBuilder().Patch(deployment, patch, ""); len(imagesOf(patched[0].Fields, nil)) != 2 {
 				t.Errorf("the built-in schema was lost:\n%s", asYAML(patched))
 			}
 		})
@@ -150,11 +150,11 @@ func TestAPatchKnowsTheLineOfEachField(t *testing.T) {
 		"merge:\n  spec: {template: {spec: {containers: [{name: proxy,\n    image: b}]}}}":                                 "c.cue:3:5",
 		"json:\n- {op: add, path: /spec/template/spec/containers/1/image, value: b}\n- {op: add, path: /spec/a, value: b}": "c.cue:2:3",
 	} {
-		patched, problems := NewBuilder().Patch(objects, "", patchOf(t, patch))
+		patched, problems := NewBuilder().Patch(objects, patchOf(t, patch), "")
 		noProblems(t, problems)
 		equalText(t, locate(t, patched[0], "spec.template.spec.containers[1].image"), want)
 		equalText(t, locate(t, patched[0], "spec.template.spec.containers[0].image"), "in.yaml:9:9")
-		if again, _ := NewBuilder().Patch(patched, "", patchOf(t, patch)); again[0] != patched[0] {
+		if again, _ := NewBuilder().Patch(patched, patchOf(t, patch), ""); again[0] != patched[0] {
 			t.Error("a patch that changes nothing made a new object")
 		}
 	}
@@ -162,7 +162,7 @@ func TestAPatchKnowsTheLineOfEachField(t *testing.T) {
 
 func TestAPatchMayNotChangeAnEncryptedObject(t *testing.T) {
 	objects := decode(t, "{apiVersion: v1, kind: Secret, metadata: {name: a}, sops: {mac: x}}")
-	_, problems := NewBuilder().Patch(objects, "", patchOf(t, "merge: {type: Opaque}"))
+	_, problems := NewBuilder().Patch(objects, patchOf(t, "merge: {type: Opaque}"), "")
 	equalText(t, problems.Error(), `c.cue:1:9: patch "p" would change type of Secret/a, which is encrypted
   hint: an encrypted file is copied byte for byte: make the change in in.yaml with sops, or leave the object out of this step`)
 }
@@ -211,7 +211,7 @@ func BenchmarkFinishImages(b *testing.B) {
 func BenchmarkPatch4000(b *testing.B) {
 	objects, patch := manyObjects(b, 4000), patchOf(b, `merge: {spec: {template: {spec: {containers: [{name: proxy, image: b}]}}}}`)
 	for b.Loop() {
-		_, problems := NewBuilder().Patch(objects, "shop", patch)
+		_, problems := NewBuilder().Patch(objects, patch, "shop")
 		noProblems(b, problems)
 	}
 }

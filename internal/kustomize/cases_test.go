@@ -72,7 +72,7 @@ func TestPatch(t *testing.T) {
 	runCases(t, "testdata/patches.txt", func(t *testing.T, files *source.FS) ([]*manifest.Object, diag.List) {
 		objects := decode(t, contents(files, "in.yaml", web))
 		before := asYAML(objects)
-		patched, problems := NewBuilder().Patch(objects, "shop", patchOf(t, contents(files, "c.cue", "")))
+		patched, problems := NewBuilder().Patch(objects, patchOf(t, contents(files, "c.cue", "")), "shop")
 		equalText(t, asYAML(objects), before)
 		if problems.HasErrors() {
 			equalText(t, asYAML(patched), before)

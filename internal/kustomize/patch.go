@@ -11,7 +11,7 @@ import (
 // Patch applies a patch to the objects that its target picks. An object that
 // may need a namespace and has none counts as being in the given one. An object
 // that the patch fails on is returned as it was.
-func (b *Builder) Patch(objects []*manifest.Object, namespace string, patch spec.Patch) ([]*manifest.Object, diag.List) {
+func (b *Builder) Patch(objects []*manifest.Object, patch spec.Patch, namespace string) ([]*manifest.Object, diag.List) {
 	var (
 		step     = fmt.Sprintf("patch %q", patch.Name)
 		patched  = make([]*manifest.Object, 0, len(objects))

@@ -35,7 +35,7 @@ func TestWhatAStepDoesNotTouchStaysExact(t *testing.T) {
 		objects := []*manifest.Object{object}
 		want := fmt.Sprintf("%q", manifest.With(object.Fields, true, "touched"))
 		for _, patch := range []string{"merge: " + merge, "json: " + operations} {
-			patched, problems := NewBuilder().Patch(objects, "shop", patchOf(t, patch))
+			patched, problems := NewBuilder().Patch(objects, patchOf(t, patch), "shop")
 			noProblems(t, problems)
 			equalText(t, fmt.Sprintf("%q", patched[0].Fields), want)
 		}
@@ -96,7 +96,7 @@ func TestMergeAgreesWithKustomizeButForOrder(t *testing.T) {
 	for range 100 {
 		object, patch := randomPod(random, false), patchOf(t, "merge: {}")
 		patch.Merge.Fields = randomPod(random, true)
-		patched, problems := builder.Patch([]*manifest.Object{{Fields: object}}, "", patch)
+		patched, problems := builder.Patch([]*manifest.Object{{Fields: object}}, patch, "")
 		noProblems(t, problems)
 		withSchema(mergesLists, func() {
 			nodes, err := patchstrategicmerge.Filter{Patch: node(patch.Merge.Fields)}.Filter([]*yaml.RNode{node(object)})

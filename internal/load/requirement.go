@@ -1,0 +1,161 @@
+package load
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/format"
+
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/spec"
+)
+
+// requirement is a policy's `require`. An object satisfies it if the two unify
+// with the object closed, so that CUE can add no field to it: that one rule makes
+// missing fields fail, defaults count for nothing, and alternatives work.
+type requirement struct {
+	value  cue.Value
+	digest string
+	// scope is the part of an object that the requirement can see. Many objects
+	// are alike in that part, and share a verdict.
+	scope    *scope
+	verdicts parallel.Once[[sha256.Size]byte, []spec.Violation]
+}
+
+func newRequirement(value cue.Value) (*requirement, error) {
+	if kind := value.IncompleteKind(); kind != cue.BottomKind && kind&cue.StructKind == 0 {
+		return nil, fmt.Errorf("requires %s, which no object is", kindName(kind))
+	}
+	// This syntax holds all that the value refers to, wherever that is written.
+	syntax := value.Syntax(cue.InlineImports(true), cue.Docs(false))
+	text, err := format.Node(syntax)
+	if _, failed := syntax.(*ast.BadExpr); failed || err != nil {
+		return nil, errors.New("cannot be evaluated by itself")
+	}
+	digest := sha256.Sum256(text)
+	r := &requirement{value: value, digest: hex.EncodeToString(digest[:])}
+	if !value.IsClosed() {
+		r.scope = scopeOf(syntax)
+	}
+	return r, nil
+}
+
+func (r *requirement) check(fields map[string]any) []spec.Violation {
+	seen, isSecret := r.scope.narrow(fields), fields["kind"] == "Secret"
+	key := sha256.Sum256(manifest.AppendYAML(strconv.AppendBool(nil, isSecret), seen))
+	return r.verdicts.Do(key, func() []spec.Violation { return r.evaluate(seen, isSecret) })
+}
+
+func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
+	closed := r.value.Context().BuildExpr(structOf(&ast.Field{Label: ast.NewIdent("#object"), Value: dataExpr(object)}))
+	unified := r.value.Unify(closed.LookupPath(cue.MakePath(cue.Def("object"))))
+	prefix := len(unified.Path().Selectors())
+	var violations []spec.Violation
+	for _, f := range faults(unified.Validate(cue.Concrete(true))) {
+		// Several alternatives hold, which is as good as one.
+		if strings.HasPrefix(f.message, "incomplete value") {
+			continue
+		}
+		violations = append(violations, r.describe(f, r.pathIn(f.path, prefix), object, isSecret))
+	}
+	slices.SortFunc(violations, func(a, b spec.Violation) int { return strings.Compare(a.Reason, b.Reason) })
+	return slices.CompactFunc(violations, func(a, b spec.Violation) bool { return a.Reason == b.Reason })
+}
+
+// pathIn turns the path of an error into one within the object.
+func (r *requirement) pathIn(path manifest.Path, prefix int) manifest.Path {
+	switch {
+	case len(path) > 0 && path[0].Key == "#object":
+		return path[1:]
+	case len(path) >= prefix:
+		return path[prefix:]
+	}
+	return nil
+}
+
+func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret bool) spec.Violation {
+	violation := func(format string, args ...any) spec.Violation {
+		name := path.String()
+		if len(path) == 0 {
+			name = "it"
+		}
+		return spec.Violation{Path: path, Reason: name + " " + fmt.Sprintf(format, args...)}
+	}
+	value, _ := path.Get(object)
+	if value == nil {
+		path = r.extend(path)
+	}
+	wanted := constraintText(lookup(r.value, path))
+	_, isMap := value.(map[string]any)
+	_, isList := value.([]any)
+	switch {
+	case value == nil && wanted != "" && wanted != "_":
+		return violation("is missing; it must be %s", wanted)
+	case value == nil:
+		return violation("is missing")
+	case f.message == "field not allowed":
+		return violation("is not allowed, since the policy's struct is closed; a #Definition needs ... to take other fields")
+	case strings.HasPrefix(f.message, "explicit error"):
+		return violation("is not allowed")
+	case wanted != "" && (isSecret || isMap || isList):
+		return violation("must be %s", wanted)
+	case wanted != "":
+		return violation("is %s, but must be %s", strings.TrimSpace(string(manifestText(&node{scalar: value}))), wanted)
+	case len(f.branches) > 0:
+		return violation("fits none of the alternatives")
+	case isSecret:
+		return violation("does not fit")
+	}
+	f.path = nil
+	message, _ := f.explain(r.value)
+	return violation("does not fit: %s", message)
+}
+
+// extend follows a missing struct down to the one field that is wanted of it.
+func (r *requirement) extend(path manifest.Path) manifest.Path {
+	for len(path) < manifest.MaxDepth {
+		var wanted []string
+		fields, err := lookup(r.value, path).Fields(cue.Optional(true))
+		for err == nil && fields.Next() {
+			if selector := fields.Selector(); selector.LabelType() == cue.StringLabel && selector.ConstraintType() != cue.OptionalConstraint {
+				wanted = append(wanted, selector.Unquoted())
+			}
+		}
+		if len(wanted) != 1 {
+			break
+		}
+		path = path.Key(wanted[0])
+	}
+	return path
+}
+
+// dataExpr returns manifest data as syntax. A null field is left out, as
+// Kubernetes takes it for a missing one.
+func dataExpr(value any) ast.Expr {
+	switch value := value.(type) {
+	case map[string]any:
+		lit := structOf()
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if value[key] != nil {
+				lit.Elts = append(lit.Elts, field(key, dataExpr(value[key])))
+			}
+		}
+		return lit
+	case []any:
+		lit := &ast.ListLit{}
+		for _, item := range value {
+			lit.Elts = append(lit.Elts, dataExpr(item))
+		}
+		return lit
+	}
+	return (&node{scalar: value}).expr(nil)
+}
