@@ -12,6 +12,7 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
+	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/format"
 
 	"platen.dev/platen/internal/manifest"
@@ -60,19 +61,63 @@ func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
 	unified := r.value.Unify(closed.LookupPath(cue.MakePath(cue.Def("object"))))
 	prefix := len(unified.Path().Selectors())
 	var violations []spec.Violation
-	for _, f := range faults(unified.Validate(cue.Concrete(true))) {
-		// Several alternatives hold, which is as good as one.
-		if strings.HasPrefix(f.message, "incomplete value") {
+	for _, f := range outermostFaults(unified.Validate(cue.Concrete(true))) {
+		paths := []manifest.Path{pathInObject(f.path, prefix)}
+		switch {
+		case strings.HasPrefix(f.message, "incomplete value"):
+			// Several alternatives hold, which is as good as one.
 			continue
+		case len(f.path) == 0:
+			if forbidden := r.forbiddenPaths(object, nil); len(forbidden) > 0 {
+				paths = forbidden
+			}
 		}
-		violations = append(violations, r.describe(f, r.pathIn(f.path, prefix), object, isSecret))
+		for _, path := range paths {
+			violations = append(violations, r.describe(f, path, object, isSecret))
+		}
 	}
 	slices.SortFunc(violations, func(a, b spec.Violation) int { return strings.Compare(a.Reason, b.Reason) })
 	return slices.CompactFunc(violations, func(a, b spec.Violation) bool { return a.Reason == b.Reason })
 }
 
-// pathIn turns the path of an error into one within the object.
-func (r *requirement) pathIn(path manifest.Path, prefix int) manifest.Path {
+// outermostFaults leaves out why each alternative failed: no one of them is to blame.
+func outermostFaults(err error) []fault {
+	var all []fault
+	for _, one := range cueerrors.Errors(err) {
+		all = append(all, newFault(one))
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(f fault) bool {
+		return slices.ContainsFunc(all, func(outer fault) bool {
+			return outer.isDisjunction() && f.within(outer.path) && (!f.isDisjunction() || len(f.path) > len(outer.path))
+		})
+	})
+}
+
+// forbiddenPaths finds the fields that are declared as _|_, whose error has no path.
+func (r *requirement) forbiddenPaths(data any, path manifest.Path) (paths []manifest.Path) {
+	items, _ := data.([]any)
+	for i, item := range items {
+		paths = append(paths, r.forbiddenPaths(item, path.Index(i))...)
+	}
+	fields, _ := data.(map[string]any)
+	declared, err := lookup(r.value, path).Fields(cue.Optional(true))
+	for fields != nil && err == nil && declared.Next() {
+		if declared.Selector().LabelType() != cue.StringLabel {
+			continue
+		}
+		switch key := declared.Selector().Unquoted(); {
+		case fields[key] == nil:
+		case strings.Contains(fmt.Sprint(declared.Value().Err()), "explicit error"):
+			paths = append(paths, path.Key(key))
+		default:
+			paths = append(paths, r.forbiddenPaths(fields[key], path.Key(key))...)
+		}
+	}
+	return paths
+}
+
+// pathInObject turns the path of an error into one within the object.
+func pathInObject(path manifest.Path, prefix int) manifest.Path {
 	switch {
 	case len(path) > 0 && path[0].Key == "#object":
 		return path[1:]
@@ -110,7 +155,7 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return violation("must be %s", wanted)
 	case wanted != "":
 		return violation("is %s, but must be %s", strings.TrimSpace(string(manifestText(&node{scalar: value}))), wanted)
-	case len(f.branches) > 0:
+	case f.isDisjunction():
 		return violation("fits none of the alternatives")
 	case isSecret:
 		return violation("does not fit")
