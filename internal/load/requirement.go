@@ -67,7 +67,7 @@ func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
 		case strings.HasPrefix(f.message, "incomplete value"):
 			// Several alternatives hold, which is as good as one.
 			continue
-		case len(f.path) == 0:
+		case len(paths[0]) == 0 && strings.HasPrefix(f.message, "explicit error"):
 			if forbidden := r.forbiddenPaths(object, nil); len(forbidden) > 0 {
 				paths = forbidden
 			}
