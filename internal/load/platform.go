@@ -135,6 +135,11 @@ func (d *platformDecoder) site(n *node) *site {
 		Flux:        d.flux(s.flux),
 		Position:    n.position(),
 	}
+	for _, api := range n.get("apiVersions").items() {
+		if api.scalar == false {
+			s.cluster.DeclinedAPIs = append(s.cluster.DeclinedAPIs, api.key)
+		}
+	}
 	for _, group := range n.get("scopes").sorted() {
 		for _, kind := range group.sorted() {
 			s.cluster.Scopes = append(s.cluster.Scopes, manifest.CRD{

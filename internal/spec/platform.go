@@ -26,6 +26,8 @@ type Cluster struct {
 	Name        string
 	KubeVersion KubeVersion
 	APIVersions []string
+	// DeclinedAPIs are the entries of apiVersions that are set to false.
+	DeclinedAPIs []string
 	// CRDs are file patterns from the root.
 	CRDs []Text
 	// Scopes are the custom kinds that are declared without a definition.

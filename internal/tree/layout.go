@@ -114,4 +114,13 @@ func IsGenerated(data []byte) bool {
 	return bytes.HasPrefix(bytes.TrimPrefix(data, []byte(byteOrderMark)), []byte(marker))
 }
 
+// SourceOf returns the source that a generated file's header names, or "".
+func SourceOf(data []byte) string {
+	line, _, _ := bytes.Cut(data, []byte(". DO NOT EDIT."))
+	if source, ok := bytes.CutPrefix(line, []byte(marker+" from ")); ok && len(line) < len(data) {
+		return string(source)
+	}
+	return ""
+}
+
 const byteOrderMark = "\xef\xbb\xbf"

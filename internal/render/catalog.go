@@ -1,0 +1,185 @@
+package render
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/tree"
+)
+
+// definition is a custom kind of a cluster. Its CRD may be megabytes large, so
+// it is hashed and parsed only if an object of the kind asks for it.
+type definition struct {
+	Kind          manifest.GroupKind
+	ClusterScoped bool
+	Versions      []string
+	// File holds the CRD, if an instance renders it.
+	File string
+
+	// digest and object are nil for a kind of which only the scope is declared.
+	digest func() string
+	object func() (*manifest.Object, error)
+}
+
+// newDefinition describes a CRD. data is its file, or nil if it has none yet.
+func newDefinition(crd *manifest.Object, file string, data []byte) *definition {
+	facts := crd.Defines()
+	return &definition{
+		Kind: facts.GroupKind, ClusterScoped: facts.ClusterScoped, Versions: facts.Versions, File: file,
+		object: func() (*manifest.Object, error) { return crd, nil },
+		digest: sync.OnceValue(func() string {
+			if data == nil {
+				return digestOf(tree.Generate(crd.Source, crd.Fields))
+			}
+			return digestOf(data)
+		}),
+	}
+}
+
+// attach gives a definition from the cache its file.
+func (d *definition) attach(data []byte) {
+	d.digest = sync.OnceValue(func() string { return digestOf(data) })
+	d.object = sync.OnceValues(func() (*manifest.Object, error) {
+		objects, problems := manifest.Decode(tree.Dir+"/"+d.File, data)
+		if len(objects) == 0 {
+			return nil, errors.Join(errors.New("the file holds no CRD"), problems.Err())
+		}
+		return objects[0], nil
+	})
+}
+
+func digestOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+func (d *definition) crd() manifest.CRD {
+	crd := manifest.CRD{GroupKind: d.Kind, ClusterScoped: d.ClusterScoped, Versions: d.Versions, Definition: d.object}
+	if d.digest != nil {
+		crd.Digest = d.digest()
+	}
+	return crd
+}
+
+// catalog holds the custom kinds of one cluster.
+type catalog map[manifest.GroupKind]*definition
+
+// declare reads what the platform says of the cluster's custom kinds.
+func (r *run) declare(s *site) {
+	if s.cluster == nil {
+		return
+	}
+	for _, scope := range s.cluster.Scopes {
+		s.declared = append(s.declared, &definition{Kind: scope.GroupKind, ClusterScoped: scope.ClusterScoped})
+	}
+	names, problems := matchFiles(r.Files, s.cluster.CRDs)
+	s.problems.Add(problems...)
+	for _, name := range names {
+		file := r.crdFiles.Do(name.Value, func() crdFile { return readCRDs(r, name.Value) })
+		s.declared = append(s.declared, file.definitions...)
+		s.problems.Add(diag.From(file.problems, name.Position)...)
+	}
+}
+
+type crdFile struct {
+	definitions []*definition
+	problems    diag.List
+}
+
+// readCRDs takes the CRDs of a file, which may be an operator's whole install manifest.
+func readCRDs(r *run, name string) crdFile {
+	data, err := r.Files.ReadFile(name)
+	if err != nil {
+		return crdFile{problems: diag.From(err, diag.Position{})}
+	}
+	objects, problems := manifest.Decode(name, data)
+	file := crdFile{problems: problems}
+	for _, o := range objects {
+		if o.IsCRD() {
+			file.definitions = append(file.definitions, newDefinition(o, "", nil))
+		}
+	}
+	if len(file.definitions) == 0 && !problems.HasErrors() {
+		file.problems.Add(diag.Warnf(diag.Position{}, "%s holds no CustomResourceDefinition", name).WithHint("narrow the pattern in crds"))
+	}
+	return file
+}
+
+// newCatalog collects what is known so far. A rendered CRD wins over a declared one.
+func (r *run) newCatalog(s *site) catalog {
+	c := catalog{}
+	add := func(definitions ...*definition) {
+		for _, d := range definitions {
+			c[d.Kind] = d
+		}
+	}
+	add(s.declared...)
+	for _, j := range s.jobs {
+		switch {
+		case j.out != nil:
+			add(j.out.CRDs...)
+		case j.draft != nil:
+			for _, o := range j.draft.objects {
+				if o.IsCRD() {
+					add(newDefinition(flux.Protect(o), "", nil))
+				}
+			}
+		case j.failure != nil:
+			// Its last good CRDs keep one error from causing warnings elsewhere.
+			add(readExisting(j).CRDs...)
+		}
+	}
+	return c
+}
+
+func (c catalog) find(kind manifest.GroupKind) (manifest.CRD, bool) {
+	if d := c[kind]; d != nil {
+		return d.crd(), true
+	}
+	return manifest.CRD{}, false
+}
+
+// lookup is one answer of a catalog.
+type lookup struct {
+	Kind                 manifest.GroupKind
+	Found, ClusterScoped bool
+	Digest               string
+}
+
+func (c catalog) answer(kind manifest.GroupKind) lookup {
+	crd, found := c.find(kind)
+	return lookup{Kind: kind, Found: found, ClusterScoped: crd.ClusterScoped, Digest: crd.Digest}
+}
+
+// recording returns find, noting each answer.
+func (c catalog) recording(answers *[]lookup) func(manifest.GroupKind) (manifest.CRD, bool) {
+	return func(kind manifest.GroupKind) (manifest.CRD, bool) {
+		if !slices.ContainsFunc(*answers, func(l lookup) bool { return l.Kind == kind }) {
+			*answers = append(*answers, c.answer(kind))
+		}
+		return c.find(kind)
+	}
+}
+
+// isOutdated reports whether the catalog now answers otherwise than the output assumed.
+func (j *job) isOutdated() bool {
+	return j.out != nil && slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return j.site.catalog.answer(l.Kind) != l })
+}
+
+func (c catalog) all() []manifest.CRD {
+	var crds []manifest.CRD
+	for _, kind := range slices.SortedFunc(maps.Keys(c), func(a, b manifest.GroupKind) int {
+		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
+	}) {
+		crds = append(crds, c[kind].crd())
+	}
+	return crds
+}

@@ -1,0 +1,64 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// readObjects reads the plain files that the patterns match, each once.
+func readObjects(files *source.FS, patterns []spec.Text) ([]*manifest.Object, diag.List) {
+	names, problems := matchFiles(files, patterns)
+	var objects []*manifest.Object
+	for _, name := range names {
+		data, err := files.ReadFile(name.Value)
+		problems.Add(diag.From(err, name.Position)...)
+		found, more := manifest.Decode(name.Value, data)
+		if len(found) > 0 && found[0].Encrypted != nil {
+			found[0].Encrypted.Data, _ = files.ReadRaw(name.Value)
+		}
+		objects = append(objects, found...)
+		problems.Add(more...)
+	}
+	return objects, problems
+}
+
+func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, problems diag.List) {
+	seen := map[string]bool{}
+	for _, pattern := range patterns {
+		matches, err := glob(files, pattern.Value)
+		problems.Add(diag.From(err, pattern.Position)...)
+		if err == nil && len(matches) == 0 {
+			hint := "paths are relative to the component's folder, or to the root in the platform"
+			if info, err := files.Stat(pattern.Value); err == nil && info.IsDir() {
+				hint = "that is a folder: add /*.yaml"
+			}
+			problems.Add(diag.Errorf(pattern.Position, "no file matches %s", pattern.Value).WithHint("%s", hint))
+		}
+		for _, name := range matches {
+			if !seen[name] {
+				seen[name], names = true, append(names, spec.Text{Value: name, Position: pattern.Position})
+			}
+		}
+	}
+	return names, problems
+}
+
+// glob leaves out hidden files such as .sops.yaml, as a shell does. A pattern
+// for one spelling of the YAML extension finds the other too: a file that was
+// passed over for it would be missing from the cluster without a word.
+func glob(files *source.FS, pattern string) ([]string, error) {
+	base := path.Base(pattern)
+	for _, extension := range []string{"*.yaml", "*.yml"} {
+		if stem, ok := strings.CutSuffix(pattern, extension); ok {
+			pattern = stem + "*.{yaml,yml}"
+		}
+	}
+	matches, err := files.Glob(pattern)
+	return slices.DeleteFunc(matches, func(name string) bool { return path.Base(name)[0] == '.' && base[0] != '.' }), err
+}

@@ -1,0 +1,185 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/check"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/policy"
+	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
+)
+
+// output is a finished instance: its files, and the little that the rest of
+// its cluster needs to know. The exported fields are what the cache stores.
+type output struct {
+	Files   tree.Files `json:"-"`
+	Objects []member
+	CRDs    []*definition
+	// Lookups are the answers about custom kinds that the output rests on.
+	Lookups     []lookup
+	MissingAPIs []spec.Text
+	Problems    diag.List
+
+	// staged is kept for Inspect only.
+	staged []flux.Staged
+}
+
+// member is an object and the file that holds it.
+type member struct {
+	flux.Member
+	File string
+}
+
+func (out *output) record(s flux.Staged, file string) {
+	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file})
+	if s.IsCRD() {
+		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
+	}
+}
+
+// finish turns a job's draft, if it has one, into its output.
+func (r *run) finish(j *job) {
+	d := j.draft
+	if d == nil {
+		return
+	}
+	j.draft = nil
+	out := &output{MissingAPIs: d.missingAPIs, Problems: d.problems}
+	stop := j.timing.measure(StepChecks)
+	staged := r.settle(d, j.site.catalog.recording(&out.Lookups), &out.Problems)
+	stop()
+
+	stop = j.timing.measure(StepYAML)
+	out.encode(d.instance, d.component.Dir, staged)
+	stop()
+	if out.Problems = diag.From(out.Problems, d.instance.Position); r.inspecting {
+		out.staged = staged
+	}
+	j.out = out
+	r.store(j, d)
+}
+
+// settle makes platen's own changes to the objects, and checks the outcome.
+func (r *run) settle(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool), problems *diag.List) []flux.Staged {
+	var objects []*manifest.Object
+	for _, o := range d.objects {
+		if problem, ok := checkIdentity(o); !ok {
+			problems.Add(problem)
+			continue
+		}
+		if !isBuiltIn(o.GroupKind()) {
+			known, _ := crd(o.GroupKind())
+			o = place(o, known.ClusterScoped, d.instance.Namespace)
+		}
+		objects = append(objects, flux.Protect(o))
+	}
+	if len(d.objects) == 0 && !d.component.AllowEmpty {
+		problems.Add(diag.Errorf(d.component.Position, "the instance has no objects, so Flux would delete all that it had").
+			WithHint("if that is meant, set allowEmpty: true in the component, or disabled: true on the instance"))
+	}
+	objects, more := withoutCopies(objects)
+	problems.Add(more...)
+	staged, more := flux.Stages(d.instance.Address, d.component, objects)
+	problems.Add(more...)
+	for i, s := range staged {
+		objects[i] = s.Object
+	}
+	problems.Add(checkEncrypted(staged)...)
+	problems.Add(r.checker.Instance(check.Subject{Instance: d.instance, Component: d.component, Objects: objects, CRD: crd})...)
+	problems.Add(policy.Check(r.Platform.Policies, d.instance, objects)...)
+	return staged
+}
+
+// checkIdentity refuses what cannot be given a file, or is no object of a cluster.
+func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
+	at := func(keys ...string) diag.Position { return o.Locate(manifest.Keys(keys...)) }
+	metadata, _ := o.Fields["metadata"].(map[string]any)
+	switch {
+	case o.GroupKind().Group == "kustomize.config.k8s.io":
+		return diag.Errorf(o.Position(), "a Kustomize %s is not an object of a cluster", o.Kind()).
+			WithHint(`build its folder with kustomize: NAME: path: "FOLDER"`), false
+	case strings.HasPrefix(o.Kind(), "ENC[") || strings.HasPrefix(o.Name(), "ENC["):
+		return diag.Errorf(o.Position(), "SOPS has encrypted the object's kind or name, which Flux cannot read").
+			WithHint("encrypt it with --encrypted-regex '^(data|stringData)$'"), false
+	case o.Kind() == "" || o.APIVersion() == "":
+		return diag.Errorf(at("kind"), "an object has lost its kind or apiVersion"), false
+	case o.Name() == "" && metadata["generateName"] != nil:
+		return diag.Errorf(at("metadata", "generateName"), "%s has generateName and no name, which Flux cannot apply", o).
+			WithHint("give it metadata.name, at its source or with a patch, or exclude it"), false
+	case o.Name() == "" && (metadata["name"] == nil || metadata["name"] == ""):
+		return diag.Errorf(at("metadata", "name"), "%s has no metadata.name", o).WithHint("give it one, or exclude it"), false
+	}
+	for _, key := range []string{"name", "namespace"} {
+		if _, isText := metadata[key].(string); !isText && metadata[key] != nil {
+			return diag.Errorf(at("metadata", key), "%s: metadata.%s must be a string, not %s", o, key, manifest.TypeName(metadata[key])).
+				WithHint("put it in quotes"), false
+		}
+	}
+	return diag.Problem{}, true
+}
+
+// checkEncrypted makes sure that a SOPS file, which is copied as it is, says
+// what its objects have become.
+func checkEncrypted(staged []flux.Staged) diag.List {
+	var problems diag.List
+	remaining := map[*manifest.EncryptedFile][]flux.Staged{}
+	for _, s := range staged {
+		if s.Encrypted == nil {
+			if s.HasSOPS() {
+				problems.Add(diag.Errorf(s.Position(), "%s is SOPS-encrypted, and only survives as a file of its own", s).
+					WithHint("list the encrypted file under files"))
+			}
+			continue
+		}
+		remaining[s.Encrypted] = append(remaining[s.Encrypted], s)
+		if len(s.Steps) == 0 {
+			continue
+		}
+		problem := diag.Errorf(s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, s.Steps[0].Name)
+		if s.Steps[0].Name == namespaceStep {
+			problem.Message = s.String() + " is SOPS-encrypted and has no namespace, which platen cannot add"
+		}
+		problems.Add(problem.WithHint("make that change in the file itself, with `sops edit`"))
+	}
+	for file, objects := range remaining {
+		if len(objects) != file.Objects || slices.ContainsFunc(objects, func(s flux.Staged) bool { return s.Stage != objects[0].Stage }) {
+			problems.Add(diag.Errorf(objects[0].Position(), "the objects of this SOPS file cannot be excluded or staged one by one").
+				WithHint("give each object a file of its own"))
+		}
+	}
+	return problems
+}
+
+// encode writes one file for each object, and an index for each stage.
+func (out *output) encode(instance *spec.Instance, source string, staged []flux.Staged) {
+	out.Files = make(tree.Files, len(staged)+1)
+	listed := map[spec.Stage][]string{spec.Main: nil}
+	encrypted := map[*manifest.EncryptedFile]string{}
+	for _, s := range staged {
+		file, isWritten := encrypted[s.Encrypted]
+		if !isWritten {
+			id := s.ID()
+			file = tree.StageDir(instance.Address, s.Stage) + "/" + tree.FileName(id, instance.Namespace, isBuiltIn(id.GroupKind))
+			if out.Files[file] != nil {
+				out.Problems.Add(diag.Errorf(s.Position(), "%s would share the file %s with another object", s, path.Base(file)).
+					WithHint("their kinds differ only in case; correct one"))
+			}
+			if s.Encrypted != nil {
+				out.Files[file], encrypted[s.Encrypted] = s.Encrypted.Data, file
+			} else {
+				out.Files[file] = tree.Generate(s.Source, s.Fields)
+			}
+			listed[s.Stage] = append(listed[s.Stage], path.Base(file))
+		}
+		out.record(s, file)
+	}
+	for stage, names := range listed {
+		slices.Sort(names)
+		out.Files[tree.StageDir(instance.Address, stage)+"/"+tree.IndexName] = tree.Index(source, names)
+	}
+}

@@ -1,0 +1,107 @@
+package render
+
+import (
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/manifest"
+)
+
+// transform runs exclude, the component's patches, its kustomization and the
+// instance's patches. Built-in kinds have their namespace by then, so that a
+// target finds an object where it will be.
+func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Object, diag.List) {
+	namespace := d.instance.Namespace
+	objects, problems := exclude(placeBuiltIn(objects, namespace), d.component.Exclude, namespace)
+	objects, more := withoutCopies(objects)
+	problems.Add(more...)
+	step := func(next []*manifest.Object, found diag.List) {
+		if problems.Add(found...); !found.HasErrors() {
+			objects = placeBuiltIn(next, namespace)
+		}
+	}
+	for _, patch := range d.component.Patches {
+		step(r.kustomize.Patch(objects, patch, namespace))
+	}
+	if len(d.component.Kustomization.Fields) > 0 && !problems.HasErrors() {
+		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects))
+	}
+	for _, patch := range d.instance.Patches {
+		step(r.kustomize.Patch(objects, patch, namespace))
+	}
+	return objects, problems
+}
+
+func placeBuiltIn(objects []*manifest.Object, namespace string) []*manifest.Object {
+	placed := make([]*manifest.Object, len(objects))
+	for i, o := range objects {
+		if clusterScoped, ok := kube.Builtin(o.GroupKind()); ok {
+			o = place(o, clusterScoped, namespace)
+		}
+		placed[i] = o
+	}
+	return placed
+}
+
+const namespaceStep = "default namespace"
+
+// place marks a cluster-scoped object as such, and gives any other a namespace.
+func place(o *manifest.Object, clusterScoped bool, namespace string) *manifest.Object {
+	if o.ClusterScoped != clusterScoped {
+		marked := *o
+		marked.ClusterScoped = clusterScoped
+		o = &marked
+	}
+	// Malformed metadata stays, for the checks to find.
+	metadata, ok := o.Fields["metadata"].(map[string]any)
+	if given := metadata["namespace"]; clusterScoped || !ok || given != nil && given != "" {
+		return o
+	}
+	return o.Changed(manifest.With(o.Fields, namespace, "metadata", "namespace"), namespaceStep, nil)
+}
+
+func exclude(objects []*manifest.Object, targets []manifest.Target, namespace string) ([]*manifest.Object, diag.List) {
+	if len(targets) == 0 {
+		return objects, nil
+	}
+	var (
+		kept     []*manifest.Object
+		problems diag.List
+	)
+	matched := make([]bool, len(targets))
+	for _, o := range objects {
+		placed, excluded := place(o, o.ClusterScoped, namespace), false
+		for i, target := range targets {
+			if target.Matches(placed) {
+				matched[i], excluded = true, true
+			}
+		}
+		if !excluded {
+			kept = append(kept, o)
+		}
+	}
+	for i, target := range targets {
+		if !matched[i] && !target.Optional {
+			problems.Add(target.Unmatched("exclude", objects))
+		}
+	}
+	return kept, problems
+}
+
+// withoutCopies merges identical CRDs, which several charts of one component
+// may carry. Any other object that comes twice is an error.
+func withoutCopies(objects []*manifest.Object) ([]*manifest.Object, diag.List) {
+	var problems diag.List
+	seen := make(map[manifest.ID]*manifest.Object, len(objects))
+	unique := make([]*manifest.Object, 0, len(objects))
+	for _, o := range objects {
+		id := o.ID()
+		switch first := seen[id]; {
+		case first == nil || id.Name == "":
+			seen[id], unique = o, append(unique, o)
+		case !o.IsCRD() || !manifest.Equal(first.Fields, o.Fields):
+			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).
+				WithHint("the other is from %s; rename one, or turn it off at its source", first.Position()))
+		}
+	}
+	return unique, problems
+}

@@ -1,0 +1,146 @@
+// Package render runs the pipeline: load, build, check, order. It returns the
+// wanted rendered/ in memory and writes nothing to the repository.
+package render
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"platen.dev/platen/internal/cache"
+	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/check"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm"
+	"platen.dev/platen/internal/kustomize"
+	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// Options are the surroundings of a render.
+type Options struct {
+	// Tags are the values of -t.
+	Tags []string
+	// Env is the environment, as KEY=value.
+	Env []string
+	// CacheDir holds pulled charts and rendered instances.
+	CacheDir string
+	// NoCache renders every instance afresh, and stores none.
+	NoCache bool
+	// Offline forbids the network.
+	Offline bool
+	// Locked makes a chart that platen.lock lacks an error.
+	Locked bool
+	// Workers is how many instances render at once; 0 means one per core.
+	Workers int
+	// Progress, if set, hears of each instance that is done, from any goroutine.
+	Progress func(done, total int)
+	// Download, if set, hears of chart downloads, from any goroutine.
+	Download func(charts.Event)
+}
+
+// Getenv returns the value of a variable in Env.
+func (o Options) Getenv(key string) string {
+	for _, entry := range slices.Backward(o.Env) {
+		if value, ok := strings.CutPrefix(entry, key+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Workspace is one state of a repository's sources, with its platform loaded.
+type Workspace struct {
+	Platform *spec.Platform
+	Files    *source.FS
+	Charts   *charts.Store
+
+	opts     Options
+	loader   *load.Loader
+	loadTime time.Duration
+	// platformFiles records what the platform alone was loaded from.
+	platformFiles *source.FS
+	helm          *helm.Renderer
+	kustomize     *kustomize.Builder
+	checker       *check.Checker
+	cache         *cache.Cache
+}
+
+// Open loads the platform from the repository at the root of fsys: a folder or
+// a git commit. The workspace is nil if there are errors.
+func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List) {
+	return untilCancelled(ctx, func() (*Workspace, diag.List) {
+		start := time.Now()
+		w := &Workspace{
+			Files:     source.New(fsys),
+			opts:      opts,
+			loader:    load.New(ctx, load.Options{Tags: opts.Tags, Offline: opts.Offline, Env: opts.Env}),
+			helm:      helm.NewRenderer(),
+			kustomize: kustomize.NewBuilder(),
+			checker:   check.New(),
+		}
+		w.platformFiles = w.Files.Tracked()
+		var problems, more diag.List
+		if w.Platform, problems = w.loader.Platform(w.platformFiles); w.Platform == nil {
+			return nil, problems
+		}
+		w.Charts, more = charts.Open(charts.Options{
+			Files:        w.Files,
+			CacheDir:     opts.CacheDir,
+			Repositories: w.Platform.Repositories,
+			Offline:      opts.Offline,
+			Locked:       opts.Locked,
+			Getenv:       opts.Getenv,
+			Progress:     opts.Download,
+		})
+		if problems.Add(more...); problems.HasErrors() {
+			return nil, problems
+		}
+		if !opts.NoCache && opts.CacheDir != "" {
+			w.cache = cache.Open(opts.CacheDir, cache.DefaultLimit)
+		}
+		w.loadTime = time.Since(start)
+		return w, problems
+	})
+}
+
+// Component evaluates an instance's component without rendering it.
+func (w *Workspace) Component(instance *spec.Instance) (*spec.Component, diag.List) {
+	component, problems := w.loader.Component(w.Files, instance)
+	return component, problems.At(instance.Address.String())
+}
+
+// untilCancelled returns as soon as ctx is done. CUE and Helm cannot be
+// interrupted, but work changes nothing that matters, so it can be abandoned.
+func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T, diag.List) {
+	var (
+		result   *T
+		problems diag.List
+	)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer recoverInto(&problems, diag.Position{})
+		result, problems = work()
+	}()
+	select {
+	case <-done:
+		if ctx.Err() == nil {
+			return result, problems.Merged()
+		}
+	case <-ctx.Done():
+	}
+	return nil, diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+}
+
+// recoverInto turns a panic, which some input can cause in a library, into a problem.
+func recoverInto(problems *diag.List, at diag.Position) {
+	if cause := recover(); cause != nil {
+		first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+		problems.Add(diag.Errorf(at, "internal error: %.200s", first).WithHint("this is a bug in platen; please report it with the input that causes it"))
+	}
+}
