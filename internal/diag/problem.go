@@ -125,3 +125,9 @@ func Printable(text string) string {
 	}
 	return b.String()
 }
+
+// Internal is the error for a recovered panic, which some input can cause in a library.
+func Internal(pos Position, cause any) Problem {
+	first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+	return Errorf(pos, "internal error: %.200s", first).WithHint("this is a bug in platen; please report it with the input that causes it")
+}

@@ -218,3 +218,29 @@ func cycle(nodes []*Node) diag.Problem {
 	first.Message = "dependsOn forms a cycle: " + strings.Join(append(names, names[0]), " -> ")
 	return first.WithHint("remove one of these dependencies; Flux would wait for ever")
 }
+
+// Ordered returns the nodes that picks takes and all that they wait for, each
+// after those that it waits for.
+func (g *Graph) Ordered(picks func(*Node) bool) []*Node {
+	var (
+		ordered []*Node
+		visit   func(*Node)
+	)
+	seen := map[*Node]bool{}
+	visit = func(node *Node) {
+		if seen[node] {
+			return
+		}
+		seen[node] = true
+		for _, edge := range node.DependsOn {
+			visit(edge.To)
+		}
+		ordered = append(ordered, node)
+	}
+	for _, node := range g.Nodes {
+		if picks(node) {
+			visit(node)
+		}
+	}
+	return ordered
+}

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"path"
@@ -86,3 +87,17 @@ type mounted struct {
 }
 
 func (m mounted) OSRoot() string { return "/" + m.dir }
+
+// ModulePath checks the path of a new module, and gives it a major version if it has none.
+func ModulePath(modulePath string) (string, error) {
+	if !strings.Contains(modulePath, "@") {
+		modulePath += "@v0"
+	}
+	if err := module.CheckPath(modulePath); err != nil {
+		return "", err
+	}
+	if base, _, _ := strings.Cut(modulePath, "@"); within("platen.dev/platen", base) {
+		return "", fmt.Errorf("the module path %s would hide platen's schema", base)
+	}
+	return modulePath, nil
+}

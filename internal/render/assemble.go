@@ -84,9 +84,12 @@ func (r *run) produce(ctx context.Context, d *draft, timing *InstanceTiming) {
 	d.objects, problems = r.transform(d, append(objects, others...))
 	d.problems.Add(problems...)
 	if !problems.HasErrors() && slices.ContainsFunc(releases, func(o *helm.Output) bool { return o.Variant != nil }) {
+		variant, problems = r.transform(d, append(variant, others...))
 		// A patch may miss an object whose name is unstable; the comparison says so better.
-		variant, _ = r.transform(d, append(variant, others...))
-		d.problems.Add(helm.Unstable(releases, d.objects, variant)...)
+		if unstable := helm.Unstable(releases, d.objects, variant); len(unstable) > 0 || !problems.HasErrors() {
+			problems = unstable
+		}
+		d.problems.Add(problems...)
 	}
 }
 

@@ -74,7 +74,7 @@ func (r *run) settle(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool)
 		}
 		if !isBuiltIn(o.GroupKind()) {
 			known, _ := crd(o.GroupKind())
-			o = place(o, known.ClusterScoped, d.instance.Namespace)
+			o = placeCustom(o, known.ClusterScoped, d.instance.Namespace)
 		}
 		objects = append(objects, flux.Protect(o))
 	}

@@ -20,13 +20,13 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 		}
 	}
 	for _, patch := range d.component.Patches {
-		step(r.kustomize.Patch(objects, patch, namespace))
+		step(r.kustomize.Patch(objects, namespace, patch))
 	}
 	if len(d.component.Kustomization.Fields) > 0 && !problems.HasErrors() {
 		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects))
 	}
 	for _, patch := range d.instance.Patches {
-		step(r.kustomize.Patch(objects, patch, namespace))
+		step(r.kustomize.Patch(objects, namespace, patch))
 	}
 	return objects, problems
 }
@@ -40,6 +40,14 @@ func placeBuiltIn(objects []*manifest.Object, namespace string) []*manifest.Obje
 		placed[i] = o
 	}
 	return placed
+}
+
+// placeCustom also undoes the namespace that Kustomize puts on every kind it does not know.
+func placeCustom(o *manifest.Object, clusterScoped bool, namespace string) *manifest.Object {
+	if clusterScoped && o.Namespace() != "" && len(o.Steps) > 0 && manifest.Dig(o.Steps[0].Before, "metadata", "namespace") == nil {
+		o = o.Changed(manifest.Without(o.Fields, "metadata", "namespace"), "cluster scope", nil)
+	}
+	return place(o, clusterScoped, namespace)
 }
 
 const namespaceStep = "default namespace"

@@ -4,7 +4,6 @@ package render
 
 import (
 	"context"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -137,10 +136,8 @@ func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T
 	return nil, diag.List{diag.Errorf(diag.Position{}, "interrupted")}
 }
 
-// recoverInto turns a panic, which some input can cause in a library, into a problem.
 func recoverInto(problems *diag.List, at diag.Position) {
 	if cause := recover(); cause != nil {
-		first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-		problems.Add(diag.Errorf(at, "internal error: %.200s", first).WithHint("this is a bug in platen; please report it with the input that causes it"))
+		problems.Add(diag.Internal(at, cause))
 	}
 }

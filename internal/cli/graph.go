@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/spec"
+)
+
+func (a *app) graphCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "graph [SELECTOR...]",
+		Short: "Draw the order in which Flux applies instances",
+		Long: `Draw the Flux Kustomizations of the selected instances, and all that they wait
+for. Edges that platen inferred are marked with their reason, or dashed.`,
+		Example: `  platen graph prod
+  platen graph prod/web --format dot | dot -Tsvg > web.svg`,
+	}
+	selectFlags, flags, format := a.addSelectFlags(cmd), addRenderFlags(cmd), addFormatFlag(cmd, "text", "mermaid", "dot")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		result, err := a.preview(cmd.Context(), flags, selectFlags, args)
+		if err != nil {
+			return err
+		}
+		draw := map[string]func(io.Writer, []drawing){"text": drawText, "mermaid": drawMermaid, "dot": drawDOT}[format.value]
+		var out strings.Builder
+		draw(&out, drawings(result))
+		_, err = io.WriteString(a.Stdout, out.String())
+		return err
+	}
+	return cmd
+}
+
+// drawing is one cluster's nodes, each after those that it waits for.
+type drawing struct {
+	cluster string
+	nodes   []*flux.Node
+}
+
+func drawings(result *render.Result) []drawing {
+	var all []drawing
+	for _, cluster := range result.Clusters {
+		nodes := cluster.Graph.Ordered(func(n *flux.Node) bool {
+			_, picked := slices.BinarySearchFunc(result.Selected, n.Instance.Address, spec.Address.Compare)
+			return picked
+		})
+		if len(nodes) > 0 {
+			all = append(all, drawing{cluster: cluster.Name, nodes: nodes})
+		}
+	}
+	return all
+}
+
+func reason(edge flux.Edge) string { return string(edge.Reason) + " " + edge.Subject }
+
+func drawText(w io.Writer, drawings []drawing) {
+	for _, d := range drawings {
+		fmt.Fprintln(w, d.cluster)
+		for _, node := range d.nodes {
+			fmt.Fprintf(w, "  %s\n", node.Name())
+			for _, edge := range node.DependsOn {
+				if edge.IsInferred() {
+					fmt.Fprintf(w, "    after %s (inferred: %s)\n", edge.To.Name(), reason(edge))
+				} else {
+					fmt.Fprintf(w, "    after %s\n", edge.To.Name())
+				}
+			}
+		}
+	}
+}
+
+// drawMermaid numbers the nodes, since a name such as `end` is a keyword there.
+func drawMermaid(w io.Writer, drawings []drawing) {
+	fmt.Fprintln(w, "flowchart LR")
+	ids := map[*flux.Node]int{}
+	for i, d := range drawings {
+		fmt.Fprintf(w, "  subgraph c%d [%q]\n", i, d.cluster)
+		for _, node := range d.nodes {
+			ids[node] = len(ids)
+			fmt.Fprintf(w, "    n%d[%q]\n", ids[node], node.Name())
+			for _, edge := range node.DependsOn {
+				arrow := "-->"
+				if edge.IsInferred() {
+					arrow = `-.->|"` + strings.ReplaceAll(reason(edge), `"`, "#quot;") + `"|`
+				}
+				fmt.Fprintf(w, "    n%d %s n%d\n", ids[edge.To], arrow, ids[node])
+			}
+		}
+		fmt.Fprintln(w, "  end")
+	}
+}
+
+func drawDOT(w io.Writer, drawings []drawing) {
+	fmt.Fprintln(w, "digraph platen {\n  rankdir=LR\n  node [shape=box]")
+	for _, d := range drawings {
+		id := func(n *flux.Node) string { return d.cluster + "/" + n.Name() }
+		fmt.Fprintf(w, "  subgraph %q {\n    label=%q\n", "cluster_"+d.cluster, d.cluster)
+		for _, node := range d.nodes {
+			fmt.Fprintf(w, "    %q [label=%q]\n", id(node), node.Name())
+			for _, edge := range node.DependsOn {
+				style := ""
+				if edge.IsInferred() {
+					style = fmt.Sprintf(" [style=dashed, label=%q]", reason(edge))
+				}
+				fmt.Fprintf(w, "    %q -> %q%s\n", id(edge.To), id(node), style)
+			}
+		}
+		fmt.Fprintln(w, "  }")
+	}
+	fmt.Fprintln(w, "}")
+}

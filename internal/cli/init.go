@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/scaffold"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var module string
+	cmd := &cobra.Command{
+		Use:   "init [DIR]",
+		Short: "Start a repository that renders offline",
+		Long: `Write a CUE module, platen's schema for editors, and a small platform with one
+component. No file is overwritten, and a platform that exists is left alone.`,
+		Example: "  platen init shop\n  platen init --module example.com/shop",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	cmd.Flags().StringVar(&module, "module", scaffold.DefaultModule, "the CUE module `PATH`, which imports within the repository start with")
+	pipelines := a.addPipelineFlags(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dir := append(args, ".")[0]
+		root := a.path(dir)
+		module, err := load.ModulePath(module)
+		if err != nil {
+			return err
+		}
+		if err := pipelines.check(); err != nil {
+			return err
+		}
+		if err := a.writeScaffold(root, scaffold.Starter(os.DirFS(root), module)); err != nil {
+			return err
+		}
+		if err := pipelines.write(root); err != nil {
+			return err
+		}
+		next := "platen render"
+		if root != "." {
+			next = "platen -C " + root + " render"
+		}
+		fmt.Fprintf(a.Stdout, "next: %s\n", next)
+		return nil
+	}
+	return cmd
+}
+
+// writeScaffold creates the files that do not exist, and says which those were.
+func (a *app) writeScaffold(root string, files []scaffold.File) error {
+	kept, err := scaffold.Write(root, files)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if slices.Contains(kept, file.Path) {
+			fmt.Fprintf(a.Stdout, "kept    %s\n", file.Path)
+		} else {
+			fmt.Fprintf(a.Stdout, "created %s\n", file.Path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// report returns the problems as an error if they stop the command, and else prints them.
+func (a *app) report(problems diag.List, strict bool) error {
+	if strict {
+		problems = problems.Strict()
+	}
+	if problems.HasErrors() {
+		return problems
+	}
+	a.printProblems(problems.Merged())
+	return nil
+}
+
+func (a *app) printProblems(problems diag.List) {
+	a.progress.stop()
+	for _, problem := range problems {
+		if !problem.Position.IsValid() {
+			fmt.Fprint(a.Stderr, "platen: ")
+		}
+		fmt.Fprintln(a.Stderr, problem.Error())
+	}
+}
+
+// printJSON writes a command's result for a program.
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.Stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// problemJSON is a problem in JSON output. Its fields are promised to scripts.
+type problemJSON struct {
+	Severity  diag.Severity `json:"severity"`
+	File      string        `json:"file,omitempty"`
+	Line      int           `json:"line,omitempty"`
+	Column    int           `json:"column,omitempty"`
+	Addresses []string      `json:"addresses"`
+	Message   string        `json:"message"`
+	Hint      string        `json:"hint,omitempty"`
+}
+
+func problemsJSON(problems diag.List) []problemJSON {
+	list := make([]problemJSON, len(problems))
+	for i, p := range problems {
+		list[i] = problemJSON{
+			Severity: p.Severity, File: p.Position.File, Line: p.Position.Line, Column: p.Position.Column,
+			Addresses: append([]string{}, p.Addresses...), Message: p.Message, Hint: p.Hint,
+		}
+	}
+	return list
+}
+
+// printAnnotations writes problems as GitHub Actions workflow commands.
+func (a *app) printAnnotations(root string, problems diag.List) {
+	// GitHub takes paths from the top of the checkout, which may be above the root.
+	prefix, err := filepath.Rel(a.getenv("GITHUB_WORKSPACE"), root)
+	if err != nil || !filepath.IsLocal(prefix) {
+		prefix = "."
+	}
+	text := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	for _, p := range problems {
+		properties := "title=platen"
+		if p.Position.IsValid() {
+			properties += ",file=" + property.Replace(path.Join(filepath.ToSlash(prefix), p.Position.File))
+		}
+		if p.Position.Line > 0 {
+			properties += fmt.Sprintf(",line=%d,col=%d", p.Position.Line, max(p.Position.Column, 1))
+		}
+		severity := p.Severity
+		p.Position, p.Severity = diag.Position{}, diag.Error
+		fmt.Fprintf(a.Stdout, "::%s %s::%s\n", severity, properties, text.Replace(p.Error()))
+	}
+}
+
+// count gives "1 file" or "2 files".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

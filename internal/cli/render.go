@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/ignore"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/tree"
+	"platen.dev/platen/internal/watch"
+)
+
+// renderJob is one `platen render`.
+type renderJob struct {
+	*app
+	flags                 *renderFlags
+	format                *choice
+	request               render.Request
+	check, watch, timings bool
+}
+
+func (a *app) renderCommand() *cobra.Command {
+	job := &renderJob{app: a}
+	cmd := &cobra.Command{
+		Use:   "render [SELECTOR...]",
+		Short: "Write rendered/",
+		Long: `Render the selected instances, or all, and bring rendered/ in line with them.
+Nothing is written unless everything renders and passes its checks.`,
+		Example: `  platen render
+  platen render prod/web 'dev/*'
+  platen render --check --strict`,
+	}
+	selectFlags := a.addSelectFlags(cmd)
+	job.flags, job.format = addRenderFlags(cmd), addFormatFlag(cmd, "text", "json", "github")
+	cmd.Flags().BoolVar(&job.check, "check", false, "write nothing; list what is stale, and exit with 1 if anything is")
+	cmd.Flags().BoolVar(&job.watch, "watch", false, "render again whenever a source is saved")
+	cmd.Flags().BoolVar(&job.timings, "timings", false, "say which instances and steps are slow")
+	cmd.Flags().StringSliceVar(&job.request.RemoveClusters, "remove-cluster", nil, "allow emptying the folder of the cluster `NAME`")
+	cmd.MarkFlagsMutuallyExclusive("check", "watch")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if job.request.Selection, err = selectFlags.selection(args); err != nil {
+			return job.print(outcome{problems: diag.From(err, diag.Position{})})
+		}
+		root, err := a.root()
+		if err != nil {
+			return job.print(outcome{problems: diag.From(err, diag.Position{})})
+		}
+		if job.watch {
+			return job.runOnSave(cmd.Context(), root)
+		}
+		return job.print(job.run(cmd.Context(), root, os.DirFS(root)))
+	}
+	return cmd
+}
+
+// outcome is what a render did, or under --check would do.
+type outcome struct {
+	root     string
+	problems diag.List
+	// result is nil if there are errors.
+	result      *render.Result
+	existing    *tree.Tree
+	changes     []tree.Change
+	writingTime time.Duration
+}
+
+func (o outcome) isStale() bool {
+	return len(o.changes) > 0 || o.result.LockChanged || o.existing.Interrupted
+}
+
+func (j *renderJob) run(ctx context.Context, root string, fsys fs.FS) outcome {
+	unlock, err := j.lock(ctx, root)
+	if err != nil {
+		return outcome{root: root, problems: diag.From(err, diag.Position{})}
+	}
+	defer unlock()
+	o := renderInPlace(ctx, root, fsys, j.renderOptions(j.flags, j.check), j.request, j.flags.strict)
+	if o.result == nil || j.check {
+		return o
+	}
+	start := time.Now()
+	if err := o.write(ctx); err != nil {
+		return outcome{root: root, problems: append(o.problems, diag.From(err, diag.Position{})...)}
+	}
+	o.writingTime = time.Since(start)
+	return o
+}
+
+// renderInPlace renders for the rendered/ of root, and makes sure that the
+// result can be written there and will be seen. The caller holds the lock.
+func renderInPlace(ctx context.Context, root string, fsys fs.FS, opts render.Options, request render.Request, strict bool) outcome {
+	repo, problems := loadRepository(ctx, root, fsys, opts)
+	var result *render.Result
+	if repo != nil {
+		var more diag.List
+		request.Existing = repo.existing
+		result, more = repo.Render(ctx, request)
+		problems.Add(more...)
+	}
+	if result != nil {
+		problems.Add(repo.existing.Obstacles(result.Files)...)
+		problems.Add(ignore.Check(root, repo.existing, result.Files)...)
+	}
+	if strict {
+		problems = problems.Strict()
+	}
+	o := outcome{root: root, problems: problems.Merged()}
+	if result != nil && !problems.HasErrors() {
+		o.result, o.existing, o.changes = result, repo.existing, tree.Compare(repo.existing.Files, result.Files)
+	}
+	return o
+}
+
+// write puts platen.lock in place first: no chart may be rendered yet unlocked.
+func (o outcome) write(ctx context.Context) error {
+	staged, err := tree.Stage(ctx, o.root, o.existing, o.changes)
+	if err != nil {
+		return err
+	}
+	if o.result.LockChanged {
+		if err := tree.ReplaceFile(filepath.Join(o.root, charts.LockFile), o.result.Lock); err != nil {
+			staged.Discard()
+			return fmt.Errorf("cannot write %s: %w", charts.LockFile, err)
+		}
+	}
+	return staged.Commit()
+}
+
+func (j *renderJob) runOnSave(ctx context.Context, root string) error {
+	first, lastProblems := true, ""
+	return watch.Run(ctx, root, func(fsys fs.FS) error {
+		o := j.run(ctx, root, fsys)
+		problems := o.problems.Error()
+		isNews := first || problems != lastProblems || o.result != nil && o.isStale()
+		if j.progress.stop(); isNews && ctx.Err() == nil {
+			_ = j.print(o) // An error is there to be mended by the next save.
+			fmt.Fprintln(j.Stderr, "watching for changes; Ctrl-C stops")
+		}
+		first, lastProblems = false, problems
+		return nil
+	})
+}

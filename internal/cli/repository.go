@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"sync"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/tree"
+)
+
+// repository is the user's working copy: its sources and its rendered/.
+type repository struct {
+	*render.Workspace
+	root     string
+	existing *tree.Tree
+}
+
+// lock waits until no other platen works on the rendered/ of root.
+func (a *app) lock(ctx context.Context, root string) (unlock func(), err error) {
+	return tree.Lock(ctx, root, func() { fmt.Fprintln(a.Stderr, "waiting for another platen to finish with this repository") })
+}
+
+// loadRepository reads the sources in fsys and, beside that, the rendered/ of root. The
+// caller holds the lock. The result is nil if there are errors.
+func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
+	var (
+		repo    = &repository{root: root}
+		reading sync.WaitGroup
+		err     error
+	)
+	reading.Go(func() { repo.existing, err = tree.Read(ctx, os.DirFS(root)) })
+	workspace, problems := render.Open(ctx, fsys, opts)
+	reading.Wait()
+	if ctx.Err() == nil {
+		problems.Add(diag.From(err, diag.Position{})...)
+	}
+	if repo.Workspace = workspace; workspace == nil || err != nil {
+		return nil, problems
+	}
+	return repo, problems
+}
+
+// openRepository loads the working copy for a command that does not write rendered/.
+func (a *app) openRepository(ctx context.Context, opts render.Options) (*repository, diag.List) {
+	root, err := a.root()
+	if err != nil {
+		return nil, diag.From(err, diag.Position{})
+	}
+	unlock, err := a.lock(ctx, root)
+	if err != nil {
+		return nil, diag.From(err, diag.Position{})
+	}
+	defer unlock()
+	return loadRepository(ctx, root, os.DirFS(root), opts)
+}
+
+// openWorkspace loads the sources alone, and prints their warnings.
+func (a *app) openWorkspace(ctx context.Context, opts render.Options) (*render.Workspace, error) {
+	root, err := a.root()
+	if err != nil {
+		return nil, err
+	}
+	workspace, problems := render.Open(ctx, os.DirFS(root), opts)
+	return workspace, a.report(problems, false)
+}
+
+// preview renders in memory, and prints the warnings.
+func (a *app) preview(ctx context.Context, flags *renderFlags, selectFlags *selectFlags, args []string) (*render.Result, error) {
+	selection, err := selectFlags.selection(args)
+	if err != nil {
+		return nil, err
+	}
+	repo, problems := a.openRepository(ctx, a.renderOptions(flags, false))
+	if repo == nil {
+		return nil, problems
+	}
+	result, more := repo.Render(ctx, render.Request{Selection: selection, Existing: repo.existing, Preview: true})
+	return result, a.report(append(problems, more...), flags.strict)
+}

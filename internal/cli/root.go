@@ -1,0 +1,137 @@
+// Package cli is platen's command line. It is the only package that prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/source"
+)
+
+// Process is what the operating system gives the command.
+type Process struct {
+	Args, Env      []string
+	Stdout, Stderr io.Writer
+	// Version is the stamped version of a release, or "".
+	Version string
+}
+
+// exitStatus ends a command that has said all that there is to say.
+type exitStatus int
+
+const (
+	exitDifferent exitStatus = 1
+	exitFailed    exitStatus = 2
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// app is the state that all commands share.
+type app struct {
+	Process
+	dir      string
+	tags     []string
+	progress *progress
+}
+
+// Run runs a command line and returns its exit status.
+func Run(ctx context.Context, process Process) (status int) {
+	helm.SilenceLog()
+	a := &app{Process: process}
+	a.progress = newProgress(a.Stderr, a.isTerminal(a.Stderr))
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.printProblems(diag.List{diag.Internal(diag.Position{}, cause)})
+			status = int(exitFailed)
+		}
+	}()
+	root := a.rootCommand()
+	root.SetArgs(process.Args)
+	err := root.ExecuteContext(ctx)
+	a.progress.stop()
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	a.printProblems(diag.From(err, diag.Position{}).Merged())
+	return int(exitFailed)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "platen",
+		Short: "Render Kubernetes manifests from CUE, Helm and Kustomize, for Flux",
+		Long: `platen evaluates the CUE in platform/ and components/, and writes every
+Kubernetes object as plain YAML into rendered/, for review and for Flux.
+
+A SELECTOR is an address (prod/web, prod/payments/api), the start of one (prod),
+or either with * for any text. Exit status: 0 success, 1 differences, 2 errors.`,
+		Example:       "  platen init shop && cd shop\n  platen render",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetOut(a.Stdout)
+	root.SetErr(a.Stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return diag.Errorf(diag.Position{}, "%s", err).WithHint("see `%s --help`", cmd.CommandPath())
+	})
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
+	root.PersistentFlags().StringArrayVarP(&a.tags, "tag", "t", nil, "set a CUE @tag, as `key=value`")
+	_ = root.MarkPersistentFlagDirname("directory")
+	root.AddCommand(a.initCommand(), a.renderCommand(), a.showCommand(), a.listCommand(), a.graphCommand(), a.versionCommand())
+	root.AddCommand(slices.Concat(
+		a.addCommands(), a.chartsCommands(), a.explainCommands(), a.typesCommands(),
+		a.diffCommands(), a.publishCommands(), a.steerCommands(),
+	)...)
+	root.Version = a.version()
+	root.SetVersionTemplate("platen {{.Version}}\n")
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		refuseUnknownSubcommands(cmd)
+	}
+	return root
+}
+
+// refuseUnknownSubcommands keeps cobra from answering a typo with help and success.
+func refuseUnknownSubcommands(cmd *cobra.Command) {
+	if cmd.HasSubCommands() && !cmd.Runnable() {
+		cmd.Args = cobra.NoArgs
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
+}
+
+// root returns the folder that holds cue.mod.
+func (a *app) root() (string, error) { return source.FindRoot(a.dir) }
+
+// path resolves a path from the command line, which is relative to -C.
+func (a *app) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(a.dir, name)
+}
+
+func (a *app) getenv(key string) string { return render.Options{Env: a.Env}.Getenv(key) }
+
+// cacheDir returns "" on a machine that has no place for a cache.
+func (a *app) cacheDir() string {
+	if dir := a.getenv("PLATEN_CACHE_DIR"); dir != "" {
+		return dir
+	}
+	if dir, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(dir, "platen")
+	}
+	return ""
+}
