@@ -62,16 +62,20 @@ type cuePackage struct {
 }
 
 func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
+	view, problems := newOverlay(files, l.modules)
+	if problems.HasErrors() {
+		return &cuePackage{problems: problems}
+	}
 	name, position, problems := packageIn(files, dir)
 	pkg := &cuePackage{position: position, problems: problems, tags: l.tags}
 	if problems.HasErrors() {
 		return pkg
 	}
-	built := l.instance(files, dir, name, pkg.tags)
+	built := l.instance(view, dir, name, pkg.tags)
 	// CUE refuses a tag that a package does not use, but another package may.
 	for without := withoutRefusedTag(pkg.tags, built); len(without) < len(pkg.tags); without = withoutRefusedTag(pkg.tags, built) {
 		pkg.tags = without
-		built = l.instance(files, dir, name, pkg.tags)
+		built = l.instance(view, dir, name, pkg.tags)
 	}
 	if built.Err != nil {
 		pkg.problems = describeLoadError(built.Err, position)
@@ -82,9 +86,10 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	return pkg
 }
 
-func (l *Loader) instance(files *source.FS, dir, name string, tags []string) *build.Instance {
+func (l *Loader) instance(view overlay, dir, name string, tags []string) *build.Instance {
 	return cueload.Instances([]string{"."}, &cueload.Config{
-		FS:         overlay{files: files, modules: l.modules},
+		FS:         view,
+		ParseFile:  view.parseFile,
 		Dir:        "/" + dir,
 		ModuleRoot: "/",
 		Package:    name,

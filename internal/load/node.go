@@ -33,7 +33,7 @@ type node struct {
 
 // position gives a position's file from the root, and nothing within the schema.
 func position(pos token.Pos) diag.Position {
-	file := strings.TrimPrefix(pos.Filename(), "/")
+	file := realPath(pos.Filename())
 	if !pos.IsValid() || file == "" || within(file, platen.SchemaDir) {
 		return diag.Position{}
 	}

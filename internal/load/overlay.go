@@ -1,37 +1,95 @@
 package load
 
 import (
+	"errors"
 	"io/fs"
+	"path"
+	"strconv"
 	"strings"
 
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/parser"
+	"cuelang.org/go/mod/modfile"
+
 	"platen.dev/platen"
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/source"
 )
+
+// localDir is where the packages of cue.mod/gen, pkg and usr appear to be. CUE
+// v0.17 cannot import them from an fs.FS, so they are mounted inside the main
+// module, and their imports are rewritten to match. A package is the union of
+// the three folders: each file's name says which one it is from.
+const (
+	localDir       = "cue.mod-packages"
+	localSeparator = "="
+	moduleFile     = "cue.mod/module.cue"
+)
+
+func localTrees() []string { return []string{"gen", "pkg", "usr"} }
 
 // overlay is what CUE sees: the repository, with the binary's own schema in
 // place of any copy, and with fetched modules mounted beside it.
 type overlay struct {
 	files   *source.FS
 	modules *modules
+	// module is the main module's path, without its version.
+	module string
+}
+
+func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
+	at := diag.Position{File: moduleFile}
+	data, err := files.ReadFile(moduleFile)
+	if err != nil {
+		return overlay{}, diag.List{diag.Errorf(diag.Position{}, "%s", err).WithHint("`platen init` adds it, and overwrites nothing")}
+	}
+	file, err := modfile.ParseNonStrict(data, moduleFile)
+	if err != nil {
+		return overlay{}, describeLoadError(err, at)
+	}
+	if file.ModuleRootPath() == "" {
+		return overlay{}, diag.List{diag.Errorf(at, "the module has no name").WithHint(`add module: "example.com/platform@v0"`)}
+	}
+	return overlay{files: files, modules: modules, module: file.ModuleRootPath()}, nil
 }
 
 func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
+// realPath undoes the mounting of a local package's file, and drops the leading slash.
+func realPath(name string) string {
+	name = strings.TrimPrefix(name, "/")
+	if rest, ok := strings.CutPrefix(name, localDir+"/"); ok {
+		if tree, base, ok := strings.Cut(path.Base(rest), localSeparator); ok {
+			return path.Join("cue.mod", tree, path.Dir(rest), base)
+		}
+	}
+	return name
+}
+
 func (o overlay) route(name string) (fs.FS, string, error) {
+	name = realPath(name)
 	switch {
-	case within(name, platen.SchemaDir):
+	case name == platen.SchemaDir, path.Dir(name) == platen.SchemaDir:
 		return platen.Files(), name, nil
-	case within(name, "cue.mod/gen/platen.dev/platen"), within(name, "cue.mod/usr/platen.dev/platen"):
+	case name == "cue.mod/gen/platen.dev/platen", name == "cue.mod/usr/platen.dev/platen":
 		return nil, "", fs.ErrNotExist
 	case within(name, modulesDir):
 		return o.modules.route(name)
-	case strings.HasPrefix(platen.SchemaDir, name+"/"):
-		if _, err := o.files.Stat(name); err != nil {
-			return platen.Files(), name, nil //nolint:nilerr // The schema's folders exist even where the repository lacks them.
+	case within(name, localDir):
+		for _, tree := range localTrees() {
+			if _, err := o.Stat(inTree(tree, name)); err == nil {
+				return o.route(inTree(tree, name))
+			}
 		}
+		if strings.HasPrefix(platen.SchemaDir, inTree("pkg", name)+"/") {
+			return platen.Files(), inTree("pkg", name), nil
+		}
+		return nil, "", fs.ErrNotExist
 	}
 	return o.files, name, nil
 }
+
+func inTree(tree, name string) string { return "cue.mod/" + tree + strings.TrimPrefix(name, localDir) }
 
 // Open implements fs.FS.
 func (o overlay) Open(name string) (fs.File, error) {
@@ -49,4 +107,56 @@ func (o overlay) Stat(name string) (fs.FileInfo, error) {
 		return nil, err
 	}
 	return fs.Stat(fsys, name)
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
+	if !within(name, localDir) {
+		fsys, name, err := o.route(name)
+		if err != nil {
+			return nil, err
+		}
+		return fs.ReadDir(fsys, name)
+	}
+	var union []fs.DirEntry
+	for _, tree := range localTrees() {
+		entries, err := o.ReadDir(inTree(tree, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if isPackageFile(entry) {
+				union = append(union, renamed{DirEntry: entry, name: tree + localSeparator + entry.Name()})
+			}
+		}
+	}
+	return union, nil
+}
+
+type renamed struct {
+	fs.DirEntry
+	name string
+}
+
+func (r renamed) Name() string { return r.name }
+
+// parseFile points the imports of local packages at their mounted place.
+func (o overlay) parseFile(name string, src any, config parser.Config) (*ast.File, error) {
+	file, err := parser.ParseFile(name, src, config)
+	if err != nil {
+		return file, err
+	}
+	for spec := range file.ImportSpecs() {
+		text, _ := strconv.Unquote(spec.Path.Value)
+		imported := ast.ParseImportPath(text)
+		host, _, _ := strings.Cut(imported.Path, "/")
+		if !strings.Contains(host, ".") || !fs.ValidPath(imported.Path) {
+			continue
+		}
+		if entries, _ := o.ReadDir(localDir + "/" + imported.Path); len(entries) > 0 {
+			imported.Path, imported.Version = path.Join(o.module, localDir, imported.Path), ""
+			spec.Path.Value = strconv.Quote(imported.String())
+		}
+	}
+	return file, nil
 }

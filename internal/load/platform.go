@@ -114,7 +114,7 @@ func (d *platformDecoder) platform() *spec.Platform {
 		slices.SortFunc(cluster.Instances, func(a, b *spec.Instance) int { return a.Address.Compare(b.Address) })
 	}
 	for _, n := range d.root.get("repositories").items() {
-		platform.Repositories[n.key] = d.access(n)
+		platform.Repositories[n.key] = d.repository(n)
 	}
 	for _, n := range d.root.get("policies").sorted() {
 		platform.Policies = append(platform.Policies, d.policy(n))

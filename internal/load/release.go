@@ -11,13 +11,7 @@ func (d *decoder) release(n *node) spec.Release {
 	for _, item := range n.get("uncheckedValues").items() {
 		unchecked = append(unchecked, item.text())
 	}
-	var unchecked []string
-	for _, key := range n.get("uncheckedValues").names() {
-		unchecked = append(unchecked, key.Value)
-	}
 	return spec.Release{
-		UncheckedValues: unchecked,
-		AllowLookup:     n.get("allowLookup").flag(false),
 		Name:            n.get("release").textOr(n.key),
 		Chart:           d.chart(n.get("chart")),
 		ValuesFiles:     d.paths(n.get("valuesFiles")),

@@ -19,7 +19,7 @@ func (r *run) complete(s *site) {
 			s.settleScopes(j.out)
 		}
 	}
-	s.generateNamespaces(r.inspecting)
+	r.generateNamespaces(s)
 	s.checkOwnership()
 	s.checkAPIVersions()
 	if !r.req.Preview {

@@ -6,6 +6,7 @@ import (
 
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/policy"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -15,28 +16,31 @@ func namespacesAddress(cluster string) spec.Address {
 }
 
 // generateNamespaces creates the namespaces that instances are given and nothing renders.
-func (s *site) generateNamespaces(keep bool) {
+func (r *run) generateNamespaces(s *site) {
 	i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.state == generated })
 	if i < 0 {
 		return
 	}
 	j := s.jobs[i]
-	var staged []flux.Staged
+	var (
+		objects []*manifest.Object
+		staged  []flux.Staged
+	)
 	for _, name := range s.missingNamespaces(j.instance) {
-		namespace := &manifest.Object{
+		namespace := flux.Protect(&manifest.Object{
 			Fields:        map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}},
 			Source:        "platform",
 			Origin:        manifest.Fixed(j.instance.Position),
 			ClusterScoped: true,
-		}
-		staged = append(staged, flux.Staged{Object: flux.Protect(namespace), Stage: spec.Main})
+		})
+		objects, staged = append(objects, namespace), append(staged, flux.Staged{Object: namespace, Stage: spec.Main})
 	}
 	if len(staged) == 0 {
 		j.isPicked = false
 		return
 	}
-	j.out = &output{}
-	if j.out.encode(j.instance, "platform", staged); keep {
+	j.out = &output{Problems: policy.Check(r.Platform.Policies, j.instance, objects)}
+	if j.out.encode(j.instance, "platform", staged); r.inspecting {
 		j.out.staged = staged
 	}
 }

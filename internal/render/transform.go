@@ -20,13 +20,13 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 		}
 	}
 	for _, patch := range d.component.Patches {
-		step(r.kustomize.Patch(objects, namespace, patch))
+		step(r.kustomize.Patch(objects, patch, namespace))
 	}
 	if len(d.component.Kustomization.Fields) > 0 && !problems.HasErrors() {
 		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects))
 	}
 	for _, patch := range d.instance.Patches {
-		step(r.kustomize.Patch(objects, namespace, patch))
+		step(r.kustomize.Patch(objects, patch, namespace))
 	}
 	return objects, problems
 }
