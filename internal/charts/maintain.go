@@ -35,6 +35,13 @@ type Status struct {
 // IsExact reports whether Version leaves no choice.
 func (s Status) IsExact() bool { return isExact(s.Version) }
 
+// IsOutdated reports whether there is a newer version to move to. A dependency
+// of a remote chart can move only within its range.
+func (s Status) IsOutdated() bool {
+	current := cmp.Or(s.Locked, s.Wanted)
+	return current != s.Wanted || len(s.Places) > 0 && isNewer(s.Latest, current)
+}
+
 // Changes are what a command wants done to the repository, by paths from the
 // root. Done in order, every step leaves a repository that renders.
 type Changes struct {
@@ -88,13 +95,13 @@ func (s *Store) Vendor(ctx context.Context, refs []spec.Chart) (int, Changes, di
 }
 
 // Add loads one more chart, and returns what locks it beside the others.
-func (s *Store) Add(ctx context.Context, ref spec.Chart) (*Chart, Changes, diag.List) {
+func (s *Store) Add(ctx context.Context, ref spec.Chart) (Changes, diag.List) {
 	s.purpose.mendsVendor = true
 	needs, problems := s.survey(ctx, []spec.Chart{ref})
 	if problems.HasErrors() {
-		return nil, Changes{}, problems
+		return Changes{}, problems
 	}
-	return s.load(ctx, s.opts.Files, ref).chart, s.changes(ctx, needs, s.vendoring(), false), problems
+	return s.changes(ctx, needs, s.vendoring(), false), problems
 }
 
 // survey loads the charts, and returns the remote ones that they need.

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/spec"
+)
+
+func (a *app) updateCommand() *cobra.Command {
+	var acceptRepublished bool
+	cmd := &cobra.Command{
+		Use:   "update [NAME...]",
+		Short: "Lock the newest version in each chart's range",
+		Long: `Move the named charts, or all, to the newest version in their ranges, in ` + charts.LockFile + `
+and in ` + charts.VendorDir + `/ if that exists. Where a newer version needs another range or
+exact version, say which line to edit. If a chart fails to load, nothing changes.`,
+		Example:           "  platen charts update && platen diff\n  platen charts update cert-manager",
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().BoolVar(&acceptRepublished, "accept-republished", false, "take the new contents of a locked version that was published again")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if acceptRepublished && len(names) == 0 {
+			return diag.Errorf(diag.Position{}, "--accept-republished needs the names of the charts that you trust")
+		}
+		var (
+			statuses []charts.Status
+			changes  charts.Changes
+		)
+		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(store *charts.Store, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
+			statuses, changes, problems = store.Update(cmd.Context(), refs, names, acceptRepublished)
+			return changes, problems
+		})
+		if err == nil {
+			a.printUpdate(statuses, changes)
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) printUpdate(statuses []charts.Status, changes charts.Changes) {
+	say := func(format string, args ...any) { fmt.Fprintln(a.Stdout, diag.Printable(fmt.Sprintf(format, args...))) }
+	moved := false
+	for _, s := range statuses {
+		switch {
+		case s.Locked == "":
+			say("%s %s: locked at %s", s.Name, s.Version, s.Wanted)
+		case s.Republished:
+			say("%s %s: accepted the new contents of %s", s.Name, s.Version, s.Wanted)
+		case s.Locked != s.Wanted:
+			say("%s %s: %s -> %s", s.Name, s.Version, s.Locked, s.Wanted)
+		default:
+			continue
+		}
+		moved = true
+	}
+	if !moved {
+		say("no range allows a newer version")
+	}
+	a.printChartChanges(changes)
+	for _, s := range statuses {
+		for _, place := range s.Places {
+			switch {
+			case s.Latest == s.Wanted:
+			case s.IsExact() && isHelmLock(place):
+				say("%s: %s is held at %s; for %s, see Chart.yaml and run `helm dependency update`", place, s.Name, s.Version, s.Latest)
+			case s.IsExact():
+				say("%s: %s is pinned to %s; to take %s, edit this line", place, s.Name, s.Version, s.Latest)
+			default:
+				say("%s: %s %s is outside %s; to take it, edit this line", place, s.Name, s.Latest, s.Version)
+			}
+		}
+	}
+	if moved {
+		say("next: platen diff, then platen render")
+	}
+}
+
+func isHelmLock(place diag.Position) bool { return path.Ext(place.File) == ".lock" }
