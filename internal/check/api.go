@@ -105,7 +105,7 @@ func (r *report) replacement(versions []*kube.API) string {
 // unknownKind reports an object that is neither built in nor described by a CRD.
 func (r *report) unknownKind() {
 	gk := r.object.GroupKind()
-	if slices.Contains(r.unknown, gk) || gk.Group == kustomizeGroup {
+	if slices.Contains(r.unknown, gk) {
 		return
 	}
 	var siblings []string
@@ -120,8 +120,8 @@ func (r *report) unknownKind() {
 	// The group of a CRD has a dot.
 	if custom := siblings == nil && strings.Contains(gk.Group, "."); custom || r.declared() && r.beyondData() {
 		r.unknown = append(r.unknown, gk)
-		// Without a position, all instances share one warning.
-		r.general.Add(diag.Warnf(diag.Position{}, "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
+		// With no line, the instances of all clusters in that file share one warning.
+		r.general.Add(diag.Warnf(diag.Position{File: r.cluster.Position.File}, "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
 			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
 				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind))
 		return

@@ -287,7 +287,7 @@ func BenchmarkInstance(b *testing.B) {
 		b.Run(kind, func(b *testing.B) {
 			checker, s := New(), subject(b, []*manifest.Object{find(b, objects, "CustomResourceDefinition")}, find(b, objects, kind))
 			for b.Loop() {
-				checker.Instance(s)
+				_ = checker.Instance(s)
 			}
 		})
 	}
@@ -296,6 +296,6 @@ func BenchmarkInstance(b *testing.B) {
 func BenchmarkFlux(b *testing.B) {
 	checker, s, o := New(), subject(b, nil), kustomization(b, "a", "wait: true")
 	for b.Loop() {
-		checker.Flux(o, s.Instance.Cluster, s.CRD)
+		_ = checker.Flux(o, s.Instance.Cluster, s.CRD)
 	}
 }

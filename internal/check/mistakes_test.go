@@ -151,7 +151,8 @@ func TestAnyValueAnywhere(t *testing.T) {
 				}
 			}
 			o := &manifest.Object{Fields: edited(original.Fields, path, values[random.IntN(len(values))]).(map[string]any)}
-			if s := subject(t, objects, o); checker.Instance(s).Error() != checker.Instance(s).Error() {
+			s := subject(t, objects, o)
+			if first, second := checker.Instance(s), checker.Instance(s); first.Error() != second.Error() {
 				t.Errorf("%s with another %s: the problems vary", original, path)
 			}
 		}

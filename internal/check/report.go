@@ -46,7 +46,7 @@ type owner struct {
 
 // finding is a problem whose line has not been looked up yet.
 type finding struct {
-	diag.Problem
+	problem  diag.Problem
 	object   *manifest.Object
 	sequence int
 	path     manifest.Path
@@ -84,30 +84,30 @@ func (r *report) invalid(path manifest.Path, format string, args ...any) *findin
 }
 
 func (f *finding) hint(format string, args ...any) *finding {
-	f.Hint = fmt.Sprintf(format, args...)
+	f.problem.Hint = fmt.Sprintf(format, args...)
 	return f
 }
 
 // warnIf makes the finding a warning where it may be no mistake.
 func (f *finding) warnIf(doubtful bool) {
 	if doubtful {
-		f.Severity = diag.Warning
+		f.problem.Severity = diag.Warning
 	}
 }
 
 // problems looks up the lines, in an order that does not depend on that of maps.
 func (r *report) problems() diag.List {
 	slices.SortFunc(r.findings, func(a, b *finding) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.sequence-b.sequence, cmp.Compare(a.Message, b.Message))
+		return cmp.Or(cmp.Compare(a.problem.Severity, b.problem.Severity), a.sequence-b.sequence, cmp.Compare(a.problem.Message, b.problem.Message))
 	})
 	problems := r.general
 	for i, f := range r.findings {
-		f.Position = f.object.Locate(f.path)
+		f.problem.Position = f.object.Locate(f.path)
 		if i == maxLocated {
-			f.Message = fmt.Sprintf("%d more problems in this instance are not shown", len(r.findings)-i)
-			return append(problems, f.WithHint("correct the others and render again"))
+			f.problem.Message = fmt.Sprintf("%d more problems in this instance are not shown", len(r.findings)-i)
+			return append(problems, f.problem.WithHint("correct the others and render again"))
 		}
-		problems.Add(f.Problem)
+		problems.Add(f.problem)
 	}
 	return problems
 }

@@ -9,8 +9,6 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-const kustomizeGroup = "kustomize.config.k8s.io"
-
 // droppedByFlux reports an object that Flux would leave out and still be Ready.
 func (r *report) droppedByFlux() {
 	const localConfig = "config.kubernetes.io/local-config"
@@ -18,10 +16,6 @@ func (r *report) droppedByFlux() {
 	if value, ok := annotations[localConfig]; ok && value != "false" && value != false {
 		r.errorf(r.at("metadata", "annotations", localConfig), "Flux would silently leave it out, because of the annotation %s", localConfig).
 			hint("remove the annotation, or exclude the object")
-	}
-	if r.object.GroupKind().Group == kustomizeGroup {
-		r.errorf(r.at("apiVersion"), "this is a Kustomize file, not an object that Flux can apply").
-			hint("build its folder with kustomize: NAME: path: instead of listing it in files")
 	}
 }
 
@@ -56,7 +50,7 @@ func (r *report) secrets(s Subject) {
 		hint("exclude it and supply it from a SOPS file or a secrets operator,\n"+
 			"or add %q to the component's allowSecrets if it holds nothing secret", o.Name())
 	if closest := diag.Closest(o.Name(), allowed); closest != "" {
-		f.Hint += "; allowSecrets has \"" + closest + "\""
+		f.problem.Hint += "; allowSecrets has \"" + closest + "\""
 	}
 }
 
