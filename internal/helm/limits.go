@@ -16,7 +16,6 @@ import (
 const (
 	maxSteps       = 1_000_000 // turns of loops and nested templates; items of a generated list
 	maxOutputBytes = 64 << 20
-	maxHeapGrowth  = 1 << 30
 	maxTplFrames   = 5000    // of Go's stack: a few hundred levels of tpl
 	maxFrames      = 100_000 // beyond Helm's own limit of 1,000 levels of include
 )
@@ -52,7 +51,7 @@ func (c callback) Step() (string, error) {
 		return "", c.exceed("a template calls itself without end")
 	}
 	if b.heapOverrun() {
-		return "", c.exceed("the chart's templates use more than %d GiB of memory", maxHeapGrowth>>30)
+		return "", c.exceed("the chart's templates keep using more memory")
 	}
 	return "", nil
 }
@@ -68,11 +67,13 @@ func (b *budget) heapOverrun() bool {
 	if b.heapAtStart == 0 {
 		b.heapAtStart = heap
 	}
-	if heap < b.heapAtStart+maxHeapGrowth {
+	// The heap is shared, so the work of other cores must fit as well.
+	limit := b.heapAtStart + 256<<20 + uint64(runtime.GOMAXPROCS(0))*96<<20
+	if heap < limit {
 		return false
 	}
 	runtime.GC()
-	return heapBytes() >= b.heapAtStart+maxHeapGrowth
+	return heapBytes() >= limit
 }
 
 func heapBytes() uint64 {

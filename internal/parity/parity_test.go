@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"reflect"
 	"strconv"
@@ -40,24 +42,42 @@ func TestCharts(t *testing.T) {
 	}
 	var total tally
 	for _, chart := range charts {
-		t.Run(filepath.Base(chart), func(t *testing.T) { total.compare(t, chart) })
+		for _, in := range inputs(chart) {
+			total.tried++
+			t.Run(path.Join(filepath.Base(chart), in.values), func(t *testing.T) { total.compare(t, in) })
+		}
 	}
-	t.Logf("%d charts: Helm renders %d, platen gives the same for %d; %d objects compared, %d unstable ones excluded",
-		len(charts), total.rendered, total.same, total.objects, total.unstable)
+	t.Logf("%d releases of %d charts: Helm renders %d, platen gives the same for %d; %d objects compared, %d unstable ones excluded",
+		total.tried, len(charts), total.rendered, total.same, total.objects, total.unstable)
 	if total.rendered == 0 {
 		t.Errorf("Helm renders no chart in %s", dir)
 	}
 }
 
-type tally struct{ rendered, same, objects, unstable int }
+// input is a chart, and a values file within it or "".
+type input struct{ chart, values string }
 
-func (total *tally) compare(t *testing.T, chart string) {
-	want, err := helmObjects(t, chart)
+// inputs adds, if $CI_VALUES is set, the values that a chart keeps for its own tests.
+func inputs(chart string) []input {
+	found := []input{{chart: chart}}
+	if os.Getenv("CI_VALUES") != "" {
+		files, _ := fs.Glob(os.DirFS(chart), "ci/*.yaml")
+		for _, file := range files {
+			found = append(found, input{chart, file})
+		}
+	}
+	return found
+}
+
+type tally struct{ tried, rendered, same, objects, unstable int }
+
+func (total *tally) compare(t *testing.T, in input) {
+	want, err := helmObjects(t, in)
 	if err != nil {
 		t.Skipf("Helm does not render it: %v", err)
 	}
 	total.rendered++
-	again, err := helmObjects(t, chart)
+	again, err := helmObjects(t, in)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +89,7 @@ func (total *tally) compare(t *testing.T, chart string) {
 			delete(want, id)
 		}
 	}
-	if diff := differences(want, platenObjects(t, chart, exclude)); diff != "" {
+	if diff := differences(want, platenObjects(t, in, exclude)); diff != "" {
 		t.Fatalf("(-helm +platen):\n%s", diff)
 	}
 	total.same, total.objects, total.unstable = total.same+1, total.objects+len(want), total.unstable+len(exclude)
@@ -90,9 +110,15 @@ func run(t *testing.T, program string, args ...string) ([]byte, error) {
 	return stdout, nil
 }
 
-func helmObjects(t *testing.T, chart string) (objects, error) {
-	stdout, err := run(t, helm(), "template", release, chart, "--include-crds", "--namespace", namespace,
-		"--kube-version", fmt.Sprintf("1.%d.0", kubeMinor), "--api-versions", strings.Join(kube.APIVersions(kubeMinor), ","))
+func helmObjects(t *testing.T, in input) (objects, error) {
+	args := []string{
+		"template", release, in.chart, "--include-crds", "--namespace", namespace,
+		"--kube-version", fmt.Sprintf("1.%d.0", kubeMinor), "--api-versions", strings.Join(kube.APIVersions(kubeMinor), ","),
+	}
+	if in.values != "" {
+		args = append(args, "--values", filepath.Join(in.chart, in.values))
+	}
+	stdout, err := run(t, helm(), args...)
 	if err != nil {
 		return nil, err
 	}
@@ -107,8 +133,8 @@ func helmObjects(t *testing.T, chart string) (objects, error) {
 
 // platenObjects renders a repository of one instance, with every check on, and
 // reads back what it wrote.
-func platenObjects(t *testing.T, chart string, exclude []map[string]string) objects {
-	root := repository(t, chart, exclude)
+func platenObjects(t *testing.T, in input, exclude []map[string]string) objects {
+	root := repository(t, in, exclude)
 	if _, err := run(t, platen(), "-C", root, "render", "--offline"); err != nil {
 		t.Fatal(err)
 	}
@@ -128,8 +154,8 @@ func platenObjects(t *testing.T, chart string, exclude []map[string]string) obje
 	return found
 }
 
-func repository(t *testing.T, chart string, exclude []map[string]string) string {
-	root, name := t.TempDir(), filepath.Base(chart)
+func repository(t *testing.T, in input, exclude []map[string]string) string {
+	root, name := t.TempDir(), filepath.Base(in.chart)
 	targets, _ := json.Marshal(append([]map[string]string{}, exclude...))
 	files := map[string]string{
 		"cue.mod/module.cue": "module: \"example.com/parity\"\nlanguage: version: \"v0.17.0\"\n",
@@ -138,9 +164,12 @@ func repository(t *testing.T, chart string, exclude []map[string]string) string 
 		"components/" + release + "/component.cue": fmt.Sprintf("package component\nhelm: %s: chart: path: %s\nexclude: %s\nallowSecrets: [\"*\"]\nallowEmpty: true\n",
 			release, strconv.Quote("../../"+name), targets),
 	}
-	if archive, err := os.ReadFile(chart); err == nil {
+	if in.values != "" {
+		files["components/"+release+"/values.cue"] = fmt.Sprintf("package component\nhelm: %s: valuesFiles: [%q]\n", release, path.Join("../..", name, in.values))
+	}
+	if archive, err := os.ReadFile(in.chart); err == nil {
 		files[name] = string(archive)
-	} else if err := os.CopyFS(filepath.Join(root, name), os.DirFS(chart)); err != nil {
+	} else if err := os.CopyFS(filepath.Join(root, name), os.DirFS(in.chart)); err != nil {
 		t.Fatal(err)
 	}
 	for name, text := range files {
