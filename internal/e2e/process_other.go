@@ -1,0 +1,7 @@
+//go:build e2e && !linux
+
+package e2e
+
+import "os/exec"
+
+func endWithParent(*exec.Cmd) {}
