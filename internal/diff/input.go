@@ -1,0 +1,29 @@
+// Package diff compares two sets of objects. Its result is a report that is
+// plain data: what changes, what is risky about it, and what is only noise.
+// No value of a Secret gets into a report.
+package diff
+
+import (
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
+
+// Object is an object and the part of the platform that applies it.
+type Object struct {
+	*manifest.Object
+	// Address has only its Cluster set for a generated Flux Kustomization.
+	Address spec.Address
+	Stage   spec.Stage
+}
+
+// Input is what is compared. Objects match by cluster and identity, in any
+// order. One that is only in Before is removed, and one that is the same on
+// both sides counts as unchanged.
+//
+// What Flux does with a removed object depends on the Kustomization that
+// applied it, which is looked up in Before. If it is not there, it prunes.
+type Input struct {
+	Before, After []Object
+	// Unchanged counts the objects that are the same and were left out of both lists.
+	Unchanged int
+}

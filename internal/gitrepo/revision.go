@@ -1,0 +1,187 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+
+	"platen.dev/platen/internal/diag"
+)
+
+// Commit is the full name of a commit, in hex. The zero value stands for no
+// commit, whose tree is empty.
+type Commit string
+
+// Short abbreviates the name for people.
+func (c Commit) Short() string { return string(c[:min(len(c), 7)]) }
+
+func (c Commit) hash() plumbing.Hash { return plumbing.NewHash(string(c)) }
+
+// Resolve returns the commit that a revision names: a branch, tag, other
+// reference or hash, followed by any of ~N and ^N. HEAD on a branch without
+// commits gives the zero Commit. For a revision that the clone lacks, the
+// error says what to fetch.
+func (r *Repo) Resolve(revision string) (Commit, error) {
+	name, steps := revision, ""
+	if i := strings.IndexAny(revision, "~^"); i >= 0 {
+		name, steps = revision[:i], strings.TrimSuffix(strings.TrimSuffix(revision[i:], "^{commit}"), "^{}")
+	}
+	if name == "@" {
+		name = "HEAD"
+	}
+	if strings.Trim(steps, "~^0123456789") != "" || plumbing.NewTagReferenceName(name).Validate() != nil {
+		return "", diag.Errorf(diag.Position{}, "cannot read the git revision %q", revision).
+			WithHint("give a branch, a tag or a commit, with ~N or ^N after it if need be")
+	}
+	hash, found, err := r.lookup(name)
+	switch {
+	case err != nil:
+		return "", err
+	case !found && name == "HEAD" && steps == "":
+		return "", nil
+	case !found:
+		return "", r.unknown(name)
+	}
+	commit, err := r.commit(hash)
+	if err == nil {
+		commit, err = r.walkBack(commit, steps)
+	}
+	switch {
+	case errors.Is(err, plumbing.ErrObjectNotFound) && steps == "":
+		return "", r.unknown(name)
+	case errors.Is(err, plumbing.ErrObjectNotFound) && r.IsShallow():
+		return "", diag.Errorf(diag.Position{}, "this shallow clone does not reach back to %s", revision).
+			WithHint("run `git fetch --unshallow`")
+	case err != nil:
+		return "", fmt.Errorf("git revision %s: %w", revision, err)
+	}
+	return Commit(commit.Hash.String()), nil
+}
+
+// lookup tries a name in git's own order.
+func (r *Repo) lookup(name string) (hash plumbing.Hash, found bool, err error) {
+	if plumbing.IsHash(name) {
+		return plumbing.NewHash(name), true, nil
+	}
+	if name == "FETCH_HEAD" {
+		data, _ := os.ReadFile(filepath.Join(r.gitDir, name))
+		first, _, _ := strings.Cut(string(data), "\t")
+		return plumbing.NewHash(first), plumbing.IsHash(first), nil
+	}
+	for _, rule := range plumbing.RefRevParseRules {
+		full := fmt.Sprintf(rule, name)
+		if !strings.HasPrefix(full, "refs/") && !strings.HasSuffix(full, "HEAD") {
+			continue // Not .git/config, for a branch named config.
+		}
+		if ref, err := storer.ResolveReference(r.storage, plumbing.ReferenceName(full)); err == nil {
+			return ref.Hash(), true, nil
+		} else if !errors.Is(err, plumbing.ErrReferenceNotFound) && (name == "HEAD" || full != name) {
+			return hash, false, fmt.Errorf("cannot read the git reference %s: %w", full, err)
+		}
+	}
+	if !isAbbreviation(name) {
+		return hash, false, nil
+	}
+	for candidate := range r.objects.withPrefix(strings.ToLower(name)) {
+		if _, err := r.commit(candidate); err != nil {
+			continue
+		}
+		if found {
+			return hash, false, fmt.Errorf("more than one commit starts with %s", name)
+		}
+		hash, found = candidate, true
+	}
+	return hash, found, nil
+}
+
+func isAbbreviation(name string) bool {
+	return len(name) >= 4 && strings.Trim(strings.ToLower(name), "0123456789abcdef") == ""
+}
+
+// commit reads a commit, or the one that a tag points to.
+func (r *Repo) commit(hash plumbing.Hash) (*object.Commit, error) {
+	encoded, err := r.objects.read(hash)
+	if err != nil {
+		return nil, err
+	}
+	switch encoded.Type() {
+	case plumbing.CommitObject:
+		commit := &object.Commit{}
+		return commit, commit.Decode(encoded)
+	case plumbing.TagObject:
+		tag := &object.Tag{}
+		if err := tag.Decode(encoded); err != nil {
+			return nil, err
+		}
+		return r.commit(tag.Target)
+	}
+	return nil, fmt.Errorf("a %s, not a commit", encoded.Type())
+}
+
+func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, err error) {
+	for steps != "" {
+		rest := strings.TrimLeft(steps[1:], "0123456789")
+		number := 1
+		if digits := steps[1 : len(steps)-len(rest)]; digits != "" {
+			if number, err = strconv.Atoi(digits); err != nil {
+				return nil, errors.New("there is no such parent")
+			}
+		}
+		times, parent := number, 1
+		if steps[0] == '^' {
+			times, parent = min(number, 1), number
+		}
+		for range times {
+			if parent > len(commit.ParentHashes) {
+				return nil, errors.New("there is no such parent")
+			}
+			if commit, err = r.commit(commit.ParentHashes[parent-1]); err != nil {
+				return nil, err
+			}
+		}
+		steps = rest
+	}
+	return commit, nil
+}
+
+// unknown is the error for a name that the clone lacks.
+func (r *Repo) unknown(name string) error {
+	problem := diag.Errorf(diag.Position{}, "git knows no branch, tag or commit %q", name)
+	remotes := r.config.Section("remote").Subsections
+	if len(remotes) == 0 {
+		return problem
+	}
+	remote, branch := remotes[0].Name, strings.TrimPrefix(strings.TrimPrefix(name, "refs/remotes/"), "refs/heads/")
+	if r.config.Section("remote").HasSubsection("origin") {
+		remote = "origin"
+	}
+	for _, other := range remotes {
+		if rest, ok := strings.CutPrefix(branch, other.Name+"/"); ok {
+			remote, branch = other.Name, rest
+			break
+		}
+	}
+	tracking := remote + "/" + branch
+	if _, found, _ := r.lookup(tracking); found && tracking != name {
+		return problem.WithHint("did you mean %s?", tracking)
+	}
+	fetch := "git fetch "
+	if r.IsShallow() {
+		problem.Message += ": this clone is shallow"
+		fetch += "--unshallow "
+	}
+	switch {
+	case plumbing.IsHash(name):
+		return problem.WithHint("run `%s%s %s`", fetch, remote, name)
+	case tracking == name:
+		return problem.WithHint("run `%s%s +refs/heads/%s:refs/remotes/%s`", fetch, remote, branch, tracking)
+	}
+	return problem.WithHint("for a branch, run `%s%s +refs/heads/%s:refs/remotes/%s` and name it %[4]s", fetch, remote, branch, tracking)
+}
