@@ -50,7 +50,7 @@ func appendItems(found []object, fields map[string]any) []object {
 	if fields == nil {
 		return found
 	}
-	if !strings.HasSuffix(item.GetKind(), "List") || item.GetName() != "" {
+	if kind := item.GetKind(); kind != "List" && (!strings.HasSuffix(kind, "List") || item.GetName() != "") {
 		return append(found, item)
 	}
 	items, _ := fields["items"].([]any)
