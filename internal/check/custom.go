@@ -120,10 +120,14 @@ func (r *report) refusal(err *field.Error, path manifest.Path, value any) {
 		choices := strings.Split(strings.ReplaceAll(strings.TrimPrefix(detail, "supported values: "), `"`, ""), ", ")
 		text, _ := value.(string)
 		r.invalid(path, "has a value that its CRD does not allow").hint("%s", diag.Suggest(text, choices, "use "+oneOf(choices)))
-	case len(path) == 0:
-		r.errorf(path, "%s", oneLine(detail))
 	default:
-		r.errorf(path, "%s: %s", path, oneLine(hidden(detail, value)))
+		// A rule can quote any field, not only the one that it blames.
+		for _, key := range slices.Sorted(maps.Keys(r.object.Fields)) {
+			if key != "apiVersion" && key != "metadata" {
+				detail = hidden(detail, r.object.Fields[key])
+			}
+		}
+		r.errorf(path, "%s", oneLine(strings.TrimPrefix(path.String()+": "+detail, ": ")))
 	}
 }
 

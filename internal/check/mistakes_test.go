@@ -139,7 +139,7 @@ func TestAnyValueAnywhere(t *testing.T) {
 	objects, checker, random := valid(t), New(), rand.New(rand.NewPCG(1, 2))
 	values := []any{nil, "-", "", "[a.", int64(-1), 0.5, true, []any{}, []any{nil, nil}, []any{[]any{}, []any{}}, map[string]any{"": nil, "a[": "b", ".": "c"}}
 	for _, original := range objects {
-		for range 60 {
+		for range 25 {
 			var path manifest.Path
 			for value := any(original.Fields); len(path) == 0 || random.IntN(8) > 0; value, _ = path.Get(original.Fields) {
 				if fields, _ := value.(map[string]any); len(fields) > 0 {

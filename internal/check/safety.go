@@ -9,6 +9,9 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
+// lastApplied holds a whole copy of an object that was exported from a cluster.
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+
 // droppedByFlux reports an object that Flux would leave out and still be Ready.
 func (r *report) droppedByFlux() {
 	const localConfig = "config.kubernetes.io/local-config"
@@ -38,6 +41,10 @@ func (r *report) secrets(s Subject) {
 	allowed := s.Component.AllowSecrets
 	path := r.plainText()
 	if path == nil || slices.ContainsFunc(allowed, func(pattern string) bool { return manifest.Wildcard(pattern, o.Name()) }) {
+		return
+	}
+	if path[0].Key == "metadata" {
+		r.errorf(path, "the annotation %s repeats its values in plain text", lastApplied).hint("remove the annotation")
 		return
 	}
 	if o.Encrypted != nil {
@@ -74,6 +81,9 @@ func (r *report) plainText() manifest.Path {
 		if keys != nil {
 			return r.at(field, slices.Min(keys))
 		}
+	}
+	if copied := r.object.Annotation(lastApplied); strings.Contains(copied, `"data":{"`) || strings.Contains(copied, `"stringData":{"`) {
+		return r.at("metadata", "annotations", lastApplied)
 	}
 	return nil
 }
