@@ -78,16 +78,22 @@ func (a *assembly) add(n *node, dep dependency, depth int) {
 	default:
 		sub = a.pulled(dep.remote, dep.versionAt, depth)
 	}
+	if sub == nil {
+		return
+	}
+	twin := slices.IndexFunc(n.subcharts, func(other *node) bool {
+		return other.metadata.Name == sub.metadata.Name && other.metadata.Version == sub.metadata.Version
+	})
 	switch {
-	case sub == nil:
 	case !provides(sub, dep.Dependency):
 		// Helm would render it all the same, but ignore its alias.
 		a.fail(diag.Errorf(diag.Position{}, "the dependency is %s %s, but %s holds %s %s",
 			dep.Name, cmp.Or(dep.Version, "*"), sub.label, sub.metadata.Name, sub.metadata.Version))
-	case !slices.ContainsFunc(n.subcharts, func(other *node) bool {
-		return other.metadata.Name == dep.Name && other.metadata.Version == sub.metadata.Version
-	}):
+	case twin < 0:
 		n.adopt(sub)
+	case digestFiles(n.subcharts[twin].flatten()) != digestFiles(sub.flatten()):
+		a.fail(diag.Errorf(diag.Position{}, "two different charts are both %s %s, and Helm would render one of them twice", dep.Name, sub.metadata.Version).
+			WithHint("make one of them a release of its own"))
 	}
 }
 

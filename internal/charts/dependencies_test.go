@@ -97,6 +97,15 @@ func TestBadDependencies(t *testing.T) {
 	}
 }
 
+func TestOneDependencyTwice(t *testing.T) {
+	w := newWorld(t, chartstest.Options{})
+	w.files["all/Chart.yaml"] = umbrella("all", w.dependency("web", "1.0.0"), w.dependency("web", "^1"))
+	w.wantCharts(w.resolves(localRef("all"), "1.0.0", "1.0.0"), "charts/web")
+	w.files["all/Chart.yaml"] = umbrella("all", w.dependency("web", "1.0.0"), "{name: web, alias: ours, repository: file://../web}")
+	w.files["web/Chart.yaml"] = chartstest.Metadata("web", "1.0.0")
+	w.fails(localRef("all"), "all/Chart.yaml:6:3: two different charts are both web 1.0.0")
+}
+
 func TestStaleSubchart(t *testing.T) {
 	w := newWorld(t, chartstest.Options{})
 	w.files = repository{"all/Chart.yaml": umbrella("all", w.dependency("web", "^1")), "all/charts/web.tgz": string(chartstest.Chart("web", "0.9.0"))}

@@ -93,13 +93,19 @@ func identity(ref spec.Chart) string {
 }
 
 func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) loaded {
-	return s.charts.Do(files, identity(ref), func(files *source.FS) loaded {
+	return s.charts.Do(files, identity(ref), func(files *source.FS) (result loaded) {
+		// Prefetch runs this on goroutines that no caller guards.
+		defer func() {
+			if cause := recover(); cause != nil {
+				result = loaded{problems: diag.List{diag.Internal(diag.Position{}, cause)}}
+			}
+		}()
 		a := &assembly{ctx: ctx, store: s, files: files}
 		root := a.reference(ref)
 		if len(ref.Patches) > 0 && !a.problems.HasErrors() {
 			root = a.patch(root, ref.Patches)
 		}
-		result := loaded{problems: a.problems.Merged(), needs: a.needs}
+		result = loaded{problems: a.problems.Merged(), needs: a.needs}
 		if !a.problems.HasErrors() {
 			all := root.flatten()
 			result.chart = &Chart{Files: all, Dir: root.dir, Digest: digestFiles(all), Pins: pins(a.needs)}

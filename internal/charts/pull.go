@@ -41,6 +41,12 @@ func newRequest(repo, name, version string, access spec.RepositoryAccess) (reque
 // pull returns the archive that platen.lock holds for r, or else resolves r.
 func (s *Store) pull(ctx context.Context, r request) pulled {
 	return s.pulls.Do(r, func() (result pulled) {
+		// Dependencies are pulled on goroutines that no caller guards.
+		defer func() {
+			if cause := recover(); cause != nil {
+				result.err = diag.Internal(diag.Position{}, cause)
+			}
+		}()
 		pin, locked := s.locked[r.Key]
 		if !locked || s.purpose.refresh(r.Name) {
 			if pin, result.data, result.err = s.resolve(ctx, r); result.err != nil {

@@ -5,6 +5,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,6 +45,21 @@ data:
 		entries[name+"/"+pair[0]] = pair[1]
 	}
 	return Pack(entries)
+}
+
+// Zeros returns a small archive with one file of so many MiB.
+func Zeros(name string, mebibytes int) []byte {
+	zip := func(data []byte) []byte {
+		var packed bytes.Buffer
+		zipper := gzip.NewWriter(&packed)
+		_, err := zipper.Write(data)
+		must(errors.Join(err, zipper.Close()))
+		return packed.Bytes()
+	}
+	var header bytes.Buffer
+	must(tar.NewWriter(&header).WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(mebibytes) << 20}))
+	// Gzip streams can be joined. The last one ends the archive.
+	return append(zip(header.Bytes()), bytes.Repeat(zip(make([]byte, 1<<20)), mebibytes+1)...)
 }
 
 // Metadata returns the least that a Chart.yaml must say.

@@ -1,0 +1,63 @@
+package charts
+
+import (
+	"encoding/json"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"cuelang.org/go/cue/format"
+
+	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/spec"
+)
+
+func TestWrapperLoadsAsItsChart(t *testing.T) {
+	remote := spec.Chart{
+		Repo: "oci://registry.invalid/charts", Name: "web", Version: spec.Text{Value: ">=1.0.0 <2"},
+		Access: spec.RepositoryAccess{UsernameEnv: "U", PasswordEnv: "P", CAFile: "platform/ca.pem", PlainHTTP: true},
+	}
+	for i, name := range []string{"web", "cert-manager", "3scale", "config", "values", "chart", "helm", "for", "i-f", "null"} {
+		want := []spec.Chart{remote, {Path: spec.Text{Value: "charts/web"}}}[i%2]
+		text := Wrapper("components/"+name, want)
+		if formatted, err := format.Source(text); err != nil || string(formatted) != string(text) {
+			t.Errorf("cue fmt changes\n%s\nto\n%s%v", text, formatted, err)
+		}
+		files := repository{
+			"cue.mod/module.cue":            "module: \"example.com/test@v0\"\nlanguage: version: \"v0.16.0\"\n",
+			"platform/platform.cue":         "package platform\nclusters: dev: kubeVersion: \"1.34\"\nclusters: dev: components: " + Label(name) + ": config: values: a: b: \"c\"\n",
+			"components/" + name + "/x.cue": string(text),
+		}.sources()
+		loader := load.New(t.Context(), load.Options{Offline: true})
+		platform, problems := loader.Platform(files)
+		wantProblems(t, problems, "")
+		component, problems := loader.Component(files, platform.Clusters[0].Instances[0])
+		wantProblems(t, problems, "")
+		if release := component.Releases[0]; release.Name != name || identity(release.Chart) != identity(want) || release.Values.Fields["a"] == nil {
+			t.Errorf("%s loads as %+v", text, release)
+		}
+	}
+}
+
+func TestRenovateRulesInTheManualMatchAWrapper(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/charts.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, block, _ := strings.Cut(string(manual), "```json")
+	var config struct {
+		CustomManagers []struct{ MatchStrings []string }
+	}
+	if err := json.NewDecoder(strings.NewReader(block)).Decode(&config); err != nil {
+		t.Fatal(err)
+	}
+	for i, repo := range []string{"https://charts.invalid/stable", "oci://registry.invalid/charts"} {
+		text := Wrapper("components/a", spec.Chart{Repo: repo, Name: "web", Version: spec.Text{Value: "1.2.3"}})
+		match := regexp.MustCompile(config.CustomManagers[i].MatchStrings[0]).FindStringSubmatch(string(text))
+		if match == nil || !slices.Equal(match[1:], []string{strings.TrimPrefix(repo, "oci://"), "web", "1.2.3"}) {
+			t.Errorf("%s gives %q", text, match)
+		}
+	}
+}
