@@ -2,6 +2,7 @@ package kustomize
 
 import (
 	"cmp"
+	"errors"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -52,8 +53,8 @@ func (p *plan) results(v variant) ([]built, error) {
 	if p.onlyImages() {
 		return p.withImages(v), nil
 	}
-	if results, ok := p.inBatches(v); ok {
-		return results, nil
+	if results, err := p.inBatches(v); !errors.Is(err, errNeedsWholeBuild) {
+		return results, err
 	}
 	return p.run(v)
 }
@@ -77,13 +78,15 @@ func repeatedObject(object, first *manifest.Object) diag.Problem {
 // batchSize keeps the steps of Kustomize that take quadratic time short.
 const batchSize = 48
 
+var errNeedsWholeBuild = errors.New("the plan cannot be built in parts")
+
 // inBatches builds a large plan in parts, where each step treats every object
 // by itself. Objects of one name share a part. It gives up on an error or a
 // rename, which may concern objects in other parts.
-func (p *plan) inBatches(v variant) ([]built, bool) {
+func (p *plan) inBatches(v variant) ([]built, error) {
 	count := uint32(len(p.inputs) / batchSize)
 	if count < 2 || p.schemaUse == replacesSchema || slices.ContainsFunc(p.steps, (*step).relatesObjects) {
-		return nil, false
+		return nil, errNeedsWholeBuild
 	}
 	var results []built
 	for batch := range count {
@@ -93,8 +96,11 @@ func (p *plan) inBatches(v variant) ([]built, bool) {
 			return hash.Sum32()%count == batch
 		}
 		part, err := p.run(v)
+		if isProbeHit(err) {
+			return nil, err
+		}
 		if err != nil || slices.ContainsFunc(part, p.renamed) {
-			return nil, false
+			return nil, errNeedsWholeBuild
 		}
 		results = append(results, part...)
 	}
@@ -103,7 +109,7 @@ func (p *plan) inBatches(v variant) ([]built, bool) {
 		j, _ := b.input()
 		return cmp.Compare(i, j)
 	})
-	return results, true
+	return results, nil
 }
 
 func (s *step) relatesObjects() bool {

@@ -188,10 +188,10 @@ patches:
 	p.root = p.newLayer(".", "", site{}, nil)
 	p.addObjects(p.root, objects)
 	p.read(p.root, data(t, steps).Fields)
-	parts, ok := p.inBatches(variant{steps: len(p.steps)})
+	parts, partsErr := p.inBatches(variant{steps: len(p.steps)})
 	whole, err := p.run(variant{steps: len(p.steps)})
-	if !ok || err != nil || len(whole) != len(objects)-1 {
-		t.Fatalf("in parts: %v; whole: %d objects, %v", ok, len(whole), err)
+	if partsErr != nil || err != nil || len(whole) != len(objects)-1 {
+		t.Fatalf("in parts: %v; whole: %d objects, %v", partsErr, len(whole), err)
 	}
 	equalText(t, fmt.Sprint(parts), fmt.Sprint(whole))
 }

@@ -135,8 +135,10 @@ func (p *plan) probeTarget(s *step) bool {
 		probe = p.attachValues("the configuration", manifest.With(s.plugin, failing, "path"))
 	}
 	_, err := p.results(variant{steps: s.index + 1, last: probe})
-	return err != nil && strings.Contains(err.Error(), probeMark)
+	return isProbeHit(err)
 }
+
+func isProbeHit(err error) bool { return err != nil && strings.Contains(err.Error(), probeMark) }
 
 func (p *plan) checkImage(s *step, results []built) {
 	entry := asMap(s.value)

@@ -1,0 +1,144 @@
+package explain
+
+import (
+	"maps"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+// History is how an object, or the part of it at Field, came to be.
+type History struct {
+	Object *manifest.Object
+	// Field is empty for the whole object.
+	Field manifest.Path
+	// Origin is the line of the source that made it. It is not valid for a
+	// field that only a step added.
+	Origin diag.Position
+	// Steps are those that changed it, oldest first.
+	Steps []Step
+}
+
+// Step is what one step changed.
+type Step struct {
+	Name    string
+	Changes []Change
+	// Omitted counts the changes beyond maxChanges.
+	Omitted int
+}
+
+// Change is one field that a step set or removed.
+type Change struct {
+	Path     manifest.Path
+	From, To Value
+	// Position is not valid for a change that platen makes by itself.
+	Position diag.Position
+}
+
+// Value is manifest data, or the lack of it.
+type Value struct {
+	Data   any
+	Exists bool
+}
+
+func valueAt(path manifest.Path, data any) Value {
+	inner, exists := path.Get(data)
+	return Value{Data: inner, Exists: exists}
+}
+
+// maxChanges keeps one step readable. Asking for a field narrows the list.
+const maxChanges = 20
+
+// Trace returns the history of a field, or of the object if field is empty.
+func Trace(object *manifest.Object, field manifest.Path) (History, error) {
+	history := History{Object: object, Field: field}
+	after, path := object.Fields, field
+	for _, step := range slices.Backward(object.Steps) {
+		earlier := path.Follow(after, step.Before)
+		if changes := compare(path, valueAt(earlier, step.Before), valueAt(path, after)); len(changes) > 0 {
+			history.Steps = append(history.Steps, located(step, changes))
+		}
+		after, path = step.Before, earlier
+	}
+	slices.Reverse(history.Steps)
+	if valueAt(path, after).Exists {
+		source := manifest.Object{Fields: after, Source: object.Source, Origin: object.Origin}
+		history.Origin = source.Locate(path).Or(diag.Position{File: object.Source})
+	} else if len(history.Steps) == 0 {
+		return history, noField(object, field)
+	}
+	return history, nil
+}
+
+func located(step manifest.Step, changes []Change) Step {
+	shown := changes[:min(len(changes), maxChanges)]
+	for i, change := range shown {
+		// Another item may have moved up to the index of a removed one.
+		if last := len(change.Path) - 1; !change.To.Exists && change.Path[last].IsIndex {
+			change.Path = change.Path[:last]
+		}
+		if step.Locate != nil {
+			shown[i].Position = step.Locate(change.Path)
+		}
+	}
+	return Step{Name: step.Name, Changes: shown, Omitted: len(changes) - len(shown)}
+}
+
+func noField(object *manifest.Object, field manifest.Path) error {
+	known := len(field) - 1
+	for !valueAt(field[:known], object.Fields).Exists {
+		known--
+	}
+	problem := diag.Errorf(diag.Position{}, "%s has no field %s", object, field[:known+1])
+	switch parent := valueAt(field[:known], object.Fields).Data.(type) {
+	case map[string]any:
+		keys := slices.Sorted(maps.Keys(parent))
+		return problem.WithHint("%s", diag.Suggest(field[known].Key, keys, "the fields there are "+diag.Enumerate(keys, 12)))
+	case []any:
+		return problem.WithHint("%s is a list of length %d; its first item is %[1]s[0]", field[:known], len(parent))
+	default:
+		return problem.WithHint("%s is %s", field[:known], manifest.TypeName(parent))
+	}
+}
+
+// compare lists the differences below path. What is added is listed to its
+// leaves, since each may have a line of its own; what is removed, as a whole.
+func compare(path manifest.Path, from, to Value) (changes []Change) {
+	if from.Exists == to.Exists && manifest.Equal(from.Data, to.Data) {
+		return nil
+	}
+	switch now := to.Data.(type) {
+	case map[string]any:
+		if was, ok := from.Data.(map[string]any); ok || from.Data == nil && len(now) > 0 {
+			for _, key := range slices.Sorted(maps.Keys(manifest.Merge(was, now))) {
+				changes = append(changes, compare(path.Key(key), valueAt(manifest.Keys(key), was), valueAt(manifest.Keys(key), now))...)
+			}
+			return changes
+		}
+	case []any:
+		if was, ok := from.Data.([]any); ok || from.Data == nil {
+			changes = compareLists(path, was, now)
+		}
+	}
+	if len(changes) == 0 {
+		return []Change{{Path: path, From: from, To: to}}
+	}
+	return changes
+}
+
+// compareLists pairs items by name where they have one, and else by index.
+func compareLists(path manifest.Path, was, now []any) (changes []Change) {
+	paired := map[int]bool{}
+	for i, item := range now {
+		earlier := manifest.Path{}.Index(i).Follow(now, was)
+		paired[earlier[0].Index] = true
+		changes = append(changes, compare(path.Index(i), valueAt(earlier, was), Value{Data: item, Exists: true})...)
+	}
+	for i, item := range was {
+		if !paired[i] {
+			changes = append(changes, Change{Path: path.Index(i), From: Value{Data: item, Exists: true}})
+		}
+	}
+	return changes
+}
