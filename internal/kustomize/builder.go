@@ -18,8 +18,7 @@ import (
 
 // Builder serves one run. It is safe for concurrent use.
 type Builder struct {
-	bases      source.Memo[baseKey, builtBase]
-	strategies strategies
+	bases source.Memo[baseKey, builtBase]
 }
 
 type baseKey struct {

@@ -35,13 +35,14 @@ patches: [{patch: '{apiVersion: a.io/v1, kind: Widget, metadata: {name: a}, part
 			}
 		}
 	}
-	deployment, patch := decode(t, web), patchOf(t, `merge: {spec: {template: {spec: {containers: [{name: new}]}}}}`)
+	deployment := decode(t, web)
+	step := data(t, `patches: [{patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: new}]}}}}'}]`)
 	var group sync.WaitGroup
 	for range 2 {
 		group.Go(parts("openapi: {path: schema.json}", 2))
 		group.Go(parts("", 1))
 		group.Go(func() {
-			if patched, _ := NewBuilder().Patch(deployment, patch, ""); len(imagesOf(patched[0].Fields, nil)) != 2 {
+			if patched, _ := NewBuilder().Finish(repository(""), ".", "shop", step, deployment); len(imagesOf(patched[0].Fields, nil)) != 2 {
 				t.Errorf("the built-in schema was lost:\n%s", asYAML(patched))
 			}
 		})

@@ -10,15 +10,14 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// merger applies a strategic merge patch to one object, by the list keys of
-// Kustomize's schema. It does not use kyaml's merge, which moves patched items
-// to the front, ignores a patch to a port that omits the protocol, and drops
-// items from lists that the patch does not mention.
+// merger applies a strategic merge patch to one object. It does not use
+// kyaml's merge, which moves patched items to the front, ignores a patch to a
+// port that omits the protocol, and drops items from lists that the patch does
+// not mention.
 type merger struct {
-	step       string
-	object     *manifest.Object
-	strategies *strategies
-	problems   diag.List
+	step     string
+	object   *manifest.Object
+	problems diag.List
 }
 
 const (
@@ -98,7 +97,7 @@ func (m *merger) list(old, patch []any, at site) (any, bool) {
 	}
 	var strategy listStrategy
 	if len(old) > 0 {
-		strategy = m.strategies.of(m.object, at.path)
+		strategy = strategyOf(m.object, at.path)
 	}
 	merged := make([]any, 0, len(old)+len(patch))
 	if strategy.merges {

@@ -11,7 +11,7 @@ import (
 // Patch applies a patch to the objects that its target picks. An object that
 // may need a namespace and has none counts as being in the given one. An object
 // that the patch fails on is returned as it was.
-func (b *Builder) Patch(objects []*manifest.Object, patch spec.Patch, namespace string) ([]*manifest.Object, diag.List) {
+func (*Builder) Patch(objects []*manifest.Object, patch spec.Patch, namespace string) ([]*manifest.Object, diag.List) {
 	var (
 		step     = fmt.Sprintf("patch %q", patch.Name)
 		patched  = make([]*manifest.Object, 0, len(objects))
@@ -20,7 +20,7 @@ func (b *Builder) Patch(objects []*manifest.Object, patch spec.Patch, namespace 
 		apply    = applyJSON
 	)
 	if patch.Merge.Fields != nil {
-		apply = b.applyMerge
+		apply = applyMerge
 	}
 	for _, object := range objects {
 		if matchesIn(namespace, patch.Target, object) {
@@ -49,12 +49,12 @@ func matchesIn(namespace string, target manifest.Target, object *manifest.Object
 }
 
 // applyMerge returns nil for an object that the patch deletes.
-func (b *Builder) applyMerge(object *manifest.Object, step string, patch spec.Patch) (*manifest.Object, diag.List) {
+func applyMerge(object *manifest.Object, step string, patch spec.Patch) (*manifest.Object, diag.List) {
 	at := site{locate: patch.Merge.Locate}
 	if at.locate == nil {
 		at.locate = manifest.Fixed(patch.Position)
 	}
-	m := merger{step: step, object: object, strategies: &b.strategies}
+	m := merger{step: step, object: object}
 	merged, kept := m.value(object.Fields, patch.Merge.Fields, at)
 	if !kept {
 		return nil, m.problems

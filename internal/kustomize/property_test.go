@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"sigs.k8s.io/kustomize/api/filters/patchstrategicmerge"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -106,5 +108,40 @@ func TestMergeAgreesWithKustomizeButForOrder(t *testing.T) {
 			want, _ := fromNode(nodes[0].YNode())
 			equalText(t, fmt.Sprint(sortLists(manifest.Clone(patched[0].Fields))), fmt.Sprint(sortLists(want)))
 		})
+	}
+}
+
+func TestListsMergeByTheSameKeysAsInKustomize(t *testing.T) {
+	compared := 0
+	var compare func(object *manifest.Object, ours *kube.Type, theirs *openapi.ResourceSchema, path manifest.Path)
+	compare = func(object *manifest.Object, ours *kube.Type, theirs *openapi.ResourceSchema, path manifest.Path) {
+		if theirs == nil || strings.HasSuffix(ours.Name, "JSONSchemaProps") {
+			return
+		}
+		for _, field := range ours.Fields {
+			// No manifest may set either.
+			if field.Name != "status" && field.Name != "ephemeralContainers" {
+				compare(object, field.Type, theirs.Field(field.Name), path.Key(field.Name))
+			}
+		}
+		if ours.Shape == kube.List {
+			name, keys := theirs.PatchStrategyAndKeyList()
+			if got := strategyOf(object, path); got.merges != strings.Contains(name, "merge") || !slices.Equal(got.keys, keys) {
+				t.Errorf("%s %s %s: %v, but Kustomize has %q %v", object.APIVersion(), object, path, got, name, keys)
+			}
+			compared++
+			compare(object, ours.Elem, theirs.Elements(), path.Index(0))
+		}
+	}
+	withSchema(mergesLists, func() {
+		for _, api := range kube.APIs() {
+			if api.Exists.Has(22) {
+				object := &manifest.Object{Fields: map[string]any{"apiVersion": api.APIVersion, "kind": api.Kind}}
+				compare(object, api.Type(), openapi.SchemaForResourceType(yaml.TypeMeta{APIVersion: api.APIVersion, Kind: api.Kind}), nil)
+			}
+		}
+	})
+	if compared < 1000 {
+		t.Errorf("only %d lists were compared", compared)
 	}
 }

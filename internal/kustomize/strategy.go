@@ -1,14 +1,8 @@
 package kustomize
 
 import (
-	"slices"
-	"strings"
-
-	"sigs.k8s.io/kustomize/kyaml/openapi"
-	"sigs.k8s.io/kustomize/kyaml/yaml"
-
+	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/parallel"
 )
 
 // listStrategy says how a patch treats a list. The zero value replaces it.
@@ -18,36 +12,36 @@ type listStrategy struct {
 	keys []string
 }
 
-// strategies remembers what the schema says of each list.
-type strategies struct {
-	known parallel.Once[listID, listStrategy]
-}
-
-type listID struct {
-	kind yaml.TypeMeta
-	path string
-}
-
-func (s *strategies) of(object *manifest.Object, path manifest.Path) listStrategy {
-	if group := object.GroupKind().Group; strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io") {
-		return listStrategy{}
-	}
-	fields := make([]string, len(path))
-	for i, segment := range path {
-		if fields[i] = segment.Key; segment.IsIndex {
-			fields[i] = openapi.Elements
+// strategyOf goes by Kubernetes' own list keys. Kustomize's schema has the same
+// ones as far as it goes, but it ends at 1.21 and takes 100 ms to parse.
+func strategyOf(object *manifest.Object, path manifest.Path) listStrategy {
+	var list *kube.Type
+	for _, api := range kube.Versions(object.GroupKind()) {
+		if api.APIVersion == object.APIVersion() {
+			list = typeAt(api.Type(), path)
 		}
 	}
-	id := listID{kind: yaml.TypeMeta{APIVersion: object.APIVersion(), Kind: object.Kind()}, path: strings.Join(fields, "\x00")}
-	return s.known.Do(id, func() (strategy listStrategy) {
-		withSchema(mergesLists, func() {
-			if list := openapi.SchemaForResourceType(id.kind).Lookup(fields...); list != nil {
-				name, keys := list.PatchStrategyAndKeyList()
-				if slices.Contains(strings.Split(name, ","), directiveMerge) {
-					strategy = listStrategy{merges: true, keys: keys}
-				}
-			}
-		})
-		return strategy
-	})
+	switch {
+	case list == nil:
+		return listStrategy{}
+	case list.Set:
+		// A strategic merge replaces the other sets, such as a rule's verbs.
+		last := path[len(path)-1].Key
+		return listStrategy{merges: last == "finalizers" || last == "podCIDRs"}
+	}
+	return listStrategy{merges: len(list.Keys) > 0, keys: list.Keys}
+}
+
+func typeAt(t *kube.Type, path manifest.Path) *kube.Type {
+	for _, segment := range path {
+		if t == nil {
+			break
+		}
+		if field := t.Field(segment.Key); field != nil {
+			t = field.Type
+		} else {
+			t = t.Elem
+		}
+	}
+	return t
 }

@@ -72,7 +72,7 @@ func TestPolicyVerdicts(t *testing.T) {
 		`{a?: error("no a")}`:                                    {`{a: 1}`: `a does not fit: no a`},
 		`_`:                                                      {`{a: 1}`: ``},
 		`spec: {minAvailable: _} | {maxUnavailable: _}`:          {`{spec: {a: 1}}`: `spec fits none of the alternatives`, `{spec: {maxUnavailable: 1}}`: ``},
-		`spec: {replicas: int, if replicas > 1 {ready: >0}}`:     {`{spec: {replicas: 2}}`: `spec.ready is missing`, `{spec: {replicas: 1}}`: ``, `{spec: {}}`: `spec.replicas is missing; it must be int`},
+		`spec: {replicas: int, if replicas > 1 {ready: >0}}`:     {`{spec: {replicas: 2}}`: `spec.ready is missing`, `{spec: {replicas: 1}}`: ``, `{spec: {}}`: `spec does not fit: non-concrete value int in operand to >`},
 		`{metadata: name: string, spec: service: metadata.name}`: {`{metadata: {name: a}, spec: {service: a}}`: ``, `{metadata: {name: a}, spec: {}}`: `spec.service is missing; it must be string`},
 		`spec: hostPath?: _|_`: {
 			`{spec: {a: 1}}`:         ``,
