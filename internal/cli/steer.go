@@ -1,5 +1,126 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"slices"
 
-func (a *app) steerCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/cluster"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/spec"
+)
+
+func (a *app) steerCommands() []*cobra.Command {
+	return []*cobra.Command{a.statusCommand(), a.suspendCommand(), a.resumeCommand(), a.reconcileCommand()}
+}
+
+// openToChange returns clusters only once all are known to be the right ones.
+func (a *app) openToChange(cmd *cobra.Command, flags steerFlags, args []string) ([]*liveCluster, spec.Selection, error) {
+	selection, err := flags.selection(args)
+	if err != nil {
+		return nil, selection, err
+	}
+	if selection.IsAll() {
+		return nil, selection, diag.Errorf(diag.Position{}, "%s needs a selector", cmd.Name()).
+			WithHint("name a cluster or an instance, such as prod or prod/web, or '*' for everything")
+	}
+	clusters, problems := a.openSelected(cmd.Context(), flags, selection)
+	if problems.HasErrors() {
+		return nil, selection, problems
+	}
+	return clusters, selection, nil
+}
+
+// takeMissing removes the picked instances that are not in their cluster, and reports them.
+func takeMissing(clusters []*liveCluster) (missing diag.List, remaining int) {
+	for _, c := range clusters {
+		c.picked = slices.DeleteFunc(c.picked, func(address spec.Address) bool {
+			if !c.Has(address) {
+				missing.Add(diag.Warnf(diag.Position{}, "not in the cluster").At(address.String()).WithHint("is it rendered, and pushed to where Flux looks?"))
+			}
+			return !c.Has(address)
+		})
+		remaining += len(c.picked)
+	}
+	return missing, remaining
+}
+
+// toggle is suspend or resume.
+type toggle struct {
+	change func(*cluster.Flux, context.Context, spec.Address) (bool, error)
+	// changed and unchanged say what became of an instance.
+	changed, unchanged string
+	// check runs before anything changes.
+	check func(*liveCluster) diag.List
+}
+
+func (a *app) runToggle(cmd *cobra.Command, t toggle) *cobra.Command {
+	flags := a.addSteerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		clusters, _, err := a.openToChange(cmd, flags, args)
+		if err != nil {
+			return err
+		}
+		problems, remaining := takeMissing(clusters)
+		if remaining == 0 {
+			return a.report(problems, true)
+		}
+		for _, c := range clusters {
+			problems.Add(t.check(c)...)
+		}
+		for _, c := range clusters {
+			for _, address := range c.picked {
+				changed, err := t.change(c.Flux, cmd.Context(), address)
+				if err != nil {
+					return append(problems, problemsAt(err, address.String())...)
+				}
+				fmt.Fprintf(a.Stdout, "%s: %s\n", address, map[bool]string{true: t.changed, false: t.unchanged}[changed])
+			}
+		}
+		return a.report(problems, false)
+	}
+	return cmd
+}
+
+func (a *app) suspendCommand() *cobra.Command {
+	return a.runToggle(&cobra.Command{
+		Use:   "suspend SELECTOR...",
+		Short: "Make Flux leave instances alone",
+		Long: `Suspend all stages of the selected instances in their cluster. Flux then neither
+applies commits to them nor corrects their drift, until they are resumed.`,
+		Example: "  platen suspend prod/web",
+	}, toggle{change: (*cluster.Flux).Suspend, changed: "suspended", unchanged: "already suspended", check: warnOfDependents})
+}
+
+func warnOfDependents(c *liveCluster) diag.List {
+	var problems diag.List
+	for _, address := range c.Dependents(c.picked) {
+		problems.Add(diag.Warnf(diag.Position{}, "depends on what is now suspended, so Flux will apply no new commit to it either").At(address.String()))
+	}
+	return problems
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.runToggle(&cobra.Command{
+		Use:   "resume SELECTOR...",
+		Short: "Hand suspended instances back to Flux",
+		Long: `Resume the selected instances. Flux applies the latest revision at once, which
+undoes changes made by hand: ` + "`platen diff --live`" + ` shows them beforehand.`,
+		Example: "  platen resume prod/web && platen reconcile prod/web",
+	}, toggle{change: (*cluster.Flux).Resume, changed: "resumed", unchanged: "not suspended", check: takeSuspendedInGit})
+}
+
+func takeSuspendedInGit(c *liveCluster) diag.List {
+	var problems diag.List
+	c.picked = slices.DeleteFunc(c.picked, func(address spec.Address) bool {
+		if !c.IsSuspendedInGit(address) {
+			return false
+		}
+		problems.Add(diag.Errorf(diag.Position{}, "it is suspended in git, so Flux would suspend it again").
+			At(address.String()).WithHint("remove flux: suspend from platform/, render and push"))
+		return true
+	})
+	return problems
+}

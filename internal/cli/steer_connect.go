@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/cluster"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/spec"
+)
+
+// clusterFlags belong to every command that contacts a cluster.
+type clusterFlags struct{ context, kubeconfig nonEmpty }
+
+func addClusterFlags(cmd *cobra.Command) *clusterFlags {
+	flags := &clusterFlags{}
+	cmd.Flags().Var(&flags.context, "context", "use the kubeconfig context `NAME` (default: the cluster's context, else the current one)")
+	cmd.Flags().Var(&flags.kubeconfig, "kubeconfig", "read contexts from `FILE` (default: $KUBECONFIG, else ~/.kube/config)")
+	return flags
+}
+
+// nonEmpty is a flag for which an unset shell variable must not mean the default.
+type nonEmpty string
+
+func (v *nonEmpty) String() string { return string(*v) }
+func (v *nonEmpty) Type() string   { return "string" }
+
+func (v *nonEmpty) Set(value string) error {
+	if *v = nonEmpty(value); value == "" {
+		return diag.Errorf(diag.Position{}, "it is empty")
+	}
+	return nil
+}
+
+// checkContexts lets a command span clusters only where each names its own context.
+func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
+	if len(clusters) < 2 {
+		return nil
+	}
+	var names, unnamed []string
+	for _, c := range clusters {
+		if names = append(names, c.Name); c.Context == "" {
+			unnamed = append(unnamed, c.Name)
+		}
+	}
+	switch {
+	case f.context != "":
+		return diag.Errorf(diag.Position{}, "--context is for one cluster, but the selection has %s", diag.Enumerate(names, 5)).
+			WithHint("start each selector with the cluster's name")
+	case len(unnamed) > 0:
+		return diag.Errorf(diag.Position{}, "the selection has %d clusters, and no context is set for %s", len(clusters), diag.Enumerate(unnamed, 5)).
+			WithHint("select one cluster, or set clusters: %s: context in platform/", unnamed[0])
+	}
+	return nil
+}
+
+// connect opens each cluster. It leaves nil for one that it reports a problem of.
+func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec.Cluster, selection spec.Selection) ([]*cluster.Flux, diag.List) {
+	opened := make([]*cluster.Flux, len(clusters))
+	if err := flags.checkContexts(clusters); err != nil {
+		return opened, diag.From(err, diag.Position{})
+	}
+	cluster.SilenceLog()
+	problems := make([]diag.List, len(clusters))
+	var opening sync.WaitGroup
+	for i, c := range clusters {
+		access := cluster.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
+		if flags.kubeconfig != "" {
+			access.Kubeconfig = a.path(string(flags.kubeconfig))
+		}
+		opening.Go(func() {
+			client, err := cluster.Connect(access)
+			if err == nil {
+				opened[i], err = client.Open(ctx, c, selection)
+			}
+			if err != nil {
+				opened[i], problems[i] = nil, problemsAt(err, c.Name)
+			}
+		})
+	}
+	if opening.Wait(); ctx.Err() != nil {
+		return make([]*cluster.Flux, len(clusters)), diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+	}
+	return opened, slices.Concat(problems...)
+}
+
+func problemsAt(err error, address string) diag.List {
+	return diag.From(err, diag.Position{}).At(address)
+}
+
+// reconciler checks that a context is the cluster's, and returns a function that
+// asks its Flux to fetch now.
+func (a *app) reconciler(ctx context.Context, flags *clusterFlags, c *spec.Cluster) (func(context.Context) error, error) {
+	opened, problems := a.connect(ctx, flags, []*spec.Cluster{c}, spec.Selection{})
+	if problems.HasErrors() {
+		return nil, problems
+	}
+	if err := opened[0].CheckBootstrapped(); err != nil {
+		return nil, problemsAt(err, c.Name)
+	}
+	return opened[0].RequestFetch, nil
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"platen.dev/platen/internal/cluster"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
+)
+
+// steerFlags belong to status, suspend, resume and reconcile.
+type steerFlags struct {
+	*selectFlags
+	*clusterFlags
+}
+
+func (a *app) addSteerFlags(cmd *cobra.Command) steerFlags {
+	return steerFlags{a.addSelectFlags(cmd), addClusterFlags(cmd)}
+}
+
+// liveCluster is a selected cluster. Flux is nil if it could not be opened.
+type liveCluster struct {
+	*cluster.Flux
+	spec *spec.Cluster
+	// picked are the selected instances of the platform or of the cluster, in order.
+	picked []spec.Address
+}
+
+// openSelected contacts the clusters of a selection. It renders nothing, so it
+// works while components are broken. There may be both clusters and errors.
+func (a *app) openSelected(ctx context.Context, flags steerFlags, selection spec.Selection) ([]*liveCluster, diag.List) {
+	platform, err := a.platformToSteer(ctx, selection)
+	if err != nil {
+		return nil, diag.From(err, diag.Position{})
+	}
+	clusters := clustersOf(platform, selection)
+	if len(clusters) == 0 {
+		_, problems := platform.Select(selection)
+		return nil, problems
+	}
+	opened, problems := a.connect(ctx, flags.clusterFlags, clusters, selection)
+	live := make([]*liveCluster, len(clusters))
+	for i, c := range clusters {
+		live[i] = &liveCluster{Flux: opened[i], spec: c}
+		if opened[i] == nil {
+			continue
+		}
+		if err := opened[i].CheckBootstrapped(); err != nil {
+			live[i].Flux, problems = nil, append(problems, problemsAt(err, c.Name)...)
+		}
+	}
+	if unmatched := pick(live, selection); !problems.HasErrors() && unmatched.HasErrors() {
+		return nil, unmatched
+	}
+	return slices.DeleteFunc(live, func(c *liveCluster) bool { return c.Flux == nil }), problems
+}
+
+// pick fills in what is picked, and reports the selectors that pick nothing.
+func pick(clusters []*liveCluster, selection spec.Selection) diag.List {
+	picker := spec.NewPicker(selection)
+	for _, c := range clusters {
+		instances := slices.Clone(c.spec.Instances)
+		if c.Flux != nil {
+			for _, address := range c.Instances() {
+				if c.instance(address) == nil {
+					instances = append(instances, &spec.Instance{Address: address, Cluster: c.spec})
+				}
+			}
+		}
+		c.picked = nil
+		for _, instance := range instances {
+			if picker.Picks(instance) {
+				c.picked = append(c.picked, instance.Address)
+			}
+		}
+		slices.SortFunc(c.picked, spec.Address.Compare)
+	}
+	return picker.Problems()
+}
+
+// instance returns nil for an address that the platform does not have.
+func (c *liveCluster) instance(address spec.Address) *spec.Instance {
+	i, ok := slices.BinarySearchFunc(c.spec.Instances, address, func(i *spec.Instance, a spec.Address) int { return i.Address.Compare(a) })
+	if !ok {
+		return nil
+	}
+	return c.spec.Instances[i]
+}
+
+// clustersOf includes a cluster that a selector names, since an instance may be
+// running that the platform no longer has.
+func clustersOf(platform *spec.Platform, selection spec.Selection) []*spec.Cluster {
+	return slices.DeleteFunc(slices.Clone(platform.Clusters), func(c *spec.Cluster) bool {
+		isNamed := slices.ContainsFunc(selection.Selectors, func(s spec.Selector) bool { return s[0] == c.Name }) && selection.Labels.Matches(c.Labels)
+		generated := spec.Address{Cluster: c.Name, Name: spec.NamespacesInstance}
+		return !isNamed && !selection.Matches(generated, c.Labels) && !slices.ContainsFunc(c.Instances, selection.Includes)
+	})
+}
+
+// platformToSteer falls back on rendered/ where platform/ does not load: an
+// incident does not wait for a half-made edit.
+func (a *app) platformToSteer(ctx context.Context, selection spec.Selection) (*spec.Platform, error) {
+	root, err := a.root()
+	if err != nil {
+		return nil, err
+	}
+	workspace, problems := render.Open(ctx, os.DirFS(root), a.renderOptions(&renderFlags{noCache: true}, false))
+	if workspace != nil {
+		return workspace.Platform, nil
+	}
+	existing, err := tree.Read(ctx, os.DirFS(root))
+	if err != nil || len(existing.Files) == 0 || selection.Labels.String() != "" {
+		return nil, problems
+	}
+	a.printProblems(diag.List{diag.Warnf(diag.Position{}, "the platform does not load, so instances come from %s/ and no cluster has a context", tree.Dir).
+		WithHint("`platen list` shows what is wrong")})
+	return renderedPlatform(existing.Files), nil
+}
+
+// renderedPlatform is what the generated Kustomizations say of the platform.
+func renderedPlatform(files tree.Files) *spec.Platform {
+	platform := &spec.Platform{}
+	var c *spec.Cluster
+	for _, name := range files.Paths() {
+		place, _ := tree.PlaceOf(name)
+		if !place.IsIndex || place.Stage != spec.Main {
+			continue
+		}
+		objects, _ := manifest.Decode(name, files[tree.FluxFile(place.Address, spec.Main)])
+		if len(objects) != 1 {
+			continue
+		}
+		root := strings.TrimSuffix(objects[0].Text("spec", "path"), tree.InstanceDir(place.Address))
+		settings := spec.Flux{Namespace: objects[0].Namespace(), Path: path.Clean(root)}
+		if c == nil || c.Name != place.Address.Cluster {
+			c = &spec.Cluster{Name: place.Address.Cluster, Flux: settings}
+			platform.Clusters = append(platform.Clusters, c)
+		}
+		c.Instances = append(c.Instances, &spec.Instance{Address: place.Address, Cluster: c, Flux: settings})
+	}
+	slices.SortFunc(platform.Clusters, func(a, b *spec.Cluster) int { return strings.Compare(a.Name, b.Name) })
+	for _, c := range platform.Clusters {
+		slices.SortFunc(c.Instances, func(a, b *spec.Instance) int { return a.Address.Compare(b.Address) })
+	}
+	return platform
+}
