@@ -1,9 +1,10 @@
 package helm
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
@@ -50,9 +51,10 @@ func (l level) readers(yield func(string, *mentions) bool) {
 	}
 }
 
+// reads gives a key the benefit of the doubt, unless it looks like a slip.
 func (l level) reads(key string) bool {
 	for name, mentions := range l.readers {
-		if mentions.reads(name, key) {
+		if mentions.below[name][key] || mentions.mayRead(name, key) && l.declared.closest(key) == "" {
 			return true
 		}
 	}
@@ -143,13 +145,14 @@ func (rel *release) withoutEffect(run *execution, suspects []suspect) []suspect 
 func (rel *release) idleProblem(s suspect) diag.Problem {
 	path := manifest.Keys(s.keys()...)
 	problem := diag.Warnf(rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
-	accept := fmt.Sprintf("to keep it, add %q to the release's uncheckedValues", path.String())
+	var hints []string
 	if near := s.parent.declared.closest(s.key, s.parent.mentioned()...); near != "" {
 		problem.Severity = diag.Error
-		return problem.WithHint("did you mean %s?\n%s", near, accept)
+		hints = append(hints, "did you mean "+near+"?")
 	}
 	if elsewhere := rel.chart.declared().pathsTo(s.key); len(elsewhere) > 0 {
-		return problem.WithHint("the chart has %s\n%s", diag.Enumerate(elsewhere, 3), accept)
+		hints = append(hints, "the chart has "+diag.Enumerate(elsewhere, 3))
 	}
-	return problem.WithHint("remove it, or see the chart's values.yaml for its name\n%s", accept)
+	advice := cmp.Or(strings.Join(hints, "\n"), "remove it, or see the chart's values.yaml for its name")
+	return problem.WithHint("%s\nto keep it, add %q to the release's uncheckedValues", advice, path.String())
 }

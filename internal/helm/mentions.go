@@ -1,6 +1,9 @@
 package helm
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // mentions are the names that a chart's templates use. Many charts read values
 // that values.yaml shows only in a comment, or not at all.
@@ -9,15 +12,13 @@ type mentions struct {
 	below map[string]map[string]bool
 	// first holds the fields that start a chain, whose owner is unknown.
 	first map[string]bool
-	// quoted holds the strings that may be keys for index, get or hasKey.
-	quoted map[string]bool
 	// last holds the fields that end a chain, and so are used as a whole.
 	last map[string]bool
 }
 
 // mentionsOf includes the libraries of a chart, whose templates read its values.
 func mentionsOf(node *chartNode) *mentions {
-	m := &mentions{below: map[string]map[string]bool{}, first: map[string]bool{}, quoted: map[string]bool{}, last: map[string]bool{}}
+	m := &mentions{below: map[string]map[string]bool{}, first: map[string]bool{}, last: map[string]bool{}}
 	m.addChart(node)
 	return m
 }
@@ -36,19 +37,28 @@ func (m *mentions) addChart(node *chartNode) {
 }
 
 func (m *mentions) addAction(a action) {
-	readsKeys := false
-	for _, t := range a {
-		switch t.kind {
-		case tokenWord:
-			readsKeys = readsKeys || t.text == "index" || t.text == "get" || t.text == "hasKey" || t.text == "dig" || t.text == "pluck"
-		case tokenText:
-			if readsKeys {
-				m.quoted[strings.Trim(t.text, "\"`")] = true
-			}
-		case tokenField:
-			m.addChain(strings.Split(t.text, ".")[1:])
+	for i, t := range a {
+		switch {
+		case t.kind == tokenField:
+			m.addChain(fieldsOf(t.text))
+		case t.text == "index" || t.text == "get" || t.text == "hasKey":
+			m.addChain(append(fieldsOf(a.text(i+1)), a.strings(a.operandEnd(i+1))...))
+		case t.text == "dig" || t.text == "pluck":
+			m.addChain(append(fieldsOf(a.text(a.commandEnd(i)-1)), a.strings(i+1)...))
 		}
 	}
+}
+
+func fieldsOf(chain string) []string {
+	return slices.DeleteFunc(strings.Split(chain, ".")[1:], func(field string) bool { return field == "" || field == "AsMap" })
+}
+
+// strings returns the text of the string literals from token i on.
+func (a action) strings(i int) (texts []string) {
+	for ; i < len(a) && a[i].kind == tokenText; i++ {
+		texts = append(texts, strings.Trim(a[i].text, "\"`"))
+	}
+	return texts
 }
 
 func (m *mentions) addChain(fields []string) {
@@ -66,10 +76,10 @@ func (m *mentions) addChain(fields []string) {
 	}
 }
 
-// reads reports whether a template may read key from the map named parent.
-func (m *mentions) reads(parent, key string) bool {
-	// Any name starts a chain somewhere in a large chart, and few charts rebind .Values itself.
-	return m.below[parent][key] || m.last[parent] && (m.quoted[key] || m.first[key] && parent != valuesField)
+// mayRead reports whether a template passes on the map named parent, as to with,
+// and some template reads key from an unknown map. Few rebind .Values itself.
+func (m *mentions) mayRead(parent, key string) bool {
+	return m.last[parent] && m.first[key] && parent != valuesField
 }
 
 // copies reports whether templates use the map named parent as a whole, as with
@@ -79,7 +89,7 @@ func (m *mentions) copies(parent string, declared map[string]*declaration) bool 
 		return false
 	}
 	for key := range declared {
-		if !m.reads(parent, key) {
+		if !m.below[parent][key] && !m.mayRead(parent, key) {
 			return true
 		}
 	}

@@ -96,7 +96,8 @@ func (c callback) note(calls *[]call, function string) call {
 	return made
 }
 
-func (rel *release) checkLookups(run *execution, objects []*manifest.Object) (problems diag.List) {
+// checkLookups warns once a release, since one setting accepts all of its calls.
+func (rel *release) checkLookups(run *execution, objects []*manifest.Object) diag.List {
 	if rel.AllowLookup {
 		return nil
 	}
@@ -105,10 +106,10 @@ func (rel *release) checkLookups(run *execution, objects []*manifest.Object) (pr
 		if isNotes(site.file.path) || rel.yieldsOnlyDroppedHooks(run, site.file, objects) {
 			continue
 		}
-		problems.Add(diag.Warnf(site.position(), "%s finds nothing, because rendering asks no cluster and no network", made.function).
-			WithHint("give the chart what it looks for through its values; if the output is right as it is,\nset allowLookup: true on release %s", rel.Name))
+		return diag.List{diag.Warnf(site.position(), "%s finds nothing, because rendering asks no cluster and no network", made.function).
+			WithHint("give the chart what it looks for through its values; if the output is right as it is,\nset allowLookup: true on release %s", rel.Name)}
 	}
-	return problems
+	return nil
 }
 
 func (rel *release) yieldsOnlyDroppedHooks(run *execution, file *templateFile, objects []*manifest.Object) bool {
