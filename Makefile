@@ -1,6 +1,6 @@
 HELM ?= helm
 
-.PHONY: render build test lint parity
+.PHONY: render build test lint e2e parity dist cross
 
 # Render this repository's own platform.
 render: build
@@ -23,3 +23,18 @@ lint:
 parity: build
 	@test -n "$(CHARTS)" || { echo "usage: make parity CHARTS=DIR [HELM=PATH]"; exit 2; }
 	CHARTS="$(abspath $(CHARTS))" HELM="$(HELM)" PLATEN="$(abspath bin/platen)" go test -count=1 -v ./internal/parity
+
+# Test against a real API server, Flux and a browser. Needs etcd, kube-apiserver and chromium on PATH.
+e2e:
+	go test -tags e2e -count=1 -timeout 40m ./internal/e2e
+
+# Static release archives and their checksums, in dist/.
+GORELEASER ?= goreleaser
+VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty))
+dist:
+	@command -v $(GORELEASER) >/dev/null || { echo "make dist needs GoReleaser 2.11 or later"; exit 2; }
+	VERSION="$(VERSION)" $(GORELEASER) release --snapshot --clean --timeout 2h $(DISTFLAGS)
+
+# Shows that the code compiles for one other system.
+cross:
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -trimpath -o /dev/null ./cmd/platen

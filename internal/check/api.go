@@ -120,10 +120,11 @@ func (r *report) unknownKind() {
 	// The group of a CRD has a dot.
 	if custom := siblings == nil && strings.Contains(gk.Group, "."); custom || r.declared() && r.beyondData() {
 		r.unknown = append(r.unknown, gk)
-		// With no line, the instances of all clusters in that file share one warning.
-		r.general.Add(diag.Warnf(diag.Position{File: r.cluster.Position.File}, "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
+		warning := diag.Warnf(r.object.Locate(manifest.Keys("kind")), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
 			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
-				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind))
+				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind)
+		warning.Once = true
+		r.general.Add(warning)
 		return
 	}
 	path, hint := manifest.Keys("kind"), diag.Suggest(gk.Kind, siblings, "if a CRD defines it, list that in the cluster's crds")

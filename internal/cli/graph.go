@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,13 +23,23 @@ for. Edges that platen inferred are marked with their reason, or dashed.`,
 	}
 	selectFlags, flags, format := a.addSelectFlags(cmd), addRenderFlags(cmd), addFormatFlag(cmd, "text", "mermaid", "dot")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		result, err := a.preview(cmd.Context(), flags, selectFlags, args)
+		selection, err := selectFlags.selection(args)
 		if err != nil {
+			return err
+		}
+		// What an instance waits for depends on all of its cluster.
+		result, err := a.preview(cmd.Context(), flags, selection.Clusters())
+		if err != nil {
+			return err
+		}
+		picker := spec.NewPicker(selection)
+		all := drawings(result, picker)
+		if err := picker.Problems().Err(); err != nil {
 			return err
 		}
 		draw := map[string]func(io.Writer, []drawing){"text": drawText, "mermaid": drawMermaid, "dot": drawDOT}[format.value]
 		var out strings.Builder
-		draw(&out, drawings(result))
+		draw(&out, all)
 		_, err = io.WriteString(a.Stdout, out.String())
 		return err
 	}
@@ -43,13 +52,10 @@ type drawing struct {
 	nodes   []*flux.Node
 }
 
-func drawings(result *render.Result) []drawing {
+func drawings(result *render.Result, picker *spec.Picker) []drawing {
 	var all []drawing
 	for _, cluster := range result.Clusters {
-		nodes := cluster.Graph.Ordered(func(n *flux.Node) bool {
-			_, picked := slices.BinarySearchFunc(result.Selected, n.Instance.Address, spec.Address.Compare)
-			return picked
-		})
+		nodes := cluster.Graph.Ordered(func(n *flux.Node) bool { return picker.Picks(n.Instance) })
 		if len(nodes) > 0 {
 			all = append(all, drawing{cluster: cluster.Name, nodes: nodes})
 		}

@@ -9,6 +9,7 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -69,11 +70,7 @@ func (a *app) openWorkspace(ctx context.Context, opts render.Options) (*render.W
 }
 
 // preview renders in memory, and prints the warnings.
-func (a *app) preview(ctx context.Context, flags *renderFlags, selectFlags *selectFlags, args []string) (*render.Result, error) {
-	selection, err := selectFlags.selection(args)
-	if err != nil {
-		return nil, err
-	}
+func (a *app) preview(ctx context.Context, flags *renderFlags, selection spec.Selection) (*render.Result, error) {
 	repo, problems := a.openRepository(ctx, a.renderOptions(flags, false))
 	if repo == nil {
 		return nil, problems

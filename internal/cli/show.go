@@ -31,7 +31,11 @@ func (a *app) showCommand() *cobra.Command {
 	cmd.Flags().StringVar(&target.Name, "name", "", "print only objects of this `NAME`, with * for any text")
 	cmd.Flags().BoolVar(&withFlux, "flux", false, "print the instances' Flux Kustomizations instead")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		result, err := a.preview(cmd.Context(), flags, selectFlags, args)
+		selection, err := selectFlags.selection(args)
+		if err != nil {
+			return err
+		}
+		result, err := a.preview(cmd.Context(), flags, selection)
 		if err != nil {
 			return err
 		}

@@ -74,10 +74,18 @@ func (l List) Strict() List {
 func (l List) Merged() List {
 	sorted := slices.SortedFunc(slices.Values(l), compare)
 	var merged List
+	once := map[string]int{}
 	for _, p := range sorted {
-		if last := len(merged) - 1; last >= 0 && compare(merged[last], p) == 0 {
-			merged[last].Addresses = append(merged[last].Addresses, p.Addresses...)
+		same, isRepeat := once[p.Message]
+		if last := len(merged) - 1; !isRepeat && last >= 0 {
+			same, isRepeat = last, compare(merged[last], p) == 0
+		}
+		if isRepeat {
+			merged[same].Addresses = append(merged[same].Addresses, p.Addresses...)
 			continue
+		}
+		if p.Once {
+			once[p.Message] = len(merged)
 		}
 		p.Addresses = slices.Clone(p.Addresses)
 		merged = append(merged, p)

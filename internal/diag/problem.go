@@ -55,6 +55,8 @@ type Problem struct {
 	Message string
 	// Hint says what to do about it, in one line or a few.
 	Hint string
+	// Once marks a problem with one cause and many places. Only the first is shown.
+	Once bool
 }
 
 // Errorf returns an error at pos.

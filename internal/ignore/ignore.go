@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+	"github.com/bmatcuk/doublestar/v4"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/tree"
@@ -51,12 +51,27 @@ func workTree(root string) string {
 	}
 }
 
+// rule is a line of an ignore file. go-git's matcher is not used because it
+// differs from git wherever a pattern brings a folder back.
 type rule struct {
-	pattern gitignore.Pattern
-	text    string
+	text, glob                      string
+	isNegated, isAnchored, wantsDir bool
 	// dir is the folder that the pattern is relative to, from the top.
 	dir      string
 	position diag.Position
+}
+
+func newRule(line, dir string, position diag.Position) *rule {
+	r := &rule{text: line, dir: dir, position: position}
+	line, r.isNegated = strings.CutPrefix(line, "!")
+	line, r.wantsDir = strings.CutSuffix(line, "/")
+	r.isAnchored = strings.Contains(line, "/")
+	// For git, a/** is everything in a but not a itself, and braces are plain text.
+	if strings.HasSuffix(line, "/**") {
+		line += "/*"
+	}
+	r.glob = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(strings.TrimPrefix(line, "/"))
+	return r
 }
 
 func (r *rule) relative(name string) string {
@@ -69,18 +84,14 @@ func (r *rule) relative(name string) string {
 	return "**"
 }
 
-// match judges the last segment of name only. go-git also lets a match of any
-// folder above count, which makes `!folder` bring back more than git does.
-func (r *rule) match(name string, isDir bool) gitignore.MatchResult {
-	if !strings.Contains(strings.TrimSuffix(r.text, "/"), "/") {
-		return r.pattern.Match([]string{path.Base(name)}, isDir)
+func (r *rule) matches(name string, isDir bool) bool {
+	if r.wantsDir && !isDir {
+		return false
 	}
-	segments := strings.Split(r.relative(name), "/")
-	above := len(segments) > 1 && r.pattern.Match(segments[:len(segments)-1], true) != gitignore.NoMatch
-	if above && !strings.Contains(r.text, "**") {
-		return gitignore.NoMatch
+	if !r.isAnchored {
+		return doublestar.MatchUnvalidated(r.glob, path.Base(name))
 	}
-	return r.pattern.Match(segments, isDir)
+	return doublestar.MatchUnvalidated(r.glob, r.relative(name))
 }
 
 // folder holds the rules in force within a folder, or the rule that hides it.
@@ -104,12 +115,13 @@ func (m *matcher) hides(name string, isDir bool) *rule {
 		return parent.hiddenBy
 	}
 	for _, r := range slices.Backward(parent.rules) {
-		switch r.match(name, isDir) {
-		case gitignore.Exclude:
-			return r
-		case gitignore.Include:
+		if !r.matches(name, isDir) {
+			continue
+		}
+		if r.isNegated {
 			return nil
 		}
+		return r
 	}
 	return nil
 }
@@ -141,21 +153,8 @@ func (m *matcher) read(name, dir string) []*rule {
 	var rules []*rule
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		if line = strings.TrimRight(line, " \r"); line != "" && line[0] != '#' {
-			rules = append(rules, &rule{
-				pattern:  parse(line),
-				text:     line,
-				dir:      dir,
-				position: diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1},
-			})
+			rules = append(rules, newRule(line, dir, diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1}))
 		}
 	}
 	return rules
-}
-
-func parse(line string) gitignore.Pattern {
-	// For git, a/** is everything in a but not a itself.
-	if strings.HasSuffix(line, "/**") {
-		line += "/*"
-	}
-	return gitignore.ParsePattern(line, nil)
 }

@@ -48,7 +48,7 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 	if r.read(root, value, l.schema().component, 0); r.problems.HasErrors() {
 		return nil, diag.From(r.problems, pkg.position)
 	}
-	d := decoder{dir: instance.Path.Value}
+	d := decoder{dir: instance.Path.Value, config: e.given()}
 	component := d.component(root)
 	component.Position = pkg.position
 	if d.problems.HasErrors() {

@@ -233,11 +233,26 @@ func describe(err error, root cue.Value, fallback diag.Position) diag.List {
 	return problems
 }
 
+// describe does the same for errors anywhere in the package.
+func (p *cuePackage) describe(err error) diag.List {
+	var problems diag.List
+	for _, f := range faults(err) {
+		problems.Add(f.problem(p.value, p.outline.locate(f.path).Or(p.position)))
+	}
+	return problems
+}
+
 // describeLoadError does the same for syntax errors and failed imports. Only a
 // file's first syntax error counts; the later ones follow from it.
 func describeLoadError(err error, fallback diag.Position) diag.List {
 	var problems diag.List
-	for _, problem := range describe(err, cue.Value{}, fallback) {
+	for _, one := range cueerrors.Errors(err) {
+		f := newFault(one)
+		// The path of a failed import is that of the importing package.
+		if _, cause, ok := strings.Cut(one.Error(), "import failed: "); ok {
+			f.path, f.message = nil, regexp.MustCompile(`import failed: |/\S+:\d+:\d+: `).ReplaceAllString(cause, "")
+		}
+		problem := f.problem(cue.Value{}, fallback)
 		problem.Message = strings.NewReplacer(" /", " ", `"/`, `"`).Replace(problem.Message)
 		if !slices.ContainsFunc(problems, func(p diag.Problem) bool { return p.Position.File == problem.Position.File }) {
 			problems.Add(problem)

@@ -107,7 +107,7 @@ func (e evaluation) describe(err error, value cue.Value, fallback diag.Position)
 		if len(f.path) > 1 && f.path[0].Key == "config" {
 			problems.Add(e.describeSetting(f, value))
 		} else {
-			problems.Add(e.withFactHint(f.problem(value, fallback.Or(e.pkg.position))))
+			problems.Add(e.withFactHint(f.problem(value, e.pkg.outline.locate(f.path).Or(fallback).Or(e.pkg.position))))
 		}
 	}
 	if len(problems) == 0 {
@@ -120,6 +120,9 @@ func (e evaluation) describeSetting(f fault, value cue.Value) diag.Problem {
 	setting, isGiven := e.given().find(f.path[1:])
 	problem := f.problem(value, e.pkg.position)
 	declaration := problem.Position
+	for depth := 2; depth <= len(f.path); depth++ {
+		declaration = position(lookup(e.pkg.value, f.path[:depth]).Pos()).Or(declaration)
+	}
 	switch {
 	case isGiven && f.message == "field not allowed":
 		return unknownSetting(f.path, setting, lookup(e.fill(setting), f.path[:len(f.path)-1]))

@@ -57,6 +57,7 @@ type cuePackage struct {
 	value cue.Value
 	// position is the package clause of its first file.
 	position diag.Position
+	outline  *outline
 	tags     []string
 	problems diag.List
 }
@@ -82,7 +83,7 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 		return pkg
 	}
 	pkg.problems.Add(strayFiles(files, dir, name, built)...)
-	pkg.value = cuecontext.New().BuildInstance(built)
+	pkg.value, pkg.outline = cuecontext.New().BuildInstance(built), newOutline(built.Files)
 	return pkg
 }
 

@@ -55,12 +55,18 @@ func (n *node) position() diag.Position {
 }
 
 // detach lets go of the evaluation, which is many times larger than its result.
-func (n *node) detach() {
+func (n *node) detach(outlines []*outline) {
+	if n.kind == cue.StructKind && len(outlines) > 0 {
+		n.pos = outlines[0].pos
+	}
+	if !n.pos.IsValid() {
+		n.pos = n.value.Pos()
+	}
 	if n.kind != cue.TopKind {
-		n.pos, n.value = n.value.Pos(), cue.Value{}
+		n.value = cue.Value{}
 	}
 	for _, child := range n.children {
-		child.detach()
+		child.detach(descend(outlines, child.key))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -116,7 +117,9 @@ func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 		if err != nil {
 			return nil, err
 		}
-		return fs.ReadDir(fsys, name)
+		// CUE would fail on a broken link, such as an editor's lock, that is none of its business.
+		entries, err := fs.ReadDir(fsys, name)
+		return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type()&fs.ModeSymlink != 0 && !isPackageFile(e) }), err
 	}
 	var union []fs.DirEntry
 	for _, tree := range localTrees() {

@@ -25,14 +25,14 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 		return nil, pkg.problems
 	}
 	if err := pkg.value.Validate(); err != nil {
-		return nil, describe(err, pkg.value, pkg.position)
+		return nil, pkg.describe(err)
 	}
 	r := reader{incomplete: func(n *node, err error) diag.List { return describe(err, pkg.value, n.position().Or(pkg.position)) }}
 	root := &node{}
 	if r.read(root, pkg.value, l.schema().platform, 0); r.problems.HasErrors() {
 		return nil, r.problems
 	}
-	root.detach()
+	root.detach([]*outline{pkg.outline})
 	d := platformDecoder{loader: l, root: root, sites: map[string]*site{}}
 	platform := d.platform()
 	if !d.problems.HasErrors() {
@@ -47,7 +47,9 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 // decoder turns nodes that fit the schema into package spec's types.
 type decoder struct {
 	// dir is the folder that paths are relative to.
-	dir      string
+	dir string
+	// config is what the platform gives the component.
+	config   *node
 	problems diag.List
 }
 

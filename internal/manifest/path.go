@@ -56,6 +56,24 @@ func (s Segment) get(value any) (any, bool) {
 	return inner, ok
 }
 
+// Walk calls visit with the path of every field and item within value, which is at the given path.
+func Walk(value any, at Path, visit func(Path)) {
+	descend := func(inner any, at Path) {
+		visit(at)
+		Walk(inner, at, visit)
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for key, inner := range value {
+			descend(inner, at.Key(key))
+		}
+	case []any:
+		for i, item := range value {
+			descend(item, at.Index(i))
+		}
+	}
+}
+
 // Follow translates a path into from to the same field in to, where a named
 // list item may sit at another index or, past the end, at none.
 func (p Path) Follow(from, to any) Path {

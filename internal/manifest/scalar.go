@@ -11,6 +11,10 @@ func appendLine(out []byte, text string) []byte {
 	if isPlain(text) {
 		return append(out, text...)
 	}
+	// Single quotes spare JSON and regular expressions their escapes.
+	if strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, func(r rune) bool { return r == '\'' || r == utf8.RuneError || needsEscape(r) }) {
+		return append(append(append(out, '\''), text...), '\'')
+	}
 	out = append(out, '"')
 	for _, r := range text {
 		switch {

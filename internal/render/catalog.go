@@ -132,7 +132,7 @@ func (r *run) newCatalog(s *site) catalog {
 					add(newDefinition(flux.Protect(o), "", nil))
 				}
 			}
-		case j.failure != nil:
+		case j.failure != nil && j.state == selected:
 			// Its last good CRDs keep one error from causing warnings elsewhere.
 			add(readExisting(j).CRDs...)
 		}
@@ -172,6 +172,12 @@ func (c catalog) recording(answers *[]lookup) func(manifest.GroupKind) (manifest
 // isOutdated reports whether the catalog now answers otherwise than the output assumed.
 func (j *job) isOutdated() bool {
 	return j.out != nil && slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return j.site.catalog.answer(l.Kind) != l })
+}
+
+func (s *site) lacksCRD() bool {
+	return slices.ContainsFunc(s.jobs, func(j *job) bool {
+		return j.out != nil && slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return s.catalog[l.Kind] == nil })
+	})
 }
 
 func (c catalog) all() []manifest.CRD {

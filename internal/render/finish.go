@@ -3,7 +3,6 @@ package render
 import (
 	"path"
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/check"
 	"platen.dev/platen/internal/diag"
@@ -95,66 +94,6 @@ func (r *run) settle(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool)
 	return staged
 }
 
-// checkIdentity refuses what cannot be given a file, or is no object of a cluster.
-func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
-	at := func(keys ...string) diag.Position { return o.Locate(manifest.Keys(keys...)) }
-	metadata, _ := o.Fields["metadata"].(map[string]any)
-	switch {
-	case o.GroupKind().Group == "kustomize.config.k8s.io":
-		return diag.Errorf(o.Position(), "a Kustomize %s is not an object of a cluster", o.Kind()).
-			WithHint(`build its folder with kustomize: NAME: path: "FOLDER"`), false
-	case strings.HasPrefix(o.Kind(), "ENC[") || strings.HasPrefix(o.Name(), "ENC["):
-		return diag.Errorf(o.Position(), "SOPS has encrypted the object's kind or name, which Flux cannot read").
-			WithHint("encrypt it with --encrypted-regex '^(data|stringData)$'"), false
-	case o.Kind() == "" || o.APIVersion() == "":
-		return diag.Errorf(at("kind"), "an object has lost its kind or apiVersion"), false
-	case o.Name() == "" && metadata["generateName"] != nil:
-		return diag.Errorf(at("metadata", "generateName"), "%s has generateName and no name, which Flux cannot apply", o).
-			WithHint("give it metadata.name, at its source or with a patch, or exclude it"), false
-	case o.Name() == "" && (metadata["name"] == nil || metadata["name"] == ""):
-		return diag.Errorf(at("metadata", "name"), "%s has no metadata.name", o).WithHint("give it one, or exclude it"), false
-	}
-	for _, key := range []string{"name", "namespace"} {
-		if _, isText := metadata[key].(string); !isText && metadata[key] != nil {
-			return diag.Errorf(at("metadata", key), "%s: metadata.%s must be a string, not %s", o, key, manifest.TypeName(metadata[key])).
-				WithHint("put it in quotes"), false
-		}
-	}
-	return diag.Problem{}, true
-}
-
-// checkEncrypted makes sure that a SOPS file, which is copied as it is, says
-// what its objects have become.
-func checkEncrypted(staged []flux.Staged) diag.List {
-	var problems diag.List
-	remaining := map[*manifest.EncryptedFile][]flux.Staged{}
-	for _, s := range staged {
-		if s.Encrypted == nil {
-			if s.HasSOPS() {
-				problems.Add(diag.Errorf(s.Position(), "%s is SOPS-encrypted, and only survives as a file of its own", s).
-					WithHint("list the encrypted file under files"))
-			}
-			continue
-		}
-		remaining[s.Encrypted] = append(remaining[s.Encrypted], s)
-		if len(s.Steps) == 0 {
-			continue
-		}
-		problem := diag.Errorf(s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, s.Steps[0].Name)
-		if s.Steps[0].Name == namespaceStep {
-			problem.Message = s.String() + " is SOPS-encrypted and has no namespace, which platen cannot add"
-		}
-		problems.Add(problem.WithHint("make that change in the file itself, with `sops edit`"))
-	}
-	for file, objects := range remaining {
-		if len(objects) != file.Objects || slices.ContainsFunc(objects, func(s flux.Staged) bool { return s.Stage != objects[0].Stage }) {
-			problems.Add(diag.Errorf(objects[0].Position(), "the objects of this SOPS file cannot be excluded or staged one by one").
-				WithHint("give each object a file of its own"))
-		}
-	}
-	return problems
-}
-
 // encode writes one file for each object, and an index for each stage.
 func (out *output) encode(instance *spec.Instance, source string, staged []flux.Staged) {
 	out.Files = make(tree.Files, len(staged)+1)
@@ -173,6 +112,7 @@ func (out *output) encode(instance *spec.Instance, source string, staged []flux.
 				out.Files[file], encrypted[s.Encrypted] = s.Encrypted.Data, file
 			} else {
 				out.Files[file] = tree.Generate(s.Source, s.Fields)
+				out.Problems.Add(checkMergeKey(s.Object, out.Files[file])...)
 			}
 			listed[s.Stage] = append(listed[s.Stage], path.Base(file))
 		}

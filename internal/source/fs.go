@@ -105,7 +105,8 @@ func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 // Glob returns the files that match a pattern from the root, sorted. Beside
 // *, ? and [a-z], ** stands for any folders and {a,b} for either text.
 func (f *FS) Glob(pattern string) ([]string, error) {
-	matches, err := doublestar.Glob(f, pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+	// ReadDir has resolved every link that can be followed.
+	matches, err := doublestar.Glob(f, pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 	if errors.Is(err, doublestar.ErrBadPattern) {
 		return nil, fmt.Errorf("%q is not a valid pattern", pattern)
 	}

@@ -65,6 +65,15 @@ func ParseSelection(selectors, labels []string) (Selection, error) {
 	return selection, nil
 }
 
+// Clusters widens the selection to the whole of each cluster that it names.
+func (s Selection) Clusters() Selection {
+	var wider Selection
+	for _, selector := range s.Selectors {
+		wider.Selectors = append(wider.Selectors, selector[:1])
+	}
+	return wider
+}
+
 // IsAll reports whether nothing narrows the selection.
 func (s Selection) IsAll() bool { return len(s.Selectors) == 0 && s.Labels.String() == "" }
 

@@ -92,8 +92,18 @@ func (s *Staged) Commit() error {
 	if len(s.changes) == 0 && !s.existing.Interrupted {
 		return nil
 	}
-	changes := slices.Clone(s.changes)
-	slices.SortStableFunc(changes, func(a, b Change) int { return turn(a) - turn(b) })
+	err := s.apply(slices.SortedStableFunc(slices.Values(s.changes), byTurn))
+	if err == nil {
+		s.removeEmptyDirs()
+		err = os.RemoveAll(s.staged(""))
+	}
+	if err != nil {
+		return s.failure("render again to repair it", err)
+	}
+	return nil
+}
+
+func (s *Staged) apply(changes []Change) error {
 	moved := map[string]bool{}
 	for _, change := range changes {
 		var err error
@@ -104,15 +114,13 @@ func (s *Staged) Commit() error {
 			err = os.Rename(s.staged(unit), s.final(unit))
 		}
 		if err != nil {
-			return s.failure("render again to repair it", err)
+			return err
 		}
-	}
-	s.removeEmptyDirs()
-	if err := os.RemoveAll(s.staged("")); err != nil {
-		return s.failure("render again to repair it", err)
 	}
 	return nil
 }
+
+func byTurn(a, b Change) int { return turn(a) - turn(b) }
 
 // turn orders changes so that, wherever a kill falls, platen still knows its
 // own files and no Flux Kustomization points at a folder that is missing.
