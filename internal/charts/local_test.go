@@ -115,11 +115,12 @@ func TestEveryCallerGetsItsOwnPositionAndTheReads(t *testing.T) {
 	store, _ := Open(Options{Files: files})
 	for n := 1; n <= 2; n++ {
 		view := files.Tracked()
-		store.Load(t.Context(), view, localRef("c"))
+		_, problems := store.Load(t.Context(), view, localRef("c"))
+		wantProblems(t, problems, "")
 		if !slices.Contains(view.Accesses(), source.Access{Op: source.OpRead, Path: "c/Chart.yaml"}) {
 			t.Errorf("caller %d read %v", n, view.Accesses())
 		}
-		_, problems := store.Load(t.Context(), view, spec.Chart{Path: spec.Text{Value: "gone", Position: line(n)}})
+		_, problems = store.Load(t.Context(), view, spec.Chart{Path: spec.Text{Value: "gone", Position: line(n)}})
 		if len(problems) != 1 || problems[0].Position != line(n) {
 			t.Errorf("caller %d got %v", n, problems)
 		}

@@ -30,7 +30,8 @@ func TestOutdatedAndUpdate(t *testing.T) {
 		w.publish("db", "1.0.0")
 		w.files["all/Chart.yaml"] = umbrella("all", w.dependency("db", "^1"))
 		refs := []spec.Chart{w.ref("web", "^1"), w.ref("web", "1.0.0"), localRef("all")}
-		w.render(refs...)
+		_, problems := w.render(refs...)
+		wantProblems(w.T, problems, "")
 		w.publish("web", "1.1.0")
 		w.publish("web", "2.0.0")
 		w.publish("web", "3.0.0-rc.1")
@@ -65,7 +66,7 @@ func TestOutdatedAndUpdate(t *testing.T) {
 func TestUpdateOfARepublishedChart(t *testing.T) {
 	everywhere(t, func(w *world) {
 		refs := []spec.Chart{w.ref("web", "1.0.0")}
-		w.render(refs...)
+		w.resolves(refs[0], "1.0.0")
 		digest := w.publish("web", "1.0.0", "values.yaml", "greeting: other\n")
 		_, changes, problems := w.open().Update(w.Context(), refs, nil, false)
 		w.wantOne(problems, "digest mismatch")
