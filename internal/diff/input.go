@@ -26,4 +26,18 @@ type Input struct {
 	Before, After []Object
 	// Unchanged counts the objects that are the same and were left out of both lists.
 	Unchanged int
+	// CRDs are the custom kinds of each cluster, where they are known. They say
+	// which kinds have no namespace, and which fields are immutable.
+	CRDs map[string][]manifest.CRD
+	// Notes go into the report as they are.
+	Notes []Note
+}
+
+// Options shape a report.
+type Options struct {
+	// All folds nothing, and gives each object an entry of its own.
+	All bool
+	// Picks, if set, leaves out the changes of other instances. An object that
+	// moves is kept if either of its instances is picked.
+	Picks func(spec.Address) bool
 }

@@ -1,0 +1,99 @@
+package diff
+
+import (
+	"strings"
+
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
+)
+
+const fluxKeys = "kustomize.toolkit.fluxcd.io/"
+
+// owner stands for the Flux Kustomization that applies an object.
+type owner struct {
+	address spec.Address
+	stage   spec.Stage
+}
+
+// String names the owner within its cluster.
+func (o owner) String() string {
+	if o.stage == spec.Main {
+		return o.address.Local()
+	}
+	return o.address.Local() + " (" + o.stage.String() + " stage)"
+}
+
+func (o *Object) isGenerated() bool { return o.Address.Name == "" && o.Kind() == "Kustomization" }
+
+// applies returns the owner that a generated Kustomization is, by the end of its path.
+func (o *Object) applies() owner {
+	for rest, more := o.Text("spec", "path"), true; more; _, rest, more = strings.Cut(rest, "/") {
+		if place, ok := tree.PlaceOf(rest + "/" + tree.IndexName); ok && place.Address.Cluster == o.Address.Cluster {
+			return owner{place.Address, place.Stage}
+		}
+	}
+	return owner{o.Address, spec.Main}
+}
+
+func ownersOf(objects []Object) map[owner]*manifest.Object {
+	owners := map[owner]*manifest.Object{}
+	for i := range objects {
+		if o := &objects[i]; o.isGenerated() {
+			owners[o.applies()] = o.Object
+		}
+	}
+	return owners
+}
+
+// tellsFlux reads a label or an annotation as Flux does.
+func (o *Object) tellsFlux(key, value string) bool {
+	return strings.EqualFold(o.Annotation(fluxKeys+key), value) || strings.EqualFold(o.Label(fluxKeys+key), value)
+}
+
+// isNeverUpdated reports whether Flux leaves the existing object as it is.
+func (p *pair) isNeverUpdated() bool {
+	return p.action == Changed && (p.after.tellsFlux("ssa", "IfNotPresent") || p.after.tellsFlux("ssa", "Ignore"))
+}
+
+// isGone reports whether Flux deletes the owner's own Kustomization.
+func (c *comparison) isGone(o owner) bool {
+	old, fresh := c.oldOwners[o], c.newOwners[o]
+	return old != nil && (fresh == nil || fresh.ID() != old.ID())
+}
+
+// protection returns the setting that keeps Flux from deleting an object that
+// leaves its owner, or "". Only what is in the cluster already counts.
+func (c *comparison) protection(o *Object) string {
+	for _, setting := range [][2]string{{"prune", "disabled"}, {"reconcile", "disabled"}, {"ssa", "Ignore"}} {
+		if o.tellsFlux(setting[0], setting[1]) {
+			return fluxKeys + setting[0] + ": " + setting[1]
+		}
+	}
+	return c.ownerProtection(owner{o.Address, o.Stage})
+}
+
+func (c *comparison) ownerProtection(o owner) string {
+	old := c.oldOwners[o]
+	if old == nil {
+		return ""
+	}
+	prunes := func(kustomization *manifest.Object) bool {
+		return manifest.Dig(kustomization.Fields, "spec", "prune") != false
+	}
+	policy := old.Text("spec", "deletionPolicy")
+	switch gone := c.isGone(o); {
+	// Flux may go by either, depending on whether the parent or the child is first.
+	case !gone && !prunes(old) && !prunes(c.newOwners[o]):
+		return "prune: false"
+	case !gone:
+		return ""
+	case policy == "Orphan":
+		return "deletionPolicy: Orphan"
+	case manifest.Dig(old.Fields, "spec", "suspend") == true:
+		return "suspend: true"
+	case (policy == "" || policy == "MirrorPrune") && !prunes(old):
+		return "prune: false"
+	}
+	return ""
+}

@@ -1,0 +1,152 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
+
+const (
+	moveHint   = "to keep it, take two steps: merge the annotation `" + fluxKeys + "prune: disabled` where it is now and let Flux apply that, then move it"
+	renameHint = "to keep its objects, take two steps: merge `flux: deletionPolicy: \"Orphan\"` on the instance as it is now and let Flux apply that, then rename it"
+)
+
+// pruning is what all pairs together say about the objects that leave an owner.
+type pruning struct {
+	*comparison
+	// lostNamespaces take everything in them along, protected or not.
+	lostNamespaces map[identity]bool
+	// left are the owners that lose an object.
+	left map[owner]bool
+}
+
+func (c *comparison) findPruning() {
+	f := pruning{comparison: c, lostNamespaces: map[identity]bool{}, left: map[owner]bool{}}
+	for _, p := range c.pairs {
+		if p.action != Removed && p.action != Moved || p.before.isGenerated() {
+			continue
+		}
+		f.left[owner{p.before.Address, p.before.Stage}] = true
+		if p.before.IsNamespace() && c.protection(p.before) == "" {
+			f.lostNamespaces[p.id] = true
+		}
+	}
+	for _, p := range c.pairs {
+		switch {
+		case p.action == Moved:
+			f.moved(p)
+		case p.action == Removed && p.before.isGenerated():
+			f.removedOwner(p)
+		case p.action == Removed:
+			f.removed(p)
+		}
+	}
+}
+
+func (f pruning) losesNamespace(p *pair) bool {
+	return f.lostNamespaces[identity{p.id.cluster, manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: p.id.Namespace}}]
+}
+
+// alsoLost says what a deletion takes along.
+func alsoLost(p *pair) string {
+	switch {
+	case p.before.IsNamespace():
+		return ", with everything in it"
+	case p.before.IsCRD():
+		return ", with every object of that kind"
+	case p.is("", "PersistentVolumeClaim", "PersistentVolume"):
+		return ", perhaps with its data"
+	case p.is(helmGroup, "HelmRelease") && !isSuspended(p.before):
+		return ", with all that Helm installed"
+	}
+	return ""
+}
+
+func (f pruning) removed(p *pair) {
+	protection := f.protection(p.before)
+	switch {
+	case p.is(helmGroup, "HelmRelease") && f.isTakenOver(p):
+		p.report(takeOver(p, protection))
+	case protection == "":
+		p.report(finding{kind: RiskDelete, message: "deleted by Flux" + alsoLost(p)})
+	case f.losesNamespace(p):
+		p.report(finding{kind: RiskDelete, message: "deleted with its Namespace, in spite of", details: []string{protection}})
+	default:
+		p.report(finding{kind: RiskKeep, message: "left in the cluster, no longer managed, because of", details: []string{protection}})
+	}
+}
+
+// removedOwner speaks of a Kustomization only where its objects do not.
+func (f pruning) removedOwner(p *pair) {
+	successor := f.newOwners[p.owner]
+	switch protection := f.ownerProtection(p.owner); {
+	case successor != nil && protection == "":
+		p.report(finding{
+			kind: RiskRecreate, message: "all of its objects are deleted and recreated by Flux, since it becomes",
+			details: []string{successor.Namespace() + "/" + successor.Name()}, hint: renameHint,
+		})
+	case successor != nil:
+		p.report(finding{kind: RiskKeep, message: "its objects stay as it is replaced, because of", details: []string{protection}})
+	case !f.left[p.owner]:
+		p.report(finding{kind: RiskDelete, message: "deleted by Flux"})
+	}
+}
+
+func (f pruning) moved(p *pair) {
+	from := owner{p.before.Address, p.before.Stage}
+	switch protection := f.protection(p.before); {
+	case protection != "" && f.losesNamespace(p):
+		p.report(finding{kind: RiskDelete, message: "deleted with its Namespace, in spite of", details: []string{protection}})
+	case protection != "":
+		p.report(finding{kind: RiskKeep, message: "changes owner and is not deleted, because of", details: []string{protection}})
+	case f.isGone(from) && f.isRename(from.address, p.owner.address):
+		p.report(finding{
+			kind: RiskRecreate, message: "deleted and recreated by Flux" + alsoLost(p) + ", since the instance is renamed from",
+			details: []string{from.address.Local()}, hint: renameHint,
+		})
+	default:
+		p.report(finding{
+			kind: RiskRecreate, message: "deleted and recreated by Flux" + alsoLost(p) + ", since it moves from",
+			details: []string{from.String()}, hint: moveHint,
+		})
+	}
+}
+
+func (f pruning) isRename(from, to spec.Address) bool {
+	return f.isGone(owner{from, spec.Main}) && f.oldOwners[owner{to, spec.Main}] == nil && f.newOwners[owner{to, spec.Main}] != nil
+}
+
+const helmGroup = "helm.toolkit.fluxcd.io"
+
+func isSuspended(o *Object) bool { return manifest.Dig(o.Fields, "spec", "suspend") == true }
+
+// isTakenOver reports whether objects arrive that look like those of a
+// HelmRelease: in its own instance, or with its name on them.
+func (f pruning) isTakenOver(release *pair) bool {
+	o := release.before
+	names := []string{o.Name(), o.Text("spec", "releaseName"), o.Text("spec", "targetNamespace") + "-" + o.Name()}
+	namespace := cmp.Or(o.Text("spec", "targetNamespace"), o.Namespace())
+	return slices.ContainsFunc(f.pairs, func(p *pair) bool {
+		if p.after == nil || p.id.cluster != release.id.cluster || p.id.Namespace != namespace || p.is(helmGroup, "HelmRelease") {
+			return false
+		}
+		name := cmp.Or(p.after.Label("app.kubernetes.io/instance"), p.after.Label("release"), p.id.Name)
+		return slices.Contains(names, name) || p.action == Added && p.after.Address == o.Address
+	})
+}
+
+func takeOver(p *pair, protection string) finding {
+	const twoSteps = "take two steps: merge `spec.suspend: true` on the HelmRelease and let Flux apply that, then replace it"
+	switch {
+	case isSuspended(p.before):
+		return finding{kind: RiskKeep, message: "replaced by its objects, which Helm leaves in place because of", details: []string{"suspend: true"}}
+	case protection != "":
+		return finding{
+			kind: RiskHelmRelease, message: "replaced by its objects, but Helm goes on managing them too, because of",
+			details: []string{protection}, hint: twoSteps,
+		}
+	}
+	return finding{kind: RiskHelmRelease, message: "replaced by its objects, which Helm uninstalls as it goes", hint: twoSteps}
+}
