@@ -148,7 +148,7 @@ func (a alignment) blockEnd(line, limit, column int, segment manifest.Segment) i
 // inValues finds the user's value that a field plainly came from. rest is the
 // part of its path that the template does not spell out, below line.
 func (o origin) inValues(path, rest manifest.Path, value any, line string) (diag.Position, bool) {
-	if len(rest) == 0 {
+	if len(rest) == 0 && !strings.HasSuffix(line, ":") && !strings.Contains(line, "toYaml") {
 		return o.namedOn(line, value)
 	}
 	// A block copied with toYaml ends in the same keys and holds the same data.

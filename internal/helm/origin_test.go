@@ -58,6 +58,8 @@ env:
 		containers + "[1].image":                "chart/templates/web.yaml:28:9",
 		"spec.replicas":                         "values:1:1",
 		containers + "[0].resources.limits.cpu": "values:4:5",
+		containers + "[0].resources":            "values:2:1",
+		containers + "[1].env":                  "values:5:1",
 		containers + "[1].env[0].valeu":         "values:7:3",
 	} {
 		path, _ := manifest.ParsePath(field)

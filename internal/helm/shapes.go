@@ -2,26 +2,28 @@ package helm
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 )
 
-// checkShapes reports the values that Helm would only log a line about.
+// checkShapes reports values whose type does not fit the default. Helm at most logs a line.
 func (rel *release) checkShapes() (problems diag.List) {
 	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
 		if len(path) == 0 || value == nil || rel.isUnchecked(path) {
 			return
 		}
-		if fault, hint := rel.chart.declared().at(path).misfit(value); fault != "" {
+		if fault, hint := rel.chart.declared().at(path).misfit(path[len(path)-1].Key, value); fault != "" {
 			problems.Add(diag.Warnf(rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
 		}
 	})
 	return problems
 }
 
-func (d *declaration) misfit(value any) (fault, hint string) {
+func (d *declaration) misfit(key string, value any) (fault, hint string) {
 	fields, isMap := value.(map[string]any)
 	defaults, _ := d.value.(map[string]any)
 	_, isBool := value.(bool)
@@ -29,12 +31,25 @@ func (d *declaration) misfit(value any) (fault, hint string) {
 	case d.chart != nil:
 	case d.switches != "" && !isBool:
 		return "so Helm ignores it in deciding whether to render subchart " + d.switches, "write true or false, without quotes"
+	case (d.value == true || d.value == false) && value == "false":
+		return `and a template takes "false" for true`, "write false, without quotes"
+	case isVersion(key) && isFraction(value) && manifest.TypeName(d.value) == "a string":
+		return "so a version such as 1.10 becomes 1.1", "write it as a string, in quotes"
 	case len(defaults) > 0 && !isMap:
 		return "but the chart's default is a map", "its keys are " + diag.Enumerate(slices.Sorted(maps.Keys(defaults)), 5)
 	case len(fields) > 0 && defaults == nil && !isPlaceholder(d.value):
 		return "but the chart's default is " + manifest.TypeName(d.value), "see the chart's values.yaml for the form it takes"
 	}
 	return "", ""
+}
+
+func isVersion(key string) bool {
+	return key == "tag" || strings.HasSuffix(strings.ToLower(key), "version")
+}
+
+func isFraction(value any) bool {
+	number, ok := value.(float64)
+	return ok && number != math.Trunc(number)
 }
 
 // isPlaceholder reports whether a default is empty. Charts often give those the wrong type.
