@@ -1,6 +1,7 @@
 package load
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,8 +31,9 @@ func (d *platformDecoder) policy(n *node) spec.Policy {
 	}
 	required, err := newRequirement(n.get("require").value)
 	if err != nil {
-		d.problems.Add(n.get("require").errorf("the policy %q %v", n.key, err).
-			WithHint("give the fields that an object must have, such as require: metadata: labels: team: string"))
+		problem := diag.From(err, n.get("require").position())[0]
+		problem.Message = fmt.Sprintf("the policy %q %s", n.key, problem.Message)
+		d.problems.Add(problem)
 		return policy
 	}
 	policy.Require, policy.Digest = required.check, required.digest

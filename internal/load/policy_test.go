@@ -16,6 +16,11 @@ func loadPolicy(t testing.TB, require, library string) spec.Policy {
 	t.Helper()
 	text := "package platform\nimport (\"strings\"\n\"list\"\n\"a.example/m/lib\")\n_used: [strings.ToUpper(\"a\"), list.Sum([1]), lib.registry]\n" +
 		"policies: p: require: " + require
+	return loadPolicyFrom(t, text, library)
+}
+
+func loadPolicyFrom(t testing.TB, text, library string) spec.Policy {
+	t.Helper()
 	files := source.New(fstest.MapFS{
 		"cue.mod/module.cue":    {Data: []byte("module: \"a.example/m\"\nlanguage: version: \"v0.17.0\"")},
 		"lib/lib.cue":           {Data: []byte("package lib\nregistry: \"" + library + "\"")},
@@ -74,6 +79,9 @@ func TestPolicyVerdicts(t *testing.T) {
 		`spec: {minAvailable: _} | {maxUnavailable: _}`:          {`{spec: {a: 1}}`: `spec fits none of the alternatives`, `{spec: {maxUnavailable: 1}}`: ``},
 		`spec: {replicas: int, if replicas > 1 {ready: >0}}`:     {`{spec: {replicas: 2}}`: `spec.ready is missing`, `{spec: {replicas: 1}}`: ``, `{spec: {}}`: `spec does not fit: non-concrete value int in operand to >`},
 		`{metadata: name: string, spec: service: metadata.name}`: {`{metadata: {name: a}, spec: {service: a}}`: ``, `{metadata: {name: a}, spec: {}}`: `spec.service is missing; it must be string`},
+		`spec: {n: int, _small: true & (n < 2)}`:                 {`{spec: {n: 1}}`: ``, `{spec: {n: 2}}`: `spec does not pass the condition _small`},
+		`name: =~"("`:                                            {`{name: a}`: "name cannot be checked: invalid regexp: error parsing regexp: missing closing ): `(`"},
+		`#S` + "\n#S: {spec: {a: int}, ...}":                     {`{spec: {a: 1, b: 2}, c: 3}`: `spec.b is not allowed, since the policy's struct is closed; a #Definition needs ... to take other fields`},
 		`spec: hostPath?: _|_`: {
 			`{spec: {a: 1}}`:         ``,
 			`{spec: {hostPath: {}}}`: `spec.hostPath is not allowed`,
@@ -122,6 +130,26 @@ func TestPolicyVerdicts(t *testing.T) {
 			})
 		}
 		group.Wait()
+	}
+}
+
+func TestAPolicyMayBeWrittenElsewhereOrUnderTheSchema(t *testing.T) {
+	for _, text := range []string{
+		"_p: require: spec: a: 1\npolicies: p: _p",
+		"_r: a: b: spec: a: 1\npolicies: p: require: _r.a.b",
+		"#P: require: {spec: {a: 1, ...}, ...}\npolicies: p: #P",
+		"import \"platen.dev/platen\"\nplaten.#Platform\npolicies: p: require: spec: a: 1",
+	} {
+		policy := loadPolicyFrom(t, "package platform\n"+text, "")
+		for object, want := range map[string]string{
+			`{kind: A, spec: {a: 1, b: 1}}`: `[]`,
+			`{kind: A, spec: {a: 2}}`:       `[{spec.a spec.a is 2, but must be 1}]`,
+			`{kind: A, spec: {}}`:           `[{spec.a spec.a is missing; it must be 1}]`,
+		} {
+			if got := fmt.Sprint(policy.Require(policyObject(t, object))); got != want {
+				t.Errorf("%s\non %s: got %s, want %s", text, object, got, want)
+			}
+		}
 	}
 }
 

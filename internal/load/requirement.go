@@ -15,6 +15,7 @@ import (
 	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/format"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
@@ -34,7 +35,8 @@ type requirement struct {
 
 func newRequirement(value cue.Value) (*requirement, error) {
 	if kind := value.IncompleteKind(); kind != cue.BottomKind && kind&cue.StructKind == 0 {
-		return nil, fmt.Errorf("requires %s, which no object is", kindName(kind))
+		return nil, diag.Errorf(diag.Position{}, "requires %s, which no object is", kindName(kind)).
+			WithHint("give the fields that an object must have, such as require: metadata: labels: team: string")
 	}
 	// This syntax holds all that the value refers to, wherever that is written.
 	syntax := value.Syntax(cue.InlineImports(true), cue.Docs(false))
@@ -44,7 +46,13 @@ func newRequirement(value cue.Value) (*requirement, error) {
 	}
 	digest := sha256.Sum256(text)
 	r := &requirement{value: value, digest: hex.EncodeToString(digest[:])}
-	if !value.IsClosed() {
+	for _, f := range r.faults(map[string]any{"kind": ""}) {
+		if f.message == "field not allowed" && slices.Equal(f.path, manifest.Keys("kind")) {
+			return nil, diag.Errorf(diag.Position{}, "requires a closed struct without kind, which no object can satisfy").
+				WithHint("a #Definition closes all within it: use a _hidden field instead, or end each struct with ...")
+		}
+	}
+	if !value.IsClosed() && !value.IsClosedRecursively() {
 		r.scope = scopeOf(syntax)
 	}
 	return r, nil
@@ -57,12 +65,9 @@ func (r *requirement) check(fields map[string]any) []spec.Violation {
 }
 
 func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
-	closed := r.value.Context().BuildExpr(structOf(&ast.Field{Label: ast.NewIdent("#object"), Value: dataExpr(object)}))
-	unified := r.value.Unify(closed.LookupPath(cue.MakePath(cue.Def("object"))))
-	prefix := len(unified.Path().Selectors())
 	var violations []spec.Violation
-	for _, f := range outermostFaults(unified.Validate(cue.Concrete(true))) {
-		paths := []manifest.Path{pathInObject(f.path, prefix)}
+	for _, f := range r.faults(object) {
+		paths := []manifest.Path{f.path}
 		switch {
 		case strings.HasPrefix(f.message, "incomplete value"):
 			// Several alternatives hold, which is as good as one.
@@ -78,6 +83,22 @@ func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
 	}
 	slices.SortFunc(violations, func(a, b spec.Violation) int { return strings.Compare(a.Reason, b.Reason) })
 	return slices.CompactFunc(violations, func(a, b spec.Violation) bool { return a.Reason == b.Reason })
+}
+
+// faults unifies within a struct of its own. The paths of errors would otherwise
+// start wherever the requirement was first written.
+func (r *requirement) faults(object any) []fault {
+	result := cue.MakePath(cue.Str("result"))
+	context := r.value.Context() //nolint:staticcheck // In a new one, references to imported packages fail.
+	unified := context.BuildExpr(structOf(
+		&ast.Field{Label: ast.NewIdent("#object"), Value: dataExpr(object)},
+		field("result", ast.NewIdent("#object")),
+	)).FillPath(result, r.value)
+	found := outermostFaults(unified.LookupPath(result).Validate(cue.Concrete(true)))
+	for i, f := range found {
+		found[i].path = f.path[min(1, len(f.path)):]
+	}
+	return found
 }
 
 // outermostFaults leaves out why each alternative failed: no one of them is to blame.
@@ -116,17 +137,6 @@ func (r *requirement) forbiddenPaths(data any, path manifest.Path) (paths []mani
 	return paths
 }
 
-// pathInObject turns the path of an error into one within the object.
-func pathInObject(path manifest.Path, prefix int) manifest.Path {
-	switch {
-	case len(path) > 0 && path[0].Key == "#object":
-		return path[1:]
-	case len(path) >= prefix:
-		return path[prefix:]
-	}
-	return nil
-}
-
 func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret bool) spec.Violation {
 	violation := func(format string, args ...any) spec.Violation {
 		name := path.String()
@@ -136,6 +146,12 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return spec.Violation{Path: path, Reason: name + " " + fmt.Sprintf(format, args...)}
 	}
 	value, _ := path.Get(object)
+	// A hidden field or a definition holds a condition, and is no part of the object.
+	if i := slices.IndexFunc(path, isHelper); i >= 0 && value == nil {
+		helper := cuePath(path[i:])
+		path = path[:i]
+		return violation("does not pass the condition %s", helper)
+	}
 	if value == nil {
 		path = r.extend(path)
 	}
@@ -151,6 +167,8 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return violation("is not allowed, since the policy's struct is closed; a #Definition needs ... to take other fields")
 	case strings.HasPrefix(f.message, "explicit error"):
 		return violation("is not allowed")
+	case !isSecret && strings.Contains(f.message, "invalid regexp"):
+		return violation("cannot be checked: %s", f.message)
 	case wanted != "" && (isSecret || isMap || isList):
 		return violation("must be %s", wanted)
 	case wanted != "":
@@ -163,6 +181,10 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 	f.path = nil
 	message, _ := f.explain(r.value)
 	return violation("does not fit: %s", message)
+}
+
+func isHelper(segment manifest.Segment) bool {
+	return strings.HasPrefix(segment.Key, "_") || strings.HasPrefix(segment.Key, "#")
 }
 
 // extend follows a missing struct down to the one field that is wanted of it.
