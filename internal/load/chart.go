@@ -3,7 +3,10 @@ package load
 import (
 	"strings"
 
+	"cuelang.org/go/cue"
+
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -11,7 +14,7 @@ func (d *decoder) chart(n *node) spec.Chart {
 	chart := spec.Chart{
 		Repo:     n.get("repo").text(),
 		Name:     n.get("name").text(),
-		Version:  n.get("version").located(),
+		Version:  d.version(n.get("version")),
 		Access:   d.access(n),
 		Patches:  d.paths(n.get("patches")),
 		Position: n.position(),
@@ -35,6 +38,45 @@ func (d *decoder) chart(n *node) spec.Chart {
 		}
 	}
 	return chart
+}
+
+// version follows references to the line that has the text, since that is the
+// one to edit for an upgrade.
+func (d *decoder) version(n *node) spec.Text {
+	const maxHops = 8
+	version := n.located()
+	if n == nil {
+		return version
+	}
+	value := n.value
+	for range maxHops {
+		root, target := value.ReferencePath()
+		if !root.Exists() {
+			break
+		}
+		if setting, given := d.setting(target); given {
+			version.Position = setting.position().Or(version.Position)
+			break
+		}
+		value = root.LookupPath(target)
+		version.Position = position(value.Pos()).Or(version.Position)
+	}
+	return version
+}
+
+// setting returns what the platform gives for a path in the component's config.
+func (d *decoder) setting(target cue.Path) (*node, bool) {
+	var keys []string
+	for _, selector := range target.Selectors() {
+		if selector.LabelType() != cue.StringLabel {
+			return nil, false
+		}
+		keys = append(keys, selector.Unquoted())
+	}
+	if len(keys) < 2 || keys[0] != "config" {
+		return nil, false
+	}
+	return d.config.find(manifest.Keys(keys[1:]...))
 }
 
 func (d *decoder) checkRemote(n *node) {
