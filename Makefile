@@ -1,6 +1,7 @@
 HELM ?= helm
+CUE ?= cue
 
-.PHONY: render build test lint e2e parity dist cross
+.PHONY: render build test lint e2e bench parity dist cross
 
 # Render this repository's own platform.
 render: build
@@ -18,6 +19,10 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags e2e ./...
 	golangci-lint run --timeout 30m ./...
+
+# Measure platen beside helm and cue: make bench [CHARTS=DIR].
+bench: build
+	go run ./internal/bench -platen "$(abspath bin/platen)" -helm "$(HELM)" -cue "$(CUE)" -charts "$(abspath $(CHARTS))" $(BENCHFLAGS)
 
 # Compare platen with `helm template` on every chart in a folder.
 parity: build

@@ -1,0 +1,101 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// sample is what one run cost: whole processes, from start to exit.
+type sample struct {
+	wall, cpu time.Duration
+	peak      int64 // bytes
+}
+
+type samples []sample
+
+// median has the median times and the highest peak.
+func (s samples) median() sample {
+	var (
+		walls, cpus []time.Duration
+		peak        int64
+	)
+	for _, one := range s {
+		walls, cpus, peak = append(walls, one.wall), append(cpus, one.cpu), max(peak, one.peak)
+	}
+	slices.Sort(walls)
+	slices.Sort(cpus)
+	return sample{wall: walls[len(s)/2], cpu: cpus[len(s)/2], peak: peak}
+}
+
+func (s samples) String() string {
+	m := s.median()
+	return fmt.Sprintf("%.2f s\t%.2f s\t%d MiB", m.wall.Seconds(), m.cpu.Seconds(), m.peak>>20)
+}
+
+// measure runs a program in dir, with its standard output in the file out.
+func measure(dir, out, program string, args ...string) (sample, error) {
+	file, err := os.Create(filepath.Join(dir, out))
+	if err != nil {
+		return sample{}, err
+	}
+	defer file.Close()
+	var stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, file, &stderr
+	cmd.Env = append(os.Environ(), "PLATEN_CACHE_DIR="+dir+".cache", "KUBECONFIG="+os.DevNull)
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return sample{}, fmt.Errorf("%s: %w\n%.2000s", filepath.Base(program), err, &stderr)
+	}
+	s := sample{wall: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
+	if s.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+		s.peak <<= 10
+	}
+	return s, nil
+}
+
+// render measures `platen render` with whatever cache and rendered/ there are.
+func (b bench) render(dir string, into *samples) error {
+	s, err := measure(dir, "out/platen.txt", b.platen, "render")
+	*into = append(*into, s)
+	return err
+}
+
+// renderCold measures it with neither. They are moved away and not deleted,
+// since a file system that has just freed many files is slow to make new ones.
+func (b bench) renderCold(dir string, into *samples) error {
+	trash, err := os.MkdirTemp(b.dir, "trash-")
+	if err != nil {
+		return err
+	}
+	for _, old := range []string{filepath.Join(dir, "rendered"), dir + ".cache"} {
+		if err := os.Rename(old, filepath.Join(trash, filepath.Base(old))); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+	}
+	syscall.Sync()
+	return b.render(dir, into)
+}
+
+// writeFiles creates a repository in dir.
+func writeFiles(dir string, files map[string]string) error {
+	files["cue.mod/module.cue"] = "module: \"example.com/bench@v0\"\nlanguage: version: \"v0.16.0\"\n"
+	files["out/.keep"] = ""
+	for name, text := range files {
+		name = filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(text), 0o666)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

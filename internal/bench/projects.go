@@ -1,0 +1,57 @@
+//go:build unix
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+func (b bench) projectRows() ([]row, error) {
+	small, large := filepath.Join(b.dir, "projects"), filepath.Join(b.dir, "many-projects")
+	if err := errors.Join(writeProjects(small, b.projects, 0), writeProjects(large, 10*b.projects, 0)); err != nil {
+		return nil, err
+	}
+	var export, cold, edited, many samples
+	for run := range b.runs {
+		s, err := measure(small, "out/export.yaml", b.cue, "export", "./export", "--expression", "objects", "--out", "yaml")
+		export = append(export, s)
+		err = errors.Join(err, b.renderCold(small, &cold), writeProjects(small, b.projects, run+1), b.render(small, &edited), b.renderCold(large, &many))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return []row{
+		{work: fmt.Sprintf("%d projects, cold", b.projects), platen: cold, baselineName: "cue export", baseline: export},
+		{work: "the same, one project edited", platen: edited, baselineName: "cue export", baseline: export},
+		{work: fmt.Sprintf("%d projects, cold", 10*b.projects), platen: many, baselineName: fmt.Sprintf("platen, %d", b.projects), baseline: cold},
+	}, nil
+}
+
+// writeProjects writes the same projects twice: as a platform, and as one CUE
+// package that yields the same objects. Each edit changes the first project.
+func writeProjects(dir string, count, edit int) error {
+	var platform, export strings.Builder
+	platform.WriteString("package platform\n\nclusters: prod: kubeVersion: \"1.34\"\n")
+	expansion, _ := workload.ReadFile("workload/project.cue.txt")
+	fmt.Fprintf(&export, "package export\n\n#Project: {\ninstance: namespace: string\n%s}\n", expansion)
+	export.WriteString(`objects: [
+	for name, settings in _projects
+	let project = #Project & {instance: namespace: name, config: settings}
+	for _, named in project.resources for _, object in named {object},
+]
+`)
+	for i := range count {
+		config := fmt.Sprintf(`{owner: "team-%d", image: "registry.example.com/app-%d:1.%d", replicas: %d}`, i%50, i, edit, 1+i%4)
+		fmt.Fprintf(&platform, "projects: p%05d: {\n\tclusters: prod: {}\n\tconfig: %s\n}\n", i, config)
+		fmt.Fprintf(&export, "_projects: p%05d: %s\n", i, config)
+		edit = 0
+	}
+	return writeFiles(dir, map[string]string{
+		"platform/platform.cue":          platform.String(),
+		"components/project/project.cue": "package project\n\nimport \"platen.dev/platen\"\n\ninstance: platen.#Instance\n" + string(expansion),
+		"export/export.cue":              export.String(),
+	})
+}
