@@ -1,0 +1,122 @@
+package gitrepo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/index"
+)
+
+// StagedAgainst returns the paths of the edits that would replace staged
+// contents: what is in the index, and neither in head nor in the edit.
+func (r *Repo) StagedAgainst(ctx context.Context, head Commit, edits []Edit) ([]string, error) {
+	staged, err := r.staged(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read git's index: %w", err)
+	}
+	committed, err := r.files(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, edit := range edits {
+		entry, _ := committed.find("lstat", edit.Path, false)
+		for _, hash := range staged[r.fromTop(edit.Path)] {
+			if hash != entry.Hash && hash != blobHash(nil) && (edit.Remove || hash != blobHash(edit.Data)) {
+				names = append(names, edit.Path)
+			}
+		}
+	}
+	return slices.Compact(names), nil
+}
+
+// staged returns the blobs in the index by path: several for a conflict.
+func (r *Repo) staged(ctx context.Context) (map[string][]plumbing.Hash, error) {
+	staged := map[string][]plumbing.Hash{}
+	if !hasSystemGit() {
+		decoded, err := r.readIndex()
+		for _, entry := range decoded.Entries {
+			staged[entry.Name] = append(staged[entry.Name], entry.Hash)
+		}
+		return staged, err
+	}
+	listing, err := r.git(ctx, "", "ls-files", "--stage", "-z")
+	for _, line := range splitAtNUL(listing) {
+		details, name, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(details); len(fields) == 3 {
+			staged[name] = append(staged[name], plumbing.NewHash(fields[1]))
+		}
+	}
+	return staged, err
+}
+
+func (r *Repo) readIndex() (*index.Index, error) {
+	decoded := &index.Index{Version: 2}
+	file, err := os.Open(filepath.Join(r.gitDir, "index"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return decoded, nil
+	} else if err != nil {
+		return decoded, err
+	}
+	defer file.Close()
+	return decoded, index.NewDecoder(file).Decode(decoded)
+}
+
+// Stage makes the edits of a stored commit in the index, and leaves all else that is staged.
+func (r *Repo) Stage(ctx context.Context, edits []Edit) error {
+	stage := r.stageByHand
+	if hasSystemGit() {
+		// go-git cannot write a split or sparse index.
+		stage = func(edits []Edit) error { return r.stageWithGit(ctx, edits) }
+	}
+	if err := stage(edits); err != nil {
+		return fmt.Errorf("cannot update git's index: %w", err)
+	}
+	return nil
+}
+
+func (r *Repo) stageWithGit(ctx context.Context, edits []Edit) error {
+	var lines strings.Builder
+	for _, edit := range edits {
+		mode := "100644"
+		if edit.Remove {
+			mode = "0"
+		}
+		fmt.Fprintf(&lines, "%s %s\t%s\x00", mode, blobHash(edit.Data), r.fromTop(edit.Path))
+	}
+	if _, err := r.git(ctx, lines.String(), "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	// This only notes the files' times, without which `git diff-index` takes them for changed.
+	_, _ = r.git(ctx, "", "update-index", "-q", "--unmerged", "--refresh")
+	return nil
+}
+
+func (r *Repo) stageByHand(edits []Edit) error {
+	return replaceLocked(filepath.Join(r.gitDir, "index"), func(file *os.File) error {
+		decoded, err := r.readIndex()
+		if err != nil {
+			return err
+		}
+		edited := map[string]bool{}
+		for _, edit := range edits {
+			edited[r.fromTop(edit.Path)] = true
+		}
+		decoded.Entries = slices.DeleteFunc(decoded.Entries, func(entry *index.Entry) bool { return edited[entry.Name] })
+		for _, edit := range edits {
+			if !edit.Remove {
+				decoded.Entries = append(decoded.Entries, &index.Entry{Name: r.fromTop(edit.Path), Mode: filemode.Regular, Hash: blobHash(edit.Data)})
+			}
+		}
+		decoded.Cache = nil
+		return index.NewEncoder(file).Encode(decoded)
+	})
+}

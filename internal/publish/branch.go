@@ -1,0 +1,232 @@
+package publish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/ignore"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/tree"
+)
+
+// BranchOptions say which branch to publish to.
+type BranchOptions struct {
+	// Branch is by default the one that is checked out.
+	Branch string
+	// Remote is pushed to if Push is set.
+	Remote string
+	Push   bool
+	// Retries is how often to start again because the remote has moved.
+	Retries int
+	// Retrying hears of each such start.
+	Retrying func()
+}
+
+// BranchOutcome is the outcome of publishing to a branch.
+type BranchOutcome struct {
+	Outcome
+	// Branch is "" for a detached HEAD that is not pushed.
+	Branch string
+	// Commit is the branch's tip afterwards. It is not set for a change in a dry run.
+	Commit  gitrepo.Commit
+	Changes []tree.Change
+	// Held are the frozen instances.
+	Held []string
+}
+
+// branchJob is one call of ToBranch.
+type branchJob struct {
+	*sources
+	BranchOptions
+	// inCheckout is set if the work tree follows the branch, and isOnBranch if HEAD names it.
+	inCheckout, isOnBranch bool
+	// local is the tip in this clone, and tracking what it last heard of the remote's.
+	local, tracking gitrepo.Commit
+	// remote is nil without Push. source has no name if it is not known.
+	remote *gitrepo.Remote
+	source sourceBranch
+	// isUnrecorded is set once the remote has refused the record.
+	isUnrecorded bool
+}
+
+// plan is what one attempt means to do.
+type plan struct {
+	rendering
+	parent  gitrepo.Commit
+	changes []tree.Change
+	isDirty bool
+	// superseded says why nothing is to be done, or is "".
+	superseded string
+}
+
+// ToBranch commits a render, and nothing else, to a branch. With Push, the
+// clone changes only after the remote has.
+func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, error) {
+	j := &branchJob{sources: &sources{Job: job}, BranchOptions: opts}
+	if err := j.openRepo(job.Options.Offline && !opts.Push); errors.Is(err, gitrepo.ErrNoRepository) {
+		return BranchOutcome{}, diag.Errorf(diag.Position{}, "%s", err).WithHint("run `git init` and commit the sources, or publish with --oci")
+	} else if err != nil {
+		return BranchOutcome{}, err
+	}
+	defer j.repo.Close()
+	if err := j.aim(ctx); err != nil {
+		return BranchOutcome{}, err
+	}
+	if err := j.load(ctx); err != nil {
+		return BranchOutcome{}, err
+	}
+	if opts.Push {
+		return j.pushUntilDone(ctx)
+	}
+	return j.commitHere(ctx)
+}
+
+// aim settles which branch is meant, here and on the remote.
+func (j *branchJob) aim(ctx context.Context) (err error) {
+	if j.head == "" {
+		return diag.Errorf(diag.Position{}, "the git repository has no commit yet").WithHint("commit the sources first")
+	}
+	current := j.repo.Branch()
+	j.inCheckout = j.Branch == "" || j.Branch == current
+	j.Branch = cmp.Or(j.Branch, current)
+	j.isOnBranch = j.inCheckout && current != ""
+	if command := j.repo.Unfinished(); command != "" && j.inCheckout {
+		return diag.Errorf(diag.Position{}, "a git %s is under way", command).WithHint("finish or abort it first")
+	}
+	if j.Push {
+		if err := j.connect(ctx, current); err != nil {
+			return err
+		}
+	}
+	if j.inCheckout {
+		j.local = j.head
+	} else if j.local, err = j.repo.Tip(gitrepo.BranchRef(j.Branch)); err != nil {
+		return err
+	}
+	if !j.Push && !j.inCheckout && j.repo.IsCheckedOut(j.Branch) {
+		return diag.Errorf(diag.Position{}, "the branch %s is checked out in another work tree", j.Branch).
+			WithHint("a commit behind its back would look there like staged changes that undo it; switch that work tree to another branch")
+	}
+	if j.Branch != "" && gitrepo.CheckBranchName(j.Remote) == nil {
+		j.tracking, err = j.repo.Tip("refs/remotes/" + j.Remote + "/" + j.Branch)
+	}
+	return err
+}
+
+func (j *branchJob) commitHere(ctx context.Context) (BranchOutcome, error) {
+	parent, err := j.local, error(nil)
+	if !j.inCheckout {
+		// A fresh clone has the branch only as origin/NAME.
+		if parent, err = j.later(j.tracking, j.local); err != nil {
+			return BranchOutcome{}, err
+		}
+	}
+	p, err := j.plan(ctx, parent, view{})
+	if err != nil {
+		return BranchOutcome{}, err
+	}
+	outcome := j.outcome(p)
+	if p.superseded != "" {
+		return outcome, nil
+	}
+	if err := j.checkCheckout(ctx, p); err != nil || j.DryRun {
+		return outcome, err
+	}
+	if outcome.Commit, err = j.commit(ctx, p); err != nil {
+		return outcome, err
+	}
+	return outcome, j.follow(ctx, p, outcome.Commit)
+}
+
+// later returns first if it contains second, and else second.
+func (j *branchJob) later(first, second gitrepo.Commit) (gitrepo.Commit, error) {
+	if contains, err := j.repo.Contains(first, second); err != nil || contains {
+		return first, err
+	}
+	return second, nil
+}
+
+// plan renders on top of parent, and decides whether that may be published.
+func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) (plan, error) {
+	existing, err := j.published(ctx, parent)
+	if err != nil {
+		return plan{}, err
+	}
+	p := plan{parent: parent, rendering: j.render(ctx, existing, func(result *render.Result) diag.List {
+		if !j.inCheckout {
+			return nil // Sources that are published elsewhere do well to ignore rendered/.
+		}
+		return ignore.Check(j.Root, existing, result.Files)
+	})}
+	if ctx.Err() != nil {
+		return p, ctx.Err()
+	}
+	if p.result != nil {
+		p.changes = tree.Compare(existing.Files, p.result.Files)
+		if p.isDirty, err = j.isDirty(ctx, p.rendering); err != nil {
+			return p, err
+		}
+	}
+	// Old sources may well fail on a newer tree, as when it has one more cluster.
+	if !j.AllowOlder {
+		if p.superseded, err = j.supersededBy(ctx, p, seen); err != nil || p.superseded != "" {
+			return p, err
+		}
+	}
+	return p, p.problems.Err()
+}
+
+func (j *branchJob) supersededBy(ctx context.Context, p plan, seen view) (string, error) {
+	if seen.source != "" {
+		if reason, err := j.overtaken(ctx, j.source, seen.source, p.rendering); err != nil || reason != "" {
+			return reason, err
+		}
+	}
+	for _, last := range []gitrepo.Commit{readRecord(j.repo, seen.record).source, lastSource(j.repo, p.parent)} {
+		if isNewer, err := j.isNewer(ctx, last); err != nil || isNewer {
+			return fmt.Sprintf("%s was published from %s, which is newer", j.Branch, last.Short()), err
+		}
+		if j.Push && j.source.name == "" {
+			if isOlder, err := j.repo.Contains(j.head, last); err != nil || !isOlder {
+				return "", cmp.Or[error](err, diag.Errorf(diag.Position{}, "cannot tell whether %s is newer than %s, from which %s was published", j.head.Short(), last.Short(), j.Branch).
+					WithHint("name the branch that holds the sources with --source-branch and --source-remote, or pass --allow-older"))
+			}
+		}
+	}
+	return "", nil
+}
+
+func (j *branchJob) outcome(p plan) BranchOutcome {
+	outcome := BranchOutcome{Outcome: Outcome{Status: Superseded, Source: j.head, Reason: p.superseded}, Branch: j.Branch, Commit: p.parent}
+	if p.superseded != "" {
+		return outcome
+	}
+	outcome.Status, outcome.Changes, outcome.Warnings = Unchanged, p.changes, p.problems
+	for _, address := range p.result.Held {
+		outcome.Held = append(outcome.Held, address.String())
+	}
+	if len(p.changes) > 0 {
+		outcome.Status, outcome.Commit = Published, ""
+	}
+	return outcome
+}
+
+// commit stores the planned commit, or returns its parent if nothing changes.
+func (j *branchJob) commit(ctx context.Context, p plan) (gitrepo.Commit, error) {
+	if len(p.changes) == 0 {
+		return p.parent, nil
+	}
+	return j.repo.NewCommit(ctx, p.parent, editsOf(p.changes), commitMessage(j.head, p.isDirty, p.changes))
+}
+
+func editsOf(changes []tree.Change) []gitrepo.Edit {
+	edits := make([]gitrepo.Edit, len(changes))
+	for i, change := range changes {
+		edits[i] = gitrepo.Edit{Path: tree.Dir + "/" + change.Path, Data: change.Data, Remove: change.Action == tree.Removed}
+	}
+	return edits
+}

@@ -1,0 +1,129 @@
+package publish
+
+import (
+	"context"
+	"os"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/tree"
+)
+
+// checkCheckout makes sure, before anything is committed, that the work tree will be able to follow.
+func (j *branchJob) checkCheckout(ctx context.Context, p plan) error {
+	if !j.inCheckout || p.parent != j.head || len(p.changes) == 0 {
+		return nil
+	}
+	_, _, err := j.onDisk(ctx, p.existing, p.changes)
+	return err
+}
+
+// follow brings this clone's branch to commit, which holds the planned files.
+func (j *branchJob) follow(ctx context.Context, p plan, commit gitrepo.Commit) error {
+	if commit == j.local {
+		return nil
+	}
+	// These steps are short, and better finished than interrupted.
+	ctx = context.WithoutCancel(ctx)
+	ref := gitrepo.BranchRef(j.Branch)
+	if contains, err := j.repo.Contains(commit, j.local); err != nil {
+		return err
+	} else if !contains {
+		return diag.Errorf(diag.Position{}, "it has commits that %s on the remote lacks", j.Branch)
+	}
+	if !j.inCheckout {
+		if j.repo.IsCheckedOut(j.Branch) {
+			return diag.Errorf(diag.Position{}, "%s is checked out in another work tree", j.Branch).WithHint("run `git pull` there")
+		}
+		return j.repo.Move(ctx, ref, j.local, commit)
+	}
+	if !j.isOnBranch {
+		ref = "HEAD"
+	}
+	// The reference moves last. After a kill before that, work tree and index
+	// hold what the next publish wants them to.
+	if err := j.checkOut(ctx, p, commit); err != nil {
+		return err
+	}
+	return j.repo.Move(ctx, ref, j.head, commit)
+}
+
+func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit) (err error) {
+	committed, changes := p.existing, p.changes
+	if p.parent != j.head {
+		if committed, err = j.published(ctx, j.head); err != nil {
+			return err
+		}
+		changes = tree.Compare(committed.Files, p.result.Files)
+		if same, err := j.repo.SameExcept(ctx, j.head, commit, editsOf(changes)); err != nil {
+			return err
+		} else if !same {
+			return diag.Errorf(diag.Position{}, "%s has other new commits", j.Branch).WithHint("run `git pull`")
+		}
+	}
+	disk, pending, err := j.onDisk(ctx, committed, changes)
+	if err != nil {
+		return err
+	}
+	staged, err := tree.Stage(ctx, j.Root, disk, pending)
+	if err != nil {
+		return err
+	}
+	if err := staged.Commit(); err != nil {
+		return err
+	}
+	return j.repo.Stage(ctx, editsOf(changes))
+}
+
+// onDisk returns rendered/ in the work tree, and those of the changes to the
+// committed one that it still lacks. As git does, it refuses to replace what is
+// in no commit.
+func (j *branchJob) onDisk(ctx context.Context, committed *tree.Tree, changes []tree.Change) (*tree.Tree, []tree.Change, error) {
+	disk, err := tree.Read(ctx, os.DirFS(j.Root))
+	if err != nil {
+		return nil, nil, err
+	}
+	present, before, wanted := tree.Files{}, tree.Files{}, tree.Files{}
+	for _, change := range changes {
+		if data, ok := disk.Files[change.Path]; ok {
+			present[change.Path] = data
+		} else if data := disk.Foreign[change.Path].Data; data != nil {
+			present[change.Path] = data
+		}
+		if data, ok := committed.Files[change.Path]; ok {
+			before[change.Path] = data
+		}
+		if change.Action != tree.Removed {
+			wanted[change.Path] = change.Data
+		}
+	}
+	problems := disk.Obstacles(wanted)
+	pending := tree.Compare(present, wanted)
+	if edited := editedAmong(pending, tree.Compare(before, present)); len(edited) > 0 {
+		problems.Add(diag.Errorf(diag.Position{}, "publishing would overwrite uncommitted changes to %s", diag.Enumerate(edited, 3)).
+			WithHint("if they are only an earlier render, run `platen render` first"))
+	}
+	staged, err := j.repo.StagedAgainst(ctx, j.head, editsOf(changes))
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(staged) > 0 {
+		problems.Add(diag.Errorf(diag.Position{}, "publishing would overwrite staged changes to %s", diag.Enumerate(staged, 3)).
+			WithHint("commit them, or run `git restore --staged %s`", tree.Dir))
+	}
+	return disk, pending, problems.Err()
+}
+
+// editedAmong returns the files that pending touches and that the user has added or changed.
+func editedAmong(pending, byUser []tree.Change) (names []string) {
+	isEdited := map[string]bool{}
+	for _, change := range byUser {
+		isEdited[change.Path] = change.Action != tree.Removed
+	}
+	for _, change := range pending {
+		if isEdited[change.Path] {
+			names = append(names, tree.Dir+"/"+change.Path)
+		}
+	}
+	return names
+}

@@ -1,0 +1,101 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/tree"
+)
+
+// sourceBranch is where newer sources appear.
+type sourceBranch struct {
+	remote *gitrepo.Remote
+	name   string
+}
+
+func (b sourceBranch) String() string { return b.name + " on " + b.remote.String() }
+
+// look fetches the branch with the history that leads to what the clone has. It
+// returns the zero Commit if there is no such branch, or it holds no sources.
+func (s *sources) look(ctx context.Context, b sourceBranch) (gitrepo.Commit, error) {
+	tips, err := b.remote.Tips(ctx, gitrepo.BranchRef(b.name))
+	tip := tips[gitrepo.BranchRef(b.name)]
+	if err != nil || tip == "" {
+		return "", err
+	}
+	if err := b.remote.Fetch(ctx, false, tip); err != nil {
+		return "", err
+	}
+	fsys, err := s.repo.FS(ctx, tip)
+	if err == nil {
+		_, err = fs.Lstat(fsys, "cue.mod")
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return tip, err
+}
+
+// mustLook is look for a branch that has to hold sources.
+func (s *sources) mustLook(ctx context.Context, b sourceBranch) (gitrepo.Commit, error) {
+	tip, err := s.look(ctx, b)
+	if err == nil && tip == "" {
+		err = diag.Errorf(diag.Position{}, "%s has no branch %s with these sources", b.remote, b.name).
+			WithHint("--source-branch and --source-remote name the branch that the sources are merged into")
+	}
+	return tip, err
+}
+
+// fork returns the last commit that head and tip share, or the zero Commit if
+// the clone shows none.
+func (s *sources) fork(tip gitrepo.Commit) (gitrepo.Commit, error) {
+	base, err := s.repo.MergeBase(s.head, tip)
+	if errors.Is(err, gitrepo.ErrHistoryCut) {
+		return "", nil
+	}
+	return base, err
+}
+
+func (s *sources) changedBetween(ctx context.Context, from, to gitrepo.Commit) (bearing, error) {
+	differences, err := s.repo.Differences(ctx, from, to, tree.Dir)
+	return s.inputs.bearingOf(differences), err
+}
+
+// overtaken says which source changes the tip of b has and head lacks, or returns "".
+func (s *sources) overtaken(ctx context.Context, b sourceBranch, tip gitrepo.Commit, r rendering) (string, error) {
+	base, err := s.fork(tip)
+	if err != nil || base == tip {
+		return "", err
+	}
+	if base != "" && base != s.head {
+		// Both sides have commits of their own, and only the other side's count.
+		if theirs, err := s.changedBetween(ctx, base, tip); err != nil || theirs.isEmpty() {
+			return "", err
+		}
+	}
+	changed, err := s.changedBetween(ctx, s.head, tip)
+	if err != nil {
+		return "", err
+	}
+	names := s.matter(ctx, changed, tip, r)
+	if len(names) == 0 {
+		return "", nil
+	}
+	return fmt.Sprintf("%s is at %s, with newer source changes (%s)", b, tip.Short(), diag.Enumerate(names, 3)), nil
+}
+
+// isNewer reports whether other is known to follow head, by more than published
+// renders. Whatever changed, it may have been the version of platen or its flags.
+func (s *sources) isNewer(ctx context.Context, other gitrepo.Commit) (bool, error) {
+	if other == "" || other == s.head {
+		return false, nil
+	}
+	if follows, err := s.repo.Contains(other, s.head); err != nil || !follows {
+		return false, err
+	}
+	return s.repo.DiffersBeyond(ctx, s.head, other, tree.Dir)
+}

@@ -1,0 +1,184 @@
+// Package publish renders a commit's sources to where Flux reads: a git branch
+// or an OCI artifact.
+package publish
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/tree"
+)
+
+// Job is what every kind of publishing starts from.
+type Job struct {
+	// Root is the folder that holds cue.mod, and Files reads it. The caller holds its tree.Lock.
+	Root  string
+	Files fs.FS
+	// Options and Request are those of the render. Charts are always locked, and
+	// Request.Existing is what was published before.
+	Options render.Options
+	Request render.Request
+	// Strict makes the render's warnings errors.
+	Strict bool
+	// AllowDirty publishes sources that are not committed.
+	AllowDirty bool
+	// AllowOlder publishes although newer sources exist.
+	AllowOlder bool
+	// DryRun finds out what would happen, and stops there.
+	DryRun bool
+	// SourceRemote and SourceBranch say where newer sources would appear.
+	SourceRemote, SourceBranch string
+}
+
+// Status is how a publish ended.
+type Status string
+
+// A publish changes what Flux sees, finds nothing to change, or gives way to newer sources.
+const (
+	Published  Status = "published"
+	Unchanged  Status = "unchanged"
+	Superseded Status = "superseded"
+)
+
+// Outcome is what a publish did, or in a dry run would do.
+type Outcome struct {
+	Status Status
+	// Source is the commit whose sources were rendered.
+	Source gitrepo.Commit
+	// Reason says why the publish is superseded.
+	Reason string
+	// Warnings are set even if the publish fails.
+	Warnings diag.List
+}
+
+// sources is the work tree's platform, and the commit that it claims to be.
+type sources struct {
+	Job
+	// repo is nil outside a git repository.
+	repo      *gitrepo.Repo
+	head      gitrepo.Commit
+	inputs    *inputs
+	workspace *render.Workspace
+	// opening are the warnings from loading the platform.
+	opening diag.List
+}
+
+// rendering is one render of the sources.
+type rendering struct {
+	existing *tree.Tree
+	// result is nil if problems has errors.
+	result   *render.Result
+	problems diag.List
+}
+
+func (s *sources) load(ctx context.Context) error {
+	s.Options.Locked = true
+	s.inputs = newInputs(s.Files)
+	s.workspace, s.opening = render.Open(ctx, s.inputs, s.Options)
+	return s.opening.Err()
+}
+
+func (s *sources) openRepo(offline bool) (err error) {
+	if s.repo, err = gitrepo.Open(s.Root, gitrepo.Options{Env: s.Options.Env, Offline: offline}); err != nil {
+		return err
+	}
+	if s.head, err = s.repo.Resolve("HEAD"); err != nil {
+		s.repo.Close()
+	}
+	return err
+}
+
+// published returns the rendered/ of a commit.
+func (s *sources) published(ctx context.Context, commit gitrepo.Commit) (*tree.Tree, error) {
+	fsys, err := s.repo.FS(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	return tree.Read(ctx, fsys)
+}
+
+// render renders on top of existing. Any of checks can object to the files.
+func (s *sources) render(ctx context.Context, existing *tree.Tree, checks ...func(*render.Result) diag.List) rendering {
+	request := s.Request
+	request.Existing = existing
+	result, problems := s.workspace.Render(ctx, request)
+	problems.Add(s.opening...)
+	if result != nil {
+		problems.Add(existing.Obstacles(result.Files)...)
+		for _, check := range checks {
+			problems.Add(check(result)...)
+		}
+	}
+	if s.Strict {
+		problems = problems.Strict()
+	}
+	if problems.HasErrors() {
+		result = nil
+	}
+	return rendering{existing: existing, result: result, problems: problems}
+}
+
+// matter returns the paths of b that make the sources of commit others than those rendered.
+func (s *sources) matter(ctx context.Context, b bearing, commit gitrepo.Commit, r rendering) []string {
+	if len(b.certain) > 0 || b.isEmpty() || r.result != nil && s.rendersTheSame(ctx, commit, r) {
+		return b.certain
+	}
+	return b.possible
+}
+
+func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, r rendering) bool {
+	fsys, err := s.repo.FS(ctx, commit)
+	if err != nil {
+		return false
+	}
+	workspace, _ := render.Open(ctx, fsys, s.Options)
+	if workspace == nil {
+		return false
+	}
+	request := s.Request
+	request.Existing = r.existing
+	other, _ := workspace.Render(ctx, request)
+	return other != nil && len(tree.Compare(other.Files, r.result.Files)) == 0
+}
+
+// isDirty reports whether the render came from anything that head lacks, which
+// is an error unless it is allowed.
+func (s *sources) isDirty(ctx context.Context, r rendering) (bool, error) {
+	names, err := s.uncommitted(ctx, r)
+	if err != nil || len(names) == 0 || s.AllowDirty {
+		return len(names) > 0, err
+	}
+	return true, diag.Errorf(diag.Position{}, "sources have uncommitted changes: %s", diag.Enumerate(names, 5)).
+		WithHint("commit them, so that what is published can be traced to a commit, or pass --allow-dirty")
+}
+
+func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error) {
+	read, listed := s.inputs.snapshot()
+	status, err := s.repo.Status(ctx, s.head, read)
+	if err != nil {
+		return nil, fmt.Errorf("cannot compare the sources with HEAD: %w", err)
+	}
+	committed, err := s.repo.FS(ctx, s.head)
+	if err != nil {
+		return nil, err
+	}
+	var missing []gitrepo.Difference
+	for dir, names := range listed {
+		entries, _ := fs.ReadDir(committed, dir) // The folder may be new, or a submodule.
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			if _, found := slices.BinarySearch(names, entry.Name()); !found && name != tree.Dir {
+				missing = append(missing, gitrepo.Difference{Path: name})
+			}
+		}
+	}
+	b := s.inputs.bearingOf(missing)
+	b.certain, b.possible = append(b.certain, status.Changed...), append(b.possible, status.Ignored...)
+	return slices.Sorted(slices.Values(s.matter(ctx, b, s.head, r))), nil
+}
