@@ -100,7 +100,8 @@ func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err e
 }
 
 func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
-	j.remote.Know(j.local, j.tracking)
+	kept, _ := j.repo.Tip(recordRef(j.Branch))
+	j.remote.Know(j.local, j.tracking, kept)
 	seen, err := j.observe(ctx, true)
 	if err != nil {
 		return BranchOutcome{}, err
@@ -244,6 +245,11 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 	}
 	if err := j.remote.Push(ctx, j.usesRecord(), updates...); err != nil {
 		return pushFailure{error: err, wasOnlyRecord: commit == seen.tip}
+	}
+	if last := updates[len(updates)-1]; last.Ref == recordRef(j.Branch) {
+		// The copy only spares the next publish a fetch.
+		kept, _ := j.repo.Tip(last.Ref)
+		_ = j.repo.Move(ctx, last.Ref, kept, last.To)
 	}
 	return nil
 }

@@ -29,8 +29,7 @@ type RegistryOptions struct {
 	// Cluster takes the place of the job's selection: an artifact replaces the
 	// one before it, so it holds a whole cluster.
 	Cluster string
-	// URL is oci://HOST/PATH[:TAG].
-	URL string
+	To      remote.Location
 	// BeforePush, if set, can object to the cluster.
 	BeforePush func(*spec.Cluster) error
 }
@@ -38,8 +37,7 @@ type RegistryOptions struct {
 // RegistryOutcome is the outcome of publishing an artifact.
 type RegistryOutcome struct {
 	Outcome
-	// URL has its tag.
-	URL, Digest string
+	Digest string
 }
 
 // registryJob is one call of ToRegistry.
@@ -52,20 +50,16 @@ type registryJob struct {
 // ToRegistry pushes the render of a cluster as a Flux artifact. It writes
 // nothing to the repository, which need not be a git repository.
 func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome RegistryOutcome, err error) {
-	location, err := remote.ParseLocation(opts.URL)
-	if err != nil {
-		return outcome, err
-	}
 	j := &registryJob{sources: &sources{Job: job}}
 	if err := j.openRepo(job.Options.Offline); err == nil {
 		defer j.repo.Close()
 	} else if !errors.Is(err, gitrepo.ErrNoRepository) {
 		return outcome, err
 	}
-	if err := j.open(ctx, opts.Cluster, location); err != nil {
+	if err := j.open(ctx, opts.Cluster, opts.To); err != nil {
 		return outcome, err
 	}
-	outcome = RegistryOutcome{Outcome: Outcome{Status: Superseded, Source: j.head}, URL: location.String()}
+	outcome = RegistryOutcome{Outcome: Outcome{Status: Superseded, Source: j.head}}
 	packed, r, err := j.pack(ctx)
 	if err != nil {
 		return outcome, err
@@ -164,7 +158,9 @@ func (j *registryJob) existing(ctx context.Context, local *tree.Tree) (*tree.Tre
 }
 
 // inArtifact returns where the cluster's Kustomizations expect a path of rendered/.
-func (j *registryJob) inArtifact(name string) string { return path.Join(j.cluster.Flux.Path, name) }
+func (j *registryJob) inArtifact(name string) string {
+	return path.Join("/", j.cluster.Flux.Path, name)[1:]
+}
 
 // contents returns the cluster's folder. What platen did not write belongs to
 // it: without flux-system/, Flux would remove itself.
