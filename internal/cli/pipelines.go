@@ -1,12 +1,101 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/pipeline"
+)
 
 // pipelineFlags are the flags of `init` that write CI pipelines.
-type pipelineFlags struct{}
+type pipelineFlags struct {
+	*app
+	cmd             *cobra.Command
+	system, renders choice
+	opts            pipeline.Options
+}
 
-func (a *app) addPipelineFlags(*cobra.Command) *pipelineFlags { return &pipelineFlags{} }
+func (a *app) addPipelineFlags(cmd *cobra.Command) *pipelineFlags {
+	f := &pipelineFlags{
+		app: a, cmd: cmd,
+		system:  choice{allowed: []string{pipeline.GitHub, pipeline.GitLab}},
+		renders: choice{value: "merge", allowed: []string{"merge", "commit"}},
+	}
+	flags := cmd.Flags()
+	flags.Var(&f.system, "ci", "also write the pipelines for a CI `SYSTEM`: github, gitlab")
+	flags.Var(&f.renders, "ci-render", "`WHEN` rendered/ is written: on merge, by CI; or with each commit, by its author")
+	flags.StringVar(&f.opts.SourceBranch, "ci-source-branch", "", "the branch `NAME` that changes are merged into (default: origin's HEAD, else main)")
+	flags.StringVar(&f.opts.PublishBranch, "ci-publish-branch", "", "the branch `NAME` that Flux follows (default: the source branch)")
+	flags.StringVar(&f.opts.URL, "ci-platen-url", "", "the `URL` of platen's release archive (default: the CI variable PLATEN_URL)")
+	flags.StringVar(&f.opts.SHA256, "ci-platen-sha256", "", "that archive's `CHECKSUM` (default: the CI variable PLATEN_SHA256)")
+	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions(f.system.allowed, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("ci-render", cobra.FixedCompletions(f.renders.allowed, cobra.ShellCompDirectiveNoFileComp))
+	return f
+}
 
-func (f *pipelineFlags) check() error { return nil }
+func (f *pipelineFlags) check() error {
+	problems := diag.From(f.opts.Check(), diag.Position{})
+	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if strings.HasPrefix(flag.Name, "ci-") && f.system.value == "" {
+			problems.Add(diag.Errorf(diag.Position{}, "--%s needs --ci", flag.Name))
+		}
+	})
+	for _, name := range []string{f.opts.SourceBranch, f.opts.PublishBranch} {
+		if name != "" && !problems.HasErrors() {
+			problems.Add(diag.From(gitrepo.CheckBranchName(name), diag.Position{})...)
+		}
+	}
+	return problems.Err()
+}
 
-func (f *pipelineFlags) write(string) error { return nil }
+// write puts the pipelines at the top of the git repository, where CI systems look.
+func (f *pipelineFlags) write(root string) error {
+	if f.system.value == "" {
+		return nil
+	}
+	opts, top := f.opts, root
+	opts.System, opts.RendersOnMerge, opts.Root = f.system.value, f.renders.value == "merge", "."
+	if repo, err := gitrepo.Open(root, gitrepo.Options{Env: f.Env}); err == nil {
+		defer repo.Close()
+		top, opts.Root = repo.Top()
+		opts.SourceBranch = cmp.Or(opts.SourceBranch, repo.MainBranch())
+	}
+	opts.SourceBranch = cmp.Or(opts.SourceBranch, "main")
+	files, err := pipeline.Files(opts)
+	if err != nil {
+		return err
+	}
+	if err := f.writeScaffold(top, files); err != nil {
+		return err
+	}
+	f.printSettings(top, opts)
+	return nil
+}
+
+// printSettings says what the pipelines still need.
+func (f *pipelineFlags) printSettings(top string, opts pipeline.Options) {
+	var variables []string
+	if opts.URL == "" {
+		variables = append(variables, "PLATEN_URL")
+	}
+	if opts.SHA256 == "" {
+		variables = append(variables, "PLATEN_SHA256")
+	}
+	if opts.System == pipeline.GitLab {
+		variables = append(variables, "PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN")
+		if main, _ := os.ReadFile(filepath.Join(top, pipeline.GitLabMain)); !strings.Contains(string(main), pipeline.GitLabFile) {
+			fmt.Fprintf(f.Stdout, "next: add `local: %s` under include in %s\n", pipeline.GitLabFile, pipeline.GitLabMain)
+		}
+	}
+	if len(variables) > 0 {
+		fmt.Fprintf(f.Stdout, "next: set the CI variables %s; the top of the pipeline says to what\n", strings.Join(variables, ", "))
+	}
+}

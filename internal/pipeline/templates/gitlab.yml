@@ -1,0 +1,94 @@
+# Reviews each merge request with platen, and publishes each merge.
+#
+# It takes two project access tokens, as masked CI/CD variables:
+#   PLATEN_PUSH_TOKEN     scope write_repository, a role that may push to <% or .PublishBranch .SourceBranch %>; protected
+#   PLATEN_COMMENT_TOKEN  scope api, role Reporter; without it there is no comment
+
+.platen:
+  image: alpine:3
+  variables:
+    # A release archive of platen for Linux, and its checksum. CI/CD variables of these names win.
+    PLATEN_URL: <% quote .URL %>
+    PLATEN_SHA256: <% quote .SHA256 %>
+<%- if .RendersOnMerge %>
+    # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
+    REMOVE_CLUSTERS: ""
+<%- end %>
+    PLATEN_CACHE_DIR: $CI_PROJECT_DIR/.platen-cache
+  cache:
+    key: platen
+    paths: [.platen-cache]
+  before_script:
+    - apk add --no-cache curl git
+    - |
+      <% script "install" 6 %>
+      export PATH="$tools:$PATH"
+
+platen:review:
+  extends: .platen
+  stage: test
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+    REPORT: platen-diff
+  script:
+    - |
+      BASE=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+      <% script "diff" 6 %>
+    - |
+      <% script "check" 6 %>
+  artifacts:
+    when: always
+    expose_as: platen diff
+    paths: [platen-diff/]
+
+# This job has a token, so it checks nothing out, and does not run for a fork.
+platen:comment:
+  image: alpine:3
+  stage: test
+  needs: ["platen:review"]
+  interruptible: true
+  resource_group: platen-comment-$CI_MERGE_REQUEST_IID
+  rules:
+    - if: $CI_MERGE_REQUEST_IID && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID && $PLATEN_COMMENT_TOKEN
+      when: always
+  variables:
+    GIT_STRATEGY: none
+    PAGE: $CI_PIPELINE_URL
+  before_script:
+    - apk add --no-cache curl jq
+  script:
+    - |
+      cd platen-diff
+      api() { curl --fail --silent --show-error --header "Authorization: Bearer $PLATEN_COMMENT_TOKEN" --header 'Content-Type: application/json' "$@"; }
+      comments="$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
+      api "$CI_API_V4_URL/user" > user.json
+      me=$(jq --raw-output .username user.json)
+      <% script "find comment" 6 %>
+      if [ -n "$id" ]; then
+        api --request PUT --data-binary @comment.json "$comments/$id" > /dev/null
+      else
+        api --data-binary @comment.json "$comments" > /dev/null
+      fi
+
+platen:publish:
+  extends: .platen
+  stage: deploy
+  interruptible: false
+  resource_group: platen-publish
+  rules:
+    # What platen commits starts no further publish.
+    - if: $CI_COMMIT_BRANCH == <% quote .SourceBranch %> && $CI_COMMIT_AUTHOR !~ /^platen </
+  variables:
+    GIT_AUTHOR_NAME: platen
+  script:
+    # A credential helper keeps the token out of URLs, command lines and files.
+    - |
+      : "${PLATEN_PUSH_TOKEN:?set it to a token that may push}"
+      export GIT_CONFIG_COUNT=2
+      export GIT_CONFIG_KEY_0=credential.helper GIT_CONFIG_VALUE_0=
+      export GIT_CONFIG_KEY_1="credential.$CI_SERVER_URL.helper" GIT_CONFIG_VALUE_1='!f() { echo "password=$PLATEN_PUSH_TOKEN"; }; f'
+      remote="${CI_PROJECT_URL%%://*}://oauth2@${CI_PROJECT_URL#*://}.git"
+      <% template "platen" . %> publish --push --remote "$remote" --source-branch <% .SourceBranch %><% template "target" . %>
