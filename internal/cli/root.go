@@ -62,9 +62,6 @@ func Run(ctx context.Context, process Process) (status int) {
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
 	a.printProblems(diag.From(err, diag.Position{}).Merged())
 	return int(exitFailed)
 }

@@ -2,6 +2,7 @@ package diag
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ func From(err error, fallback Position) List {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, context.Canceled):
+		return List{{Severity: Error, Message: "interrupted"}}
 	case errors.As(err, &list):
 		list = slices.Clone(list)
 	case errors.As(err, &problem):

@@ -147,7 +147,7 @@ func (f fault) explain(root cue.Value) (message, hint string) {
 		message = withoutValues(message)
 	}
 	if len(message) > maxMessage {
-		message = strings.ToValidUTF8(message[:maxMessage], "") + "..."
+		message = strings.ToValidUTF8(message[:maxMessage/2]+" ... "+message[len(message)-maxMessage/2:], "")
 	}
 	switch {
 	case message == "field not allowed" && len(f.path) > 0:

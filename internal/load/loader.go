@@ -95,7 +95,7 @@ func (l *Loader) instance(view overlay, dir, name string, tags []string) *build.
 		ModuleRoot: "/",
 		Package:    name,
 		Tags:       tags,
-		Registry:   l.modules,
+		Registry:   registry{modules: l.modules, view: view},
 	})[0]
 }
 

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"cuelang.org/go/cue/ast"
+	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/mod/modconfig"
 	"cuelang.org/go/mod/modfile"
 	"cuelang.org/go/mod/module"
@@ -23,16 +25,16 @@ const modulesDir = ".cue-modules"
 // fetchTimeout bounds one request for a module.
 const fetchTimeout = 2 * time.Minute
 
-// modules is a CUE registry that mounts what it fetches below modulesDir.
+// modules fetches CUE modules, and mounts them below modulesDir.
 type modules struct {
 	// ctx is kept because CUE's loader passes none of its own.
-	ctx      context.Context
-	registry modconfig.Registry
-	mounts   sync.Map // folder to fs.FS
+	ctx    context.Context
+	remote modconfig.Registry
+	mounts sync.Map // folder to fs.FS
 }
 
 func newModules(ctx context.Context, opts Options) *modules {
-	return &modules{ctx: ctx, registry: &modconfig.LazyRegistry{New: func() (modconfig.CachedRegistry, error) {
+	return &modules{ctx: ctx, remote: &modconfig.LazyRegistry{New: func() (modconfig.CachedRegistry, error) {
 		config := &modconfig.Config{Env: opts.Env, ClientType: "platen"}
 		if opts.Offline {
 			config.Transport = offline{}
@@ -50,25 +52,31 @@ func (offline) RoundTrip(*http.Request) (*http.Response, error) {
 func (m *modules) ModFile(_ context.Context, version module.Version) (*modfile.File, error) {
 	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
 	defer cancel()
-	return m.registry.ModFile(ctx, version)
+	return m.remote.ModFile(ctx, version)
 }
 
 func (m *modules) ModuleVersions(_ context.Context, modulePath string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
 	defer cancel()
-	return m.registry.ModuleVersions(ctx, modulePath)
+	return m.remote.ModuleVersions(ctx, modulePath)
 }
 
-func (m *modules) Fetch(_ context.Context, version module.Version) (module.SourceLoc, error) {
+// registry is the modules as one overlay sees them.
+type registry struct {
+	*modules
+	view overlay
+}
+
+func (m registry) Fetch(_ context.Context, version module.Version) (module.SourceLoc, error) {
 	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
 	defer cancel()
-	location, err := m.registry.Fetch(ctx, version)
+	location, err := m.remote.Fetch(ctx, version)
 	if err != nil {
 		return location, err
 	}
 	dir := path.Join(modulesDir, version.String())
 	m.mounts.Store(dir, location.FS)
-	return module.SourceLoc{FS: mounted{FS: location.FS, dir: dir}, Dir: location.Dir}, nil
+	return module.SourceLoc{FS: mounted{FS: location.FS, dir: dir, view: m.view}, Dir: location.Dir}, nil
 }
 
 func (m *modules) route(name string) (fs.FS, string, error) {
@@ -83,8 +91,21 @@ func (m *modules) route(name string) (fs.FS, string, error) {
 // mounted tells CUE's loader where in the overlay a module is.
 type mounted struct {
 	fs.FS
-	dir string
+	dir  string
+	view overlay
 }
+
+// ReadCUEFile lets CUE's search for dependencies see the rewritten imports too.
+func (m mounted) ReadCUEFile(name string, config parser.Config) (*ast.File, error) {
+	data, err := fs.ReadFile(m.FS, name)
+	if err != nil {
+		return nil, err
+	}
+	return m.view.parseFile(path.Join(m.dir, name), data, config)
+}
+
+// IsDirWithCUEFiles completes module.ReadCUEFS; the error makes CUE look for itself.
+func (m mounted) IsDirWithCUEFiles(string) (bool, error) { return false, errors.ErrUnsupported }
 
 func (m mounted) OSRoot() string { return "/" + m.dir }
 

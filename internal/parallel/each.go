@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -9,13 +10,13 @@ import (
 )
 
 // Each calls do for every index below count, on up to workers goroutines or,
-// for 0, one per core. It starts no more calls once ctx is done or one has
+// for 0, one per core. It starts no more calls once the context is done or one has
 // failed, and returns the first such error.
-func Each(ctx context.Context, workers, count int, do func(index int) error) error {
+func Each(parent context.Context, workers, count int, do func(index int) error) error {
 	if workers <= 0 {
 		workers = runtime.GOMAXPROCS(0)
 	}
-	ctx, stop := context.WithCancelCause(ctx)
+	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	var (
 		next  atomic.Int64
@@ -31,5 +32,5 @@ func Each(ctx context.Context, workers, count int, do func(index int) error) err
 		})
 	}
 	group.Wait()
-	return context.Cause(ctx)
+	return cmp.Or(parent.Err(), context.Cause(ctx))
 }

@@ -107,8 +107,11 @@ func withoutCopies(objects []*manifest.Object) ([]*manifest.Object, diag.List) {
 		case first == nil || id.Name == "":
 			seen[id], unique = o, append(unique, o)
 		case !o.IsCRD() || !manifest.Equal(first.Fields, o.Fields):
-			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).
-				WithHint("the other is from %s; rename one, or turn it off at its source", first.Position()))
+			hint := "the other is from " + first.Position().String() + "; rename one, or turn it off at its source"
+			if first.Position() == o.Position() {
+				hint = "this source gives one name twice, in a loop or for two releases; set another name for one of them"
+			}
+			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).WithHint("%s", hint))
 		}
 	}
 	return unique, problems

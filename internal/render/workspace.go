@@ -133,7 +133,7 @@ func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T
 		}
 	case <-ctx.Done():
 	}
-	return nil, diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+	return nil, diag.From(ctx.Err(), diag.Position{})
 }
 
 func recoverInto(problems *diag.List, at diag.Position) {
