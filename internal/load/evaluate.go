@@ -102,8 +102,8 @@ func unknownSetting(path manifest.Path, setting *node, parent cue.Value) diag.Pr
 
 // describe reports a fault in config at the platform's line, where it can be mended.
 func (e evaluation) describe(err error, value cue.Value, fallback diag.Position) diag.List {
-	var problems diag.List
-	for _, f := range faults(err) {
+	problems, others := e.refusals(faults(err), value)
+	for _, f := range others {
 		if len(f.path) > 1 && f.path[0].Key == "config" {
 			problems.Add(e.describeSetting(f, value))
 		} else {

@@ -60,6 +60,8 @@ type cuePackage struct {
 	outline  *outline
 	tags     []string
 	problems diag.List
+	// errorCalls are the places where the package refuses in its own words.
+	errorCalls map[diag.Position]bool
 }
 
 func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
@@ -83,6 +85,7 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 		return pkg
 	}
 	pkg.problems.Add(strayFiles(files, dir, name, built)...)
+	pkg.errorCalls = errorCalls(built)
 	pkg.value, pkg.outline = cuecontext.New().BuildInstance(built), newOutline(built.Files)
 	return pkg
 }
