@@ -253,6 +253,9 @@ func describeLoadError(err error, fallback diag.Position) diag.List {
 			f.path, f.message = nil, regexp.MustCompile(`import failed: |/\S+:\d+:\d+: `).ReplaceAllString(cause, "")
 		}
 		problem := f.problem(cue.Value{}, fallback)
+		if strings.Contains(problem.Message, `cannot find package "platen.dev/types/`) {
+			problem.Hint = "`platen types` writes it; take the import out until that has run"
+		}
 		problem.Message = strings.NewReplacer(" /", " ", `"/`, `"`).Replace(problem.Message)
 		if !slices.ContainsFunc(problems, func(p diag.Problem) bool { return p.Position.File == problem.Position.File }) {
 			problems.Add(problem)

@@ -31,10 +31,14 @@ type node struct {
 	pos   token.Pos
 }
 
-// position gives a position's file from the root, and nothing within the schema.
+// typesDir holds what `platen types` writes.
+const typesDir = "cue.mod/gen/platen.dev/types"
+
+// position gives a position's file from the root, and nothing within the schema
+// or the generated types, where users have nothing to mend.
 func position(pos token.Pos) diag.Position {
 	file := realPath(pos.Filename())
-	if !pos.IsValid() || file == "" || within(file, platen.SchemaDir) {
+	if !pos.IsValid() || file == "" || within(file, platen.SchemaDir) || within(file, typesDir) {
 		return diag.Position{}
 	}
 	at := pos.Position()

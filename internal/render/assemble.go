@@ -96,7 +96,7 @@ func (r *run) produce(ctx context.Context, d *draft, timing *InstanceTiming) {
 func (r *run) releases(ctx context.Context, d *draft) []*helm.Output {
 	var outputs []*helm.Output
 	for _, release := range d.component.Releases {
-		chart, problems := r.Charts.Load(ctx, d.files, release.Chart)
+		chart, problems := r.loadChart(ctx, d.files, release.Chart)
 		if d.problems.Add(problems...); chart == nil {
 			continue
 		}
@@ -113,4 +113,13 @@ func (r *run) releases(ctx context.Context, d *draft) []*helm.Output {
 		}
 	}
 	return outputs
+}
+
+// loadChart leaves the job's core to another while it may be waiting for the network.
+func (r *run) loadChart(ctx context.Context, files *source.FS, ref spec.Chart) (*charts.Chart, diag.List) {
+	if ref.Repo != "" {
+		<-r.cores
+		defer func() { r.cores <- struct{}{} }()
+	}
+	return r.Charts.Load(ctx, files, ref)
 }

@@ -1,10 +1,15 @@
 package render
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 
 	"platen.dev/platen/internal/parallel"
 )
+
+// downloaders is how many jobs may wait for a chart while others use the cores.
+const downloaders = 16
 
 // build gives every job its output. An object of a custom kind can be finished
 // only once its CRD is known, and any instance may hold that. Instances outside
@@ -14,6 +19,7 @@ import (
 func (r *run) build(ctx context.Context) error {
 	r.total = len(r.jobs(func(j *job) bool { return j.state == selected }))
 	r.keyPrefix = r.sharedKey()
+	r.cores = make(chan struct{}, cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)))
 	inProject := func(j *job) bool { return j.state == selected && j.instance.Address.Project != "" }
 	for _, wave := range []struct {
 		takes func(*job) bool
@@ -27,7 +33,9 @@ func (r *run) build(ctx context.Context) error {
 		{takes: (*job).isOutdated, do: r.redo},
 	} {
 		jobs := r.jobs(wave.takes)
-		err := parallel.Each(ctx, r.opts.Workers, len(jobs), func(i int) error {
+		err := parallel.Each(ctx, cap(r.cores)+downloaders, len(jobs), func(i int) error {
+			r.cores <- struct{}{}
+			defer func() { <-r.cores }()
 			defer recoverInto(&jobs[i].failure, jobs[i].instance.Position)
 			wave.do(ctx, jobs[i])
 			return nil

@@ -93,7 +93,9 @@ type run struct {
 	done       atomic.Int64
 	total      int
 	keyPrefix  []byte
-	crdFiles   parallel.Once[string, crdFile]
+	// cores has an element for each job that is computing.
+	cores    chan struct{}
+	crdFiles parallel.Once[string, crdFile]
 }
 
 func (r *run) render(ctx context.Context) (*Result, diag.List) {

@@ -1,0 +1,383 @@
+// Written by platen; `platen types` replaces this file.
+
+// Package platen is the schema of a platen repository. platen evaluates with
+// the copy in its binary; the one under cue.mod is for editors and for cue.
+package platen
+
+// #Platform is the package in platform/.
+#Platform: {
+	// Defaults for every generated Flux Kustomization.
+	flux?: #Flux
+	// The clusters, by name. A name is a DNS label.
+	clusters?: [string]: #Cluster
+	// The projects, by name. A name is a DNS label.
+	projects?: [string]: #Project
+	// Rules that the rendered objects must satisfy, by name.
+	policies?: [string]: #Policy
+	// How to reach chart repositories, by the start of their URL.
+	repositories?: [string]: #RepositoryAccess
+}
+
+// #Cluster is one Kubernetes cluster, rendered into rendered/NAME.
+#Cluster: {
+	// The Kubernetes version: "1.34", "1.34.2" or "v1.34.2".
+	kubeVersion!: string
+	// APIs beyond the built-in ones, as group/version or group/version/Kind,
+	// for the .Capabilities of charts. In a set, false keeps one from them on purpose.
+	apiVersions?: #Names
+	// Files, as patterns from the root, with CRDs that are installed by other
+	// means. They give scopes and schemas, and are not rendered.
+	crds?: #Names
+	// The scope of custom kinds whose CRD is not at hand, by group and kind.
+	// Objects of such a kind are not checked against a schema.
+	scopes?: [string]: [string]: "Namespaced" | "Cluster"
+	// Labels, for -l and for a project's clusterSelector.
+	labels?: [string]: string
+	// Free-form data that components read as instance.cluster.facts.
+	facts?: {...}
+	// The kubeconfig context of this cluster, for commands that contact it.
+	context?: string
+	// Defaults for this cluster's Flux Kustomizations.
+	flux?: #Flux
+	// The instances, by name. A name is a DNS label.
+	components?: [string]: #InstanceSettings
+}
+
+// #InstanceSettings places a component on a cluster.
+#InstanceSettings: {
+	// The component's folder, from the root. Default: components/NAME.
+	path?: string
+	// The namespace of objects that name none. Default: the instance's name,
+	// or in a project the project's namespace.
+	namespace?: string
+	// Instances of the same cluster that Flux makes ready first: NAME,
+	// PROJECT/NAME, or a sibling in the same project by its bare name.
+	dependsOn?: #Names
+	// Labels, for -l.
+	labels?: [string]: string
+	// Settings for the component, checked against its own config.
+	config?: {...}
+	// Patches by name, applied in order of their names after the component's.
+	patches?: [string]: #Patch
+	// Settings for this instance's Flux Kustomizations.
+	flux?: #Flux
+	// Whether to depend on whatever renders the namespaces and CRDs that this
+	// instance uses. Default: true.
+	inferDependencies?: bool
+	// Whether to keep the rendered objects as they are, once they exist.
+	// Default: false.
+	frozen?: bool
+	// Whether to act as if the instance were removed, so that Flux deletes its
+	// objects. Default: false.
+	disabled?: bool
+}
+
+// #Project is a tenant: a namespace on some clusters, and what runs in it.
+#Project: {
+	#ProjectSettings
+
+	// The clusters that the project is on, each with settings that override the
+	// project-wide ones: structs merge, scalars and lists replace.
+	clusters?: [string]: #ProjectSettings
+	// Adds every cluster that has all of these labels.
+	clusterSelector?: [string]: string
+}
+
+// #ProjectSettings are what a project sets for all clusters or for one.
+#ProjectSettings: {
+	// The project's namespace. Default: the project's name.
+	namespace?: string
+	// The component that expands the project itself, as the instance named
+	// project. Default: components/project.
+	path?: string
+	// Settings for that component.
+	config?: {...}
+	// Patches for the objects of that component.
+	patches?: [string]: #Patch
+	// Instances that Flux makes ready before the project.
+	dependsOn?: #Names
+	// Labels for all of the project's instances, for -l.
+	labels?: [string]: string
+	// Defaults for the Flux Kustomizations of all of the project's instances.
+	flux?: #Flux
+	// Objects that the project's components may render although they are
+	// cluster-scoped or in another namespace.
+	grants?: [...#Target]
+	// The instances, by name. A name is a DNS label.
+	components?: [string]: #InstanceSettings
+	// Whether to act as if the project were removed, so that Flux deletes its
+	// objects. Default: false.
+	disabled?: bool
+}
+
+// #Policy is a rule that rendered objects must satisfy. It never changes one.
+#Policy: {
+	// The objects that the rule is about. Default: all.
+	match?: #Target
+	// What each of them must already satisfy. A missing field fails.
+	require!: _
+	// What to tell the author of an object that fails.
+	message?: string
+	// Whether a failure stops the render. Default: "error".
+	severity?: "error" | "warning"
+	// Selectors of instances that the rule does not apply to.
+	except?: #Names
+}
+
+// #Names is a list, or a set in which false leaves an entry out. Sets from
+// several places combine, which lists do not.
+#Names: [...string] | {[string]: bool}
+
+// #Component is the package in a component's folder. Its paths are relative to
+// that folder and may reach anywhere inside the repository.
+#Component: {
+	// Where the component is being rendered. platen fills it in.
+	instance?: #Instance
+	// The settings that the component takes. platen fills them in from the
+	// platform. They are closed at every depth unless they say "...".
+	config?: _
+	// Helm releases, by release name.
+	helm?: [string]: #Release
+	// Existing kustomizations, by a name of your choice.
+	kustomize?: [string]: #Base
+	// Patterns of plain YAML or JSON files. Each must match a file.
+	// SOPS-encrypted files are copied byte for byte.
+	files?: [...string]
+	// Objects by kind and name. The keys give kind and, by default, metadata.name.
+	resources?: [string]: [string]: {...}
+	// Objects to leave out.
+	exclude?: [...#Target]
+	// Patches by name, applied in order of their names.
+	patches?: [string]: #Patch
+	// A last Kustomize step over all objects: any field of a kustomization.yaml.
+	kustomization?: {...}
+	// Names, with *, of Secrets whose plain text may be committed.
+	allowSecrets?: #Names
+	// Objects that skip the schema check.
+	unchecked?: [...#Target]
+	// Objects that Flux applies before or after the rest.
+	stages?: {
+		// Applied, and ready, before the main stage.
+		pre?: [...#Target]
+		// Applied once the main stage is ready.
+		post?: [...#Target]
+	}
+	// Whether an instance may have no objects, which makes Flux delete all that
+	// it had. Default: false.
+	allowEmpty?: bool
+}
+
+// #Instance says where a component is being rendered.
+#Instance: {
+	// The instance's name.
+	name: string
+	// The namespace of objects that name none.
+	namespace: string
+	// The project's name, if the instance is part of one.
+	project?: string
+	// The cluster.
+	cluster: {
+		// The cluster's name.
+		name: string
+		// Its Kubernetes version, as the platform gives it.
+		kubeVersion: string
+		// Its labels.
+		labels: [string]: string
+		// Its free-form facts.
+		facts: {...}
+	}
+}
+
+// #Base is an existing kustomization, used as it is.
+#Base: {
+	// The folder that holds kustomization.yaml.
+	path!: string
+	// Whether its own patches may match nothing. Default: false.
+	optionalPatches?: bool
+}
+
+// #Target picks objects. A field that is left out matches everything, and * in
+// a group, version, kind, name or namespace stands for any text.
+#Target: {
+	// The API group; "" or "core" for the one without a name.
+	group?: string
+	// The API version within the group, such as "v1".
+	version?: string
+	// The kind.
+	kind?: string
+	// The object's name.
+	name?: string
+	// The object's namespace.
+	namespace?: string
+	// A Kubernetes label selector, such as "app=web,tier!=cache".
+	labelSelector?: string
+	// The same, for annotations.
+	annotationSelector?: string
+	// Whether the target may match nothing. Default: false.
+	optional?: bool
+}
+
+// #Patch changes objects. It has either merge or json.
+#Patch: {
+	// The objects to change.
+	target!: #Target
+	// A strategic merge patch.
+	merge?: {...}
+	// An RFC 6902 JSON patch.
+	json?: [...{
+		// The operation.
+		op!: "add" | "remove" | "replace" | "move" | "copy" | "test"
+		// A JSON pointer, in which ~1 stands for a slash within a key.
+		path!: string
+		// The value to add, replace with or test for.
+		value?: _
+		// The pointer to move or copy from.
+		from?: string
+	}]
+	// Whether the patch may match nothing. Default: false.
+	optional?: bool
+}
+
+// #Release is a Helm chart with its values.
+#Release: {
+	// The chart.
+	chart!: #Chart
+	// The release name. Default: the key under helm.
+	release?: string
+	// Values files, merged in order by Helm's rules.
+	valuesFiles?: [...string]
+	// Values on top of those files. null removes a default.
+	values?: {...}
+	// What becomes of install and upgrade hooks: stages of their own, the main
+	// stage, or nothing. Default: "ordered".
+	hooks?: "ordered" | "inline" | "none"
+	// Whether to render the chart's crds/ folders. Default: true.
+	crds?: bool
+	// Whether to skip the values.schema.json of the chart and its subcharts.
+	// Default: false.
+	skipSchema?: bool
+	// Values to accept, with all below them, although the chart does not know
+	// them or has a default of another shape: paths such as "image.flavour", or
+	// "*" for all. The chart's own schema still applies.
+	uncheckedValues?: [...string]
+	// Whether to accept without a warning that the chart's lookup calls find
+	// nothing. Default: false.
+	allowLookup?: bool
+}
+
+// #Chart is either a path, or a repo with a name and a version.
+#Chart: {
+	#RepositoryAccess
+
+	// A chart folder or .tgz file in the repository.
+	path?: string
+	// A Helm repository (https://...) or an OCI registry (oci://...), without
+	// the chart's name.
+	repo?: string
+	// The chart's name in repo.
+	name?: string
+	// An exact version or a semver range. platen.lock holds what it resolved to.
+	version?: string
+	// Files with unified diffs, applied in order to the chart before it renders.
+	// Paths inside them start at the chart's folder.
+	patches?: [...string]
+}
+
+// #RepositoryAccess says how to reach a repository, beyond Helm's and Docker's
+// own configuration.
+#RepositoryAccess: {
+	// The environment variable that holds the user name.
+	usernameEnv?: string
+	// The environment variable that holds the password. Without usernameEnv it
+	// holds a bearer token.
+	passwordEnv?: string
+	// A PEM file with further certificate authorities to trust: on a chart from
+	// the component's folder, in the platform from the root.
+	caFile?: string
+	// Whether to reach an OCI registry without TLS. Default: false.
+	plainHTTP?: bool
+}
+
+// #Flux holds settings for generated Flux Kustomizations. The nearest setting
+// wins: instance, project, cluster, platform. Except for namespace and path,
+// these are the fields of a Kustomization's spec.
+#Flux: {
+	// The namespace of the Kustomizations. Default: "flux-system".
+	namespace?: string
+	// Where rendered/ sits inside the source. Default: "./rendered".
+	path?: string
+	// The Flux source that holds rendered/.
+	sourceRef?: {
+		// The source's API version.
+		apiVersion?: string
+		// Default: "GitRepository".
+		kind?: "GitRepository" | "OCIRepository" | "Bucket" | "ExternalArtifact"
+		// Default: "flux-system".
+		name?: string
+		// Default: the Kustomization's namespace.
+		namespace?: string
+	}
+	// How often Flux corrects drift. Default: "10m".
+	interval?: #Duration
+	// How soon Flux tries again after a failure. Default: "1m".
+	retryInterval?: #Duration
+	// How long applying and waiting may take. Default: "5m".
+	timeout?: #Duration
+	// Whether Flux deletes what is no longer rendered. Default: true.
+	prune?: bool
+	// Whether Ready means healthy and not merely applied. Default: true, except
+	// for the instances project and namespaces, and where healthChecks is set.
+	wait?: bool
+	// Whether Flux deletes and recreates an object that it cannot change.
+	force?: bool
+	// Whether Flux leaves the instance alone.
+	suspend?: bool
+	// What becomes of the objects when the Kustomization is deleted.
+	deletionPolicy?: "MirrorPrune" | "Delete" | "WaitForTermination" | "Orphan"
+	// The ServiceAccount that Flux applies as, in the Kustomization's namespace.
+	serviceAccountName?: string
+	// How Flux decrypts SOPS files.
+	decryption?: {
+		// Default: "sops".
+		provider?: "sops"
+		// The Secret with the private keys.
+		secretRef?: {
+			// The Secret's name.
+			name!: string
+		}
+		// The ServiceAccount with access to a cloud key service.
+		serviceAccountName?: string
+	}
+	// Objects whose health makes the main stage ready, in place of wait.
+	healthChecks?: [...{...}]
+	// CEL expressions that say when a custom resource is healthy.
+	healthCheckExprs?: [...{...}]
+	// Fields whose drift Flux leaves alone.
+	ignore?: [...{...}]
+	// How Flux reaches a remote cluster.
+	kubeConfig?: {...}
+
+	// Labels and annotations that Flux adds to every object, unseen in review.
+	commonMetadata?: {...}
+	// Annotations about the build that Flux adds, unseen in review.
+	buildMetadata?: [...string]
+	// Variables that Flux substitutes in every object, unseen in review.
+	postBuild?: {...}
+	// A namespace that overrides that of every object, unseen in review.
+	targetNamespace?: string
+	// A prefix for every object's name, unseen in review.
+	namePrefix?: string
+	// A suffix for every object's name, unseen in review.
+	nameSuffix?: string
+	// Kustomize patches that Flux applies, unseen in review.
+	patches?: [...{...}]
+	// Images that Flux replaces, unseen in review.
+	images?: [...{...}]
+	// Kustomize components that Flux adds, unseen in review.
+	components?: [...string]
+	// Whether Flux skips components that do not exist.
+	ignoreMissingComponents?: bool
+}
+
+// #Duration is a length of time such as "90s" or "1h30m".
+#Duration: =~"^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$"
