@@ -64,7 +64,7 @@ func (c *comparison) examine(p *pair) {
 	for i := range p.edits {
 		p.edits[i].noise = noiseOf(p, p.edits[i])
 	}
-	if p.after != nil && !p.isNeverUpdated() {
+	if p.after != nil && !p.findIgnored() {
 		c.findImmutable(p)
 		p.findDroppedVersions()
 		p.findAccess()

@@ -61,7 +61,7 @@ func changeKey(p *pair, fields []Field) string {
 		add(string(kind))
 	}
 	if p.action == Removed {
-		add(p.id.Kind, p.id.Name) // Each removal keeps its line.
+		add(p.id.Kind, p.generalName()) // Each removal keeps its line.
 	} else if p.action == Moved {
 		add(p.before.Address.Name, p.place.FromStage, p.after.Address.Name, p.place.Stage)
 	}
@@ -98,6 +98,11 @@ func (g *changeGroup) withoutNames() []Field {
 		fields[i] = field
 	}
 	return fields
+}
+
+// generalName is the same for the objects that each project names after itself.
+func (p *pair) generalName() string {
+	return replaceWord(p.id.Name, p.owner.address.Project, ProjectName)
 }
 
 // replaceWord replaces word where no letter or digit touches it.

@@ -69,8 +69,11 @@ func (c *comparison) findImmutable(p *pair) {
 		kind: RiskImmutable, message: "Flux cannot apply a change to", details: slices.Compact(fields),
 		hint: "it blocks the whole stage; undo it, give the object a new name, or have Flux delete and recreate it with the annotation `" + fluxKeys + "force: enabled`",
 	}
+	if p.is("", "PersistentVolumeClaim", "PersistentVolume") || p.after.IsCRD() {
+		f.hint = "it blocks the whole stage; undo it, since recreating the object would lose data"
+	}
 	if k := c.newOwners[p.owner]; p.after.tellsFlux("force", "enabled") || k != nil && manifest.Dig(k.Fields, "spec", "force") == true {
-		f.kind, f.message, f.hint = RiskRecreate, "deleted and recreated by Flux, which is told to force a change to", ""
+		f.kind, f.message, f.hint = RiskRecreate, "deleted and recreated by Flux"+alsoLost(p)+", to force a change to", ""
 	}
 	p.reportAny(f)
 }

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/manifest"
@@ -16,9 +18,9 @@ type owner struct {
 	stage   spec.Stage
 }
 
-// String names the owner within its cluster.
-func (o owner) String() string {
-	if o.stage == spec.Main {
+// nameBeside names the owner within its cluster, so that it differs from another.
+func (o owner) nameBeside(other owner) string {
+	if o.stage == other.stage {
 		return o.address.Local()
 	}
 	return o.address.Local() + " (" + o.stage.String() + " stage)"
@@ -51,9 +53,26 @@ func (o *Object) tellsFlux(key, value string) bool {
 	return strings.EqualFold(o.Annotation(fluxKeys+key), value) || strings.EqualFold(o.Label(fluxKeys+key), value)
 }
 
-// isNeverUpdated reports whether Flux leaves the existing object as it is.
-func (p *pair) isNeverUpdated() bool {
-	return p.action == Changed && (p.after.tellsFlux("ssa", "IfNotPresent") || p.after.tellsFlux("ssa", "Ignore"))
+// firstSetting returns the first of some "key: value" that the object tells Flux, or "".
+func (o *Object) firstSetting(settings ...string) string {
+	for _, setting := range settings {
+		if key, value, _ := strings.Cut(setting, ": "); o.tellsFlux(key, value) {
+			return fluxKeys + setting
+		}
+	}
+	return ""
+}
+
+// findIgnored reports whether Flux leaves the existing object as it is.
+func (p *pair) findIgnored() bool {
+	if p.action != Changed {
+		return false
+	}
+	setting := p.after.firstSetting("ssa: IfNotPresent", "ssa: Ignore", "reconcile: disabled")
+	if setting != "" && slices.ContainsFunc(p.edits, func(e edit) bool { return e.noise == "" }) {
+		p.report(finding{kind: RiskKeep, message: "Flux ignores the change, because of", details: []string{setting}})
+	}
+	return setting != ""
 }
 
 // isGone reports whether Flux deletes the owner's own Kustomization.
@@ -65,12 +84,7 @@ func (c *comparison) isGone(o owner) bool {
 // protection returns the setting that keeps Flux from deleting an object that
 // leaves its owner, or "". Only what is in the cluster already counts.
 func (c *comparison) protection(o *Object) string {
-	for _, setting := range [][2]string{{"prune", "disabled"}, {"reconcile", "disabled"}, {"ssa", "Ignore"}} {
-		if o.tellsFlux(setting[0], setting[1]) {
-			return fluxKeys + setting[0] + ": " + setting[1]
-		}
-	}
-	return c.ownerProtection(owner{o.Address, o.Stage})
+	return cmp.Or(o.firstSetting("prune: disabled", "reconcile: disabled", "ssa: Ignore"), c.ownerProtection(owner{o.Address, o.Stage}))
 }
 
 func (c *comparison) ownerProtection(o owner) string {

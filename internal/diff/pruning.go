@@ -109,7 +109,7 @@ func (f pruning) moved(p *pair) {
 	default:
 		p.report(finding{
 			kind: RiskRecreate, message: "deleted and recreated by Flux" + alsoLost(p) + ", since it moves from",
-			details: []string{from.String()}, hint: moveHint,
+			details: []string{from.nameBeside(p.owner)}, hint: moveHint,
 		})
 	}
 }

@@ -94,8 +94,7 @@ func sameObjects(pairs []*pair) [][]*pair {
 		var names strings.Builder
 		count := 0
 		for ; count < len(pairs) && pairs[count].owner.address == pairs[0].owner.address; count++ {
-			p := pairs[count]
-			names.WriteString(p.id.Kind + "\x00" + replaceWord(p.id.Name, p.owner.address.Project, ProjectName) + "\x00")
+			names.WriteString(pairs[count].id.Kind + "\x00" + pairs[count].generalName() + "\x00")
 		}
 		i, found := index[names.String()]
 		if !found {

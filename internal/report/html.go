@@ -9,6 +9,7 @@ import (
 	"html/template"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"platen.dev/platen/internal/diff"
@@ -88,10 +89,10 @@ func pageFunctions(opts Options) template.FuncMap {
 		"number":  number,
 		"text":    oneLine,
 		"sides":   func(r *diff.Report) template.HTML { return template.HTML(sides(r, inCode)) },
-		"note":    func(n diff.Note) template.HTML { return template.HTML(withCode(noteText(n, inCode))) },
+		"note":    func(n diff.Note) template.HTML { return template.HTML(noteText(n, withCode, inCode)) },
 		"subject": func(r diff.Risk) template.HTML { return template.HTML(subject(r.Objects, opts.listLimit(), inCode)) },
 		"risk":    func(r diff.Risk) template.HTML { return template.HTML(riskText(r, details, inCode)) },
-		"hint":    func(r diff.Risk) template.HTML { return template.HTML(withCode(html.EscapeString(r.Hint))) },
+		"hint":    func(r diff.Risk) template.HTML { return template.HTML(withCode(r.Hint)) },
 		"title":   func(c diff.Change) template.HTML { return template.HTML(changeTitle(c, listedObjects, inCode)) },
 		"fold":    func(f diff.Fold) template.HTML { return template.HTML(foldText(f, details, inCode)) },
 		"rows":    func(c diff.Change) template.HTML { return template.HTML(sideBySide(c)) },
@@ -103,8 +104,9 @@ func pageFunctions(opts Options) template.FuncMap {
 	}
 }
 
-// withCode turns the `quoted` parts of a text that is HTML already into elements.
+// withCode turns the `quoted` parts of platen's own text into elements.
 func withCode(text string) string {
+	text = html.EscapeString(text)
 	for strings.Count(text, "`") >= 2 {
 		text = strings.Replace(strings.Replace(text, "`", "<code>", 1), "`", "</code>", 1)
 	}
@@ -166,7 +168,7 @@ func writePairs(b *strings.Builder, before, after []diff.Line) {
 	}
 }
 
-// marked highlights the part of text between the start and the end that it has in common with other.
+// marked highlights the words of text between the start and the end that it has in common with other.
 func marked(text, other string) string {
 	start, end := 0, len(text)
 	for start < min(len(text), len(other)) && text[start] == other[start] {
@@ -175,14 +177,22 @@ func marked(text, other string) string {
 	for rest := len(other); end > start && rest > start && text[end-1] == other[rest-1]; rest-- {
 		end--
 	}
-	for start > 0 && start < len(text) && !utf8.RuneStart(text[start]) {
+	if start == end {
+		return escaped(text)
+	}
+	for start > 0 && isInWord(text[start-1]) {
 		start--
 	}
-	for end < len(text) && !utf8.RuneStart(text[end]) {
+	for end < len(text) && isInWord(text[end]) {
 		end++
 	}
-	if start == end || end-start == len(text) {
+	if end-start == len(text) {
 		return escaped(text)
 	}
 	return escaped(text[:start]) + "<mark>" + escaped(text[start:end]) + "</mark>" + escaped(text[end:])
+}
+
+// isInWord says yes to every byte of a longer character, so that none is split.
+func isInWord(b byte) bool {
+	return b >= utf8.RuneSelf || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b))
 }

@@ -111,7 +111,7 @@ func (w markdownWriter) head(notes int) string {
 		if i == notes {
 			return text + "\n> ⚠️ " + count(len(w.report.Notes)-i, "more note") + " in the other formats\n"
 		}
-		text += "\n> ⚠️ " + noteText(note, w.code) + "\n"
+		text += "\n> ⚠️ " + noteText(note, asItIs, w.code) + "\n"
 	}
 	return text
 }

@@ -33,7 +33,7 @@ func Text(r *diff.Report, opts Options) []byte {
 	w := &textWriter{Options: opts}
 	w.line(w.paint(bold, sides(r, oneLine)) + ": " + tally(r))
 	for _, note := range r.Notes {
-		w.line(w.paint(yellow, "note") + ": " + noteText(note, oneLine))
+		w.line(w.paint(yellow, "note") + ": " + noteText(note, asItIs, oneLine))
 	}
 	w.risks(r.Risks)
 	for i, change := range r.Changes {

@@ -125,11 +125,13 @@ func hintAfter(risks []diff.Risk, i int) string {
 	return risks[i].Hint
 }
 
-func noteText(note diff.Note, q quote) string {
+func asItIs(text string) string { return text }
+
+func noteText(note diff.Note, own, q quote) string {
 	if note.Detail == "" {
-		return note.Message
+		return own(note.Message)
 	}
-	return note.Message + ": " + q(note.Detail)
+	return own(note.Message) + ": " + q(note.Detail)
 }
 
 func count(n int, noun string) string {
