@@ -1,5 +1,6 @@
 HELM ?= helm
 CUE ?= cue
+GOLANGCI_LINT ?= golangci-lint
 
 .PHONY: render build test lint e2e bench parity dist cross
 
@@ -18,7 +19,7 @@ test:
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags e2e ./...
-	golangci-lint run --timeout 30m ./...
+	$(GOLANGCI_LINT) run --timeout 30m ./...
 
 # Measure platen beside helm and cue: make bench [CHARTS=DIR].
 bench: build
