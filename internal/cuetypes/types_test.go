@@ -37,7 +37,7 @@ func loadTypes(t *testing.T, files Files, packages ...string) []cue.Value {
 func checkVerdicts(t *testing.T, pkg cue.Value, definition string, verdicts map[string]bool) {
 	t.Helper()
 	for text, accepted := range verdicts {
-		err := pkg.LookupPath(cue.ParsePath(definition)).Unify(pkg.Context().CompileString(text)).Validate(cue.Concrete(true))
+		err := pkg.LookupPath(cue.ParsePath(definition)).Unify(cuecontext.New().CompileString(text)).Validate(cue.Concrete(true))
 		if (err == nil) != accepted {
 			t.Errorf("%s with %s: accepted must be %v, got %v", definition, text, accepted, err)
 		}
