@@ -58,18 +58,20 @@ config: #Config
 _facts: instance.cluster.facts
 _contour: [if _facts.contour != _|_ {_facts.contour}, if _facts.ingress != _|_ {_facts.ingress}, {}][0]
 
-// Settings that the cluster cannot serve.
-if _contour.namespace == _|_ && _contour.cidrs == _|_ {
-	_refuse: config: error("the cluster does not say where Contour is\nset its facts: contour: namespace")
-}
-if _contour.issuer == _|_ && config.tlsSecret == _|_ {
-	_refuse: config: tlsSecret: error("the devbox has no certificate\nname a Secret, or give the cluster's facts: contour or facts: ingress an issuer")
-}
-if config.host == _|_ && _facts.domain == _|_ {
-	_refuse: config: host: error("the devbox has no host\ngive one, or set the cluster's facts: domain")
-}
-if config.env.HOME != _|_ {
-	_refuse: config: env: HOME: error("the home is /home/LOGIN, where its volume is")
+// Settings that the cluster cannot serve. `cue vet` has no instance to judge.
+if instance.name != _|_ {
+	if _contour.namespace == _|_ && _contour.cidrs == _|_ {
+		_refuse: config: error("the cluster does not say where Contour is\nset its facts: contour: namespace")
+	}
+	if _contour.issuer == _|_ && config.tlsSecret == _|_ {
+		_refuse: config: tlsSecret: error("the devbox has no certificate\nname a Secret, or give the cluster's facts: contour or facts: ingress an issuer")
+	}
+	if config.host == _|_ && _facts.domain == _|_ {
+		_refuse: config: host: error("the devbox has no host\ngive one, or set the cluster's facts: domain")
+	}
+	if config.env.HOME != _|_ {
+		_refuse: config: env: HOME: error("the home is /home/LOGIN, where its volume is")
+	}
 }
 _refuse: config: shared.#WorkloadRefusals & {#facts: _facts, #config: Config}
 let Config = config

@@ -37,18 +37,20 @@ config: #Config
 
 _facts: instance.cluster.facts
 
-// Settings that cannot work together.
-if config.type == "service" && len(config.redirects) > 0 {
-	_refuse: config: redirects: error("a service signs no one in, so it has no redirects")
-}
-if config.type != "service" && len(config.redirects) == 0 {
-	_refuse: config: redirects: error("a client that signs people in needs at least one")
-}
-if config.type == "public" && !config.pkce {
-	_refuse: config: pkce: error("a public client has no secret, so it needs PKCE")
-}
-if _facts.keycloak == _|_ {
-	_refuse: config: error("the cluster has no Keycloak realm\nset its facts: keycloak: realm")
+// Settings that cannot work together. `cue vet` has no instance to judge.
+if instance.name != _|_ {
+	if config.type == "service" && len(config.redirects) > 0 {
+		_refuse: config: redirects: error("a service signs no one in, so it has no redirects")
+	}
+	if config.type != "service" && len(config.redirects) == 0 {
+		_refuse: config: redirects: error("a client that signs people in needs at least one")
+	}
+	if config.type == "public" && !config.pkce {
+		_refuse: config: pkce: error("a public client has no secret, so it needs PKCE")
+	}
+	if _facts.keycloak == _|_ {
+		_refuse: config: error("the cluster has no Keycloak realm\nset its facts: keycloak: realm")
+	}
 }
 
 resources: KeycloakClient: (instance.name): {

@@ -29,7 +29,8 @@ _secret: [if config.secret != _|_ {config.secret}, _name][0]
 _catches: [if _facts.smtp != _|_ {_facts.smtp.catcher}, false][0]
 
 // Neither is a default: one loses real mail, and the other sends test mail.
-if !_catches && _facts.smtp.relay == _|_ {
+// `cue vet` has no instance to judge.
+if instance.name != _|_ && !_catches && _facts.smtp.relay == _|_ {
 	_refuse: config: error("the cluster does not say where mail goes\nset its facts: smtp: catcher: true, or facts: smtp: relay")
 }
 
