@@ -18,7 +18,7 @@ clusters: prod: facts: {
 
 // The operators are installed by other means, so their CRDs are not at hand.
 clusters: [_]: scopes: {
-	[_]: [_]: "Namespaced"
+	[_]: [_]: *"Namespaced" | "Cluster"
 
 	"argoproj.io": Workflow:               _
 	"cert-manager.io": Certificate:        _

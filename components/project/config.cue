@@ -69,7 +69,7 @@ config: #Config
 		// The Secret in the project's namespace with username and password.
 		secret!: string
 	}
-	// A bucket, mounted by the Mountpoint for Amazon S3 CSI driver.
+	// A bucket, mounted by the Mountpoint for Amazon S3 CSI driver. Only the default user may write.
 	s3?: {
 		// The bucket's name.
 		bucket!: =~"^[a-z0-9][a-z0-9.-]+[a-z0-9]$" | error("must be the name of a bucket, without s3://")

@@ -32,4 +32,9 @@ data:
     # Sessions get the container's environment, and the volume never does.
     env | grep -Ev '^(PWD|SHLVL|_)=' > /tmp/.environment
     ln -sf /tmp/.environment "$HOME/.ssh/environment"
-    exec /usr/sbin/sshd -D -e -f /etc/devbox/sshd_config -h "$key"
+    set -- -f /etc/devbox/sshd_config -h "$key"
+    # All clients have the proxy's address, so a penalty for one locks out the rest.
+    if /usr/sbin/sshd -t "$@" -o PerSourcePenalties=no 2>/dev/null; then
+      set -- "$@" -o PerSourcePenalties=no
+    fi
+    exec /usr/sbin/sshd -D -e "$@"

@@ -16,7 +16,7 @@ spec:
   template:
     metadata:
       annotations:
-        platen.dev/files: "9c9ac24bc3351e593fb6b25b1bd4c5219e8208a3f2e05c8182fad4420cc85142"
+        platen.dev/files: "157212639e4ddbe3d2db272d5debb774a6f250753426e6d7989ac99a90f1ea31"
       labels:
         app.kubernetes.io/name: devbox
     spec:
