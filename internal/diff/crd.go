@@ -68,10 +68,10 @@ func summariseSchemas(edits []edit) []Field {
 func summariseSchema(edits []edit, depth int) string {
 	properties, descriptions := map[Action][]string{}, 0
 	for _, e := range edits {
-		switch name, keyword := propertyAt(e.path[depth:]); {
-		case keyword == "description":
+		switch name, keyword := propertyAt(e.path[depth:]); keyword {
+		case "description":
 			descriptions++
-		case keyword == "":
+		case "":
 			properties[e.action] = append(properties[e.action], name)
 		default:
 			properties[Changed] = append(properties[Changed], strings.TrimSpace(name+" ("+keyword+")"))

@@ -52,13 +52,14 @@ func (p *pair) present(all bool) {
 			p.fields = append(p.fields, e.field())
 		case e.noise == FoldRemoved:
 			p.folded[e.noise] += countFields(e.before)
+		case e.noise == FoldLabels:
+			p.folded[e.noise]++
+			p.relabelled = append(p.relabelled, withoutTokens(e.before.(string)+" → "+e.after.(string)))
+		case e.noise == FoldSchemas:
+			p.folded[e.noise]++
+			inSchemas = append(inSchemas, e)
 		default:
 			p.folded[e.noise]++
-			if e.noise == FoldLabels {
-				p.relabelled = append(p.relabelled, withoutTokens(e.before.(string)+" → "+e.after.(string)))
-			} else if e.noise == FoldSchemas {
-				inSchemas = append(inSchemas, e)
-			}
 		}
 	}
 	p.fields = append(p.fields, summariseSchemas(inSchemas)...)

@@ -1,7 +1,7 @@
 package diff
 
 import (
-	"cmp"
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +16,7 @@ func groupChanges(pairs []*pair, all bool) []Change {
 		}
 	}
 	if !all {
+		groups = byField(groups)
 		groups = merged(groups, func(g *changeGroup) []Field { return g.fields })
 		groups = merged(groups, (*changeGroup).withoutNames)
 	}
@@ -31,6 +32,47 @@ func groupChanges(pairs []*pair, all bool) []Change {
 type changeGroup struct {
 	pairs  []*pair
 	fields []Field
+}
+
+// byField regroups the fields of one object on several clusters or projects by
+// where they change, so that what one has besides does not repeat the rest.
+func byField(singles []*changeGroup) []*changeGroup {
+	type sharedField struct {
+		Field
+		pairs []*pair
+		where []byte
+	}
+	var fields []*sharedField
+	var groups []*changeGroup
+	byKey := map[string]*sharedField{}
+	for i, g := range singles {
+		p := g.pairs[0]
+		if p.action != Changed {
+			groups = append(groups, g)
+			continue
+		}
+		object := p.owner.address.Name + "\x00" + p.id.Kind + "\x00" + p.generalName() + "\x00"
+		for _, field := range g.fields {
+			key := object + changeKey(p, []Field{field})
+			if byKey[key] == nil {
+				byKey[key] = &sharedField{Field: field}
+				fields = append(fields, byKey[key])
+			}
+			shared := byKey[key]
+			shared.pairs, shared.where = append(shared.pairs, p), binary.AppendUvarint(shared.where, uint64(i))
+		}
+	}
+	byWhere := map[string]*changeGroup{}
+	for _, field := range fields {
+		g := byWhere[string(field.where)]
+		if g == nil {
+			g = &changeGroup{pairs: field.pairs}
+			byWhere[string(field.where)], groups = g, append(groups, g)
+		}
+		g.fields = append(g.fields, field.Field)
+	}
+	slices.SortStableFunc(groups, func(a, b *changeGroup) int { return comparePairs(a.pairs[0], b.pairs[0]) })
+	return groups
 }
 
 // merged joins the groups for which view gives the same fields.
@@ -60,9 +102,10 @@ func changeKey(p *pair, fields []Field) string {
 	for _, kind := range p.riskKinds() {
 		add(string(kind))
 	}
-	if p.action == Removed {
+	switch p.action {
+	case Removed:
 		add(p.id.Kind, p.generalName()) // Each removal keeps its line.
-	} else if p.action == Moved {
+	case Moved:
 		add(p.before.Address.Name, p.place.FromStage, p.after.Address.Name, p.place.Stage)
 	}
 	for _, field := range fields {
@@ -128,9 +171,7 @@ func replaceWord(text, word, replacement string) string {
 
 func places(pairs []*pair) []Place {
 	pairs = slices.Clone(pairs)
-	slices.SortStableFunc(pairs, func(a, b *pair) int {
-		return cmp.Or(a.owner.address.Compare(b.owner.address), cmp.Compare(a.id.Kind, b.id.Kind), cmp.Compare(a.id.Name, b.id.Name))
-	})
+	slices.SortStableFunc(pairs, comparePairs)
 	list := make([]Place, len(pairs))
 	for i, p := range pairs {
 		list[i] = p.place

@@ -91,10 +91,12 @@ func (c *comparison) match(oldObjects, newObjects []Object) {
 	for _, o := range after {
 		c.addPair(nil, o, Added)
 	}
-	slices.SortStableFunc(c.pairs, func(a, b *pair) int {
-		return cmp.Or(a.owner.address.Compare(b.owner.address), cmp.Compare(a.id.Kind, b.id.Kind),
-			cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name), cmp.Compare(a.id.Group, b.id.Group))
-	})
+	slices.SortStableFunc(c.pairs, comparePairs)
+}
+
+func comparePairs(a, b *pair) int {
+	return cmp.Or(a.owner.address.Compare(b.owner.address), cmp.Compare(a.id.Kind, b.id.Kind),
+		cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name), cmp.Compare(a.id.Group, b.id.Group))
 }
 
 func pointers(objects []Object) []*Object {

@@ -155,9 +155,10 @@ type Risk struct {
 	Objects  []Place  `json:"objects"`
 }
 
-// Change is one difference that one or more objects have in common. Where only
-// the names of their clusters or projects set them apart, the fields hold
-// ClusterName or ProjectName instead.
+// Change is one difference that one or more objects have in common. An object
+// that has more besides is in another Change too. Where only the names of their
+// clusters or projects set them apart, the fields hold ClusterName or
+// ProjectName instead. Risks are all those of the objects.
 type Change struct {
 	Action  Action     `json:"action"`
 	Objects []Place    `json:"objects"`
