@@ -7,8 +7,8 @@ import (
 	"runtime/metrics"
 )
 
-// headroom is how much garbage may pile up between collections, unless half of
-// the live heap is more. CUE and Helm make a lot of it and keep little, so Go's
+// headroom is how much garbage may pile up between collections, unless the
+// live heap is more. CUE and Helm make a lot of it and keep little, so Go's
 // default would spend a third of a render on collecting.
 const headroom = 192 << 20
 
@@ -21,6 +21,6 @@ func paceCollector() {
 	metrics.Read(sample)
 	// The runtime scales a least heap of 4 MiB by the percentage too.
 	live := max(sample[0].Value.Uint64(), 4<<20)
-	debug.SetGCPercent(int(max(100*headroom/live, 50)))
+	debug.SetGCPercent(int(max(100*headroom/live, 100)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

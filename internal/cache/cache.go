@@ -1,5 +1,5 @@
 // Package cache keeps the results of earlier runs on disk. Entries belong to
-// one build of the program, are checked when read, and are written atomically,
+// one build of the program, and one that is not whole fails its checksum,
 // so several processes can share a cache and any of them can be killed. A
 // cache that does not work costs time but is never an error.
 package cache
@@ -97,7 +97,7 @@ func (c *Cache) Put(key Key, parts ...[]byte) {
 		return
 	}
 	name := c.name(key)
-	file, err := os.CreateTemp(c.dir, "new-")
+	file, err := os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return
 	}
@@ -107,7 +107,7 @@ func (c *Cache) Put(key Key, parts ...[]byte) {
 		n, _ := out.Write(part)
 		size += n
 	}
-	if errors.Join(out.Flush(), file.Close()) != nil || os.Rename(file.Name(), filepath.Join(c.dir, name)) != nil {
+	if errors.Join(out.Flush(), file.Close()) != nil {
 		_ = os.Remove(file.Name())
 		return
 	}

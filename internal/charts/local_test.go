@@ -117,7 +117,7 @@ func TestEveryCallerGetsItsOwnPositionAndTheReads(t *testing.T) {
 		view := files.Tracked()
 		_, problems := store.Load(t.Context(), view, localRef("c"))
 		wantProblems(t, problems, "")
-		if !slices.Contains(view.Accesses(), source.Access{Op: source.OpRead, Path: "c/Chart.yaml"}) {
+		if !slices.Contains(view.Accesses().Files(), "c/Chart.yaml") {
 			t.Errorf("caller %d read %v", n, view.Accesses())
 		}
 		_, problems = store.Load(t.Context(), view, spec.Chart{Path: spec.Text{Value: "gone", Position: line(n)}})

@@ -62,7 +62,7 @@ func (e evaluation) evaluate() (cue.Value, diag.List) {
 
 // unknownSettings closes a config that CUE leaves open, since it is not a definition.
 func (e evaluation) unknownSettings() diag.List {
-	if len(e.given().items()) == 0 || e.declared("config").IsClosedRecursively() {
+	if declared := e.declared("config"); declared.IsClosedRecursively() || declaresAll(declared, e.given()) {
 		return nil
 	}
 	// A setting may be declared only once others have their values, so fill in
@@ -88,6 +88,18 @@ func (e evaluation) unknownSettings() diag.List {
 		}
 		omit = unknown
 	}
+}
+
+// declaresAll is a quick way to be sure, for most configs, that no setting is unknown.
+func declaresAll(declared cue.Value, given *node) bool {
+	for i, setting := range given.items() {
+		step := manifest.Path{{Key: setting.key, Index: i, IsIndex: given.kind == cue.ListKind}}
+		inner := lookup(declared, step)
+		if !inner.Exists() || inner.IncompleteKind() != cue.TopKind && !declaresAll(inner, setting) {
+			return false
+		}
+	}
+	return true
 }
 
 func unknownSetting(path manifest.Path, setting *node, parent cue.Value) diag.Problem {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/cache"
 	"platen.dev/platen/internal/charts"
@@ -19,7 +20,7 @@ import (
 // only rendering finds out is listed here, and checked on every hit: the files
 // that were looked at, the locked charts and, in Output, the CRDs.
 type entry struct {
-	Accesses []source.Access
+	Accesses source.Accesses
 	Digest   []byte
 	Pins     []charts.Pin
 	Output   *output
@@ -87,7 +88,7 @@ func (r *run) store(j *job, d *draft) {
 	// The key has no positions, so that adding a line to the platform keeps the
 	// other instances cached. A warning that points there does depend on them.
 	if platform := r.platformFiles.Accesses; len(j.out.Problems) > 0 && pointsInto(j.out.Problems, platform()) {
-		e.Accesses = append(e.Accesses, platform()...)
+		e.Accesses += platform()
 	}
 	digest := r.Files.Digest(e.Accesses)
 	e.Digest = digest[:]
@@ -101,9 +102,7 @@ func (r *run) store(j *job, d *draft) {
 	}
 }
 
-func pointsInto(problems diag.List, accesses []source.Access) bool {
-	text := []byte(problems.Error())
-	return slices.ContainsFunc(accesses, func(a source.Access) bool {
-		return a.Op == source.OpRead && bytes.Contains(text, []byte(a.Path))
-	})
+func pointsInto(problems diag.List, accesses source.Accesses) bool {
+	text := problems.Error()
+	return slices.ContainsFunc(accesses.Files(), func(name string) bool { return strings.Contains(text, name) })
 }

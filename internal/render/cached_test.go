@@ -222,6 +222,7 @@ func TestOneEditRendersOnlyWhatItAffects(t *testing.T) {
 		{"shared/a.env", 0, ""},
 		{"shared/a.env", 1, "dev/base dev/pay/api prod/base"},
 		{"platform/settings.cue", 1, "dev/app"},
+		{"components/app/app.conf", 1, "dev/app prod/app"},
 		{"crds/a.yaml", 1, "dev/app prod/app"},
 		{charts.LockFile, 1, "dev/remote prod/remote"},
 	} {

@@ -68,21 +68,21 @@ func Join(dir, relative string) (string, error) {
 // ReadFile returns a file's contents. Text comes without a byte-order mark and
 // with LF line ends, so that every checkout renders the same bytes.
 func (f *FS) ReadFile(name string) ([]byte, error) {
-	f.log.add(Access{Op: OpRead, Path: name})
+	f.log.add(opRead, name)
 	file := f.store.file(name)
 	return file.clean, file.err
 }
 
 // ReadRaw returns a file's contents byte for byte.
 func (f *FS) ReadRaw(name string) ([]byte, error) {
-	f.log.add(Access{Op: OpRead, Path: name})
+	f.log.add(opRead, name)
 	file := f.store.file(name)
 	return file.raw, file.err
 }
 
 // Stat says whether name is a file or a folder, following links within the root.
 func (f *FS) Stat(name string) (fs.FileInfo, error) {
-	f.log.add(Access{Op: OpStat, Path: name})
+	f.log.add(opStat, name)
 	_, mode, err := f.store.resolve(name)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (f *FS) Stat(name string) (fs.FileInfo, error) {
 // ReadDir lists a folder by name. A link is listed as what it leads to; one
 // that is broken or leaves the root stays a link, and reading it fails.
 func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
-	f.log.add(Access{Op: OpList, Path: name})
+	f.log.add(opList, name)
 	listed, err := f.store.list(name)
 	entries := make([]fs.DirEntry, len(listed))
 	for i, entry := range listed {

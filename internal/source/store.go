@@ -25,7 +25,8 @@ type store struct {
 	fsys    fs.FS
 	files   parallel.Once[string, *file]
 	folders parallel.Once[string, folder]
-	digests parallel.Once[Access, Digest]
+	digests parallel.Once[access, Digest]
+	totals  parallel.Once[Accesses, Digest]
 }
 
 type file struct {
@@ -205,24 +206,24 @@ func (s *store) read(name string, mode fs.FileMode) ([]byte, error) {
 }
 
 // digest hashes the outcome of an access, which may be a failure.
-func (s *store) digest(access Access) Digest {
-	return s.digests.Do(access, func() Digest {
-		switch access.Op {
-		case OpRead:
-			file := s.file(access.Path)
+func (s *store) digest(one access) Digest {
+	return s.digests.Do(one, func() Digest {
+		switch name := string(one[1:]); one[:1] {
+		case opRead:
+			file := s.file(name)
 			if file.err == nil {
 				return sha256.Sum256(file.raw)
 			}
 			return sha256.Sum256(fmt.Append([]byte{0}, file.err))
-		case OpList:
-			entries, err := s.list(access.Path)
+		case opList:
+			entries, err := s.list(name)
 			text := fmt.Append(nil, err)
 			for _, e := range entries {
 				text = fmt.Append(text, "\x00", e.name, "\x00", uint32(e.mode))
 			}
 			return sha256.Sum256(text)
 		default:
-			_, mode, err := s.resolve(access.Path)
+			_, mode, err := s.resolve(name)
 			return sha256.Sum256(fmt.Append(nil, uint32(mode), err))
 		}
 	})

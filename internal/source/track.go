@@ -1,29 +1,43 @@
 package source
 
 import (
-	"cmp"
 	"crypto/sha256"
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"platen.dev/platen/internal/parallel"
 )
 
-// Op is a way of looking at a path.
-type Op byte
+// access is one look at the repository: a letter for how, then the path.
+type access string
 
-// A path can be read, listed, or asked whether it exists.
 const (
-	OpRead Op = 'r'
-	OpList Op = 'l'
-	OpStat Op = 's'
+	opRead = "r"
+	opList = "l"
+	opStat = "s"
 )
 
-// Access is one look at the repository.
-type Access struct {
-	Op   Op
-	Path string
+// Accesses are looks at the repository. They are text so that they can be
+// stored, and so that the many instances of a component can share one digest.
+// Two sets are joined by adding them.
+type Accesses string
+
+func (a Accesses) all() iter.Seq[string] {
+	return strings.FieldsFuncSeq(string(a), func(r rune) bool { return r == 0 })
+}
+
+// Files returns the paths that were read.
+func (a Accesses) Files() []string {
+	var names []string
+	for one := range a.all() {
+		if name, ok := strings.CutPrefix(one, opRead); ok {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // Digest is a SHA-256 hash.
@@ -31,21 +45,23 @@ type Digest = [sha256.Size]byte
 
 // accessLog records for one view. A nil log records nothing.
 type accessLog struct {
-	mu       sync.Mutex
-	accesses map[Access]struct{}
-	shared   []*accessLog
+	mu  sync.Mutex
+	own map[access]bool
+	// ownText is own as text, or "" if that has yet to be made.
+	ownText Accesses
+	shared  []*accessLog
 }
 
-func (l *accessLog) add(access Access) {
+func (l *accessLog) add(op, name string) {
 	if l == nil {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.accesses == nil {
-		l.accesses = map[Access]struct{}{}
+	if l.own == nil {
+		l.own = map[access]bool{}
 	}
-	l.accesses[access] = struct{}{}
+	l.own[access(op+name)], l.ownText = true, ""
 }
 
 func (l *accessLog) include(other *accessLog) {
@@ -59,38 +75,39 @@ func (l *accessLog) include(other *accessLog) {
 	}
 }
 
-func (l *accessLog) collect(into map[Access]struct{}) {
-	if l == nil {
-		return
-	}
+func (l *accessLog) text() Accesses {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.Copy(into, l.accesses)
-	for _, other := range l.shared {
-		other.collect(into)
+	if l.ownText == "" {
+		var own strings.Builder
+		for _, one := range slices.Sorted(maps.Keys(l.own)) {
+			own.WriteString(string(one) + "\x00")
+		}
+		l.ownText = Accesses(own.String())
 	}
+	text := l.ownText
+	for _, shared := range l.shared {
+		text += shared.text()
+	}
+	return text
 }
 
 // Tracked returns a view of the same files that records its own accesses.
 func (f *FS) Tracked() *FS { return &FS{store: f.store, log: &accessLog{}} }
 
-// Accesses returns what a tracked view has looked at, sorted.
-func (f *FS) Accesses() []Access {
-	set := map[Access]struct{}{}
-	f.log.collect(set)
-	return slices.SortedFunc(maps.Keys(set), func(a, b Access) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Op, b.Op))
-	})
-}
+// Accesses returns what a tracked view has looked at.
+func (f *FS) Accesses() Accesses { return f.log.text() }
 
 // Digest hashes what the accesses find in this run.
-func (f *FS) Digest(accesses []Access) Digest {
-	hash := sha256.New()
-	for _, access := range accesses {
-		digest := f.store.digest(access)
-		hash.Write(digest[:])
-	}
-	return Digest(hash.Sum(nil))
+func (f *FS) Digest(accesses Accesses) Digest {
+	return f.store.totals.Do(accesses, func() Digest {
+		hash := sha256.New()
+		for one := range accesses.all() {
+			digest := f.store.digest(access(one))
+			hash.Write(digest[:])
+		}
+		return Digest(hash.Sum(nil))
+	})
 }
 
 // Memo shares work that reads sources, such as loading a chart, between the

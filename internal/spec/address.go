@@ -69,6 +69,6 @@ func (s Stage) String() string { return [...]string{"setup", "pre", "main", "pos
 
 // IsLabel reports whether name is a DNS label, as the parts of an address are.
 func IsLabel(name string) bool {
-	return name != "" && len(name) <= 63 && name[0] != '-' && name[len(name)-1] != '-' &&
-		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+	isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
+	return name != "" && len(name) <= 63 && name[0] != '-' && name[len(name)-1] != '-' && !strings.ContainsFunc(name, isOther)
 }

@@ -93,7 +93,8 @@ func Generate(source string, fields map[string]any) []byte {
 	source = strings.NewReplacer("\n", " ", "\u2028", " ", "\u2029", " ").Replace(source)
 	out := append(make([]byte, 0, 1024), marker+" from "...)
 	out = append(append(out, source...), ". DO NOT EDIT.\n"...)
-	return manifest.AppendYAML(out, fields)
+	// Many thousands of these stay in memory, so drop the spare capacity.
+	return bytes.Clone(manifest.AppendYAML(out, fields))
 }
 
 // Index returns the kustomization.yaml that lists the named files.

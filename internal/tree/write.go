@@ -92,7 +92,7 @@ func (s *Staged) Commit() error {
 	if len(s.changes) == 0 && !s.existing.Interrupted {
 		return nil
 	}
-	err := s.apply(slices.SortedStableFunc(slices.Values(s.changes), byTurn))
+	err := s.apply(inTurns(s.changes))
 	if err == nil {
 		s.removeEmptyDirs()
 		err = os.RemoveAll(s.staged(""))
@@ -120,7 +120,14 @@ func (s *Staged) apply(changes []Change) error {
 	return nil
 }
 
-func byTurn(a, b Change) int { return turn(a) - turn(b) }
+func inTurns(changes []Change) []Change {
+	var turns [6][]Change
+	for _, change := range changes {
+		i := turn(change)
+		turns[i] = append(turns[i], change)
+	}
+	return slices.Concat(turns[:]...)
+}
 
 // turn orders changes so that, wherever a kill falls, platen still knows its
 // own files and no Flux Kustomization points at a folder that is missing.

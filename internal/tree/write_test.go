@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -75,8 +74,7 @@ func TestCommitCanBeStoppedAnywhere(t *testing.T) {
 			root := t.TempDir()
 			write(t, root, before)
 			staged := stage(t, root, after)
-			slices.SortStableFunc(staged.changes, byTurn)
-			if err := staged.apply(staged.changes[:done]); err != nil {
+			if err := staged.apply(inTurns(staged.changes)[:done]); err != nil {
 				t.Fatal(err)
 			}
 			stopped := read(t, root)
