@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -83,12 +84,15 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 		})
 	}
 	if opening.Wait(); ctx.Err() != nil {
-		return make([]*cluster.Flux, len(clusters)), diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+		return make([]*cluster.Flux, len(clusters)), problemsAt(ctx.Err(), "")
 	}
 	return opened, slices.Concat(problems...)
 }
 
 func problemsAt(err error, address string) diag.List {
+	if errors.Is(err, context.Canceled) {
+		return diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+	}
 	return diag.From(err, diag.Position{}).At(address)
 }
 

@@ -66,5 +66,9 @@ func (a *app) reconcile(ctx context.Context, c *liveCluster, selection spec.Sele
 }
 
 func (a *app) printStep(prefix string, step cluster.Step) {
+	if step.Revision == "" {
+		fmt.Fprintln(a.Stderr, diag.Printable(prefix+step.Name+": waiting: "+step.Waiting))
+		return
+	}
 	fmt.Fprintln(a.Stdout, diag.Printable(prefix+step.Name+": ready at "+cluster.ShortRevision(step.Revision)))
 }

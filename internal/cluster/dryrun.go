@@ -73,7 +73,8 @@ func (it *item) assume(wanted map[string]any) {
 // guess compares the rendered fields alone, where the server gives no answer.
 func (it *item) guess(applied map[string]any) {
 	if it.assume(applied); it.live != nil {
-		it.live, _ = shapedLike(it.live, applied).(map[string]any)
+		live, _ := shapedLike(it.live, applied).(map[string]any)
+		it.live, it.wanted = it.settings.withoutIgnored(live, applied)
 	}
 }
 

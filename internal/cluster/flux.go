@@ -13,6 +13,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
 )
 
 // Flux is the Kustomizations in the API server that runs a cluster's folder.
@@ -68,7 +69,8 @@ func (f *Flux) identify(list []*kustomization) error {
 	for _, k := range list {
 		f.all[k.reference()] = k
 		switch root, place, ok := k.locate(); {
-		case !ok:
+		// Any repository may have a folder named flux.
+		case !ok, place.IsFlux && !roots[root] && path.Base(root) != tree.Dir:
 		case !roots[root] || place.Address.Cluster != f.cluster.Name:
 			others[path.Join(root, place.Address.Cluster)] = true
 		case place.IsFlux:

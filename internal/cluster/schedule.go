@@ -10,13 +10,13 @@ import (
 
 // Reconcile has Flux apply each stage of the instances as soon as what it waits
 // for is ready, and waits for all. A dependency outside them is asked only if it
-// is in their way. done hears of one step at a time.
-func (f *Flux) Reconcile(ctx context.Context, addresses []spec.Address, done func(Step)) diag.List {
+// is in their way. report hears of one step at a time.
+func (f *Flux) Reconcile(ctx context.Context, addresses []spec.Address, report func(Step)) diag.List {
 	j, _, err := f.newJudge(ctx, addresses)
 	if err != nil {
 		return diag.From(err, diag.Position{}).At(f.cluster.Name)
 	}
-	s := &schedule{judge: j, selected: map[*kustomization]bool{}, tasks: map[*kustomization]*task{}, slots: make(chan struct{}, workers), done: done}
+	s := &schedule{judge: j, selected: map[*kustomization]bool{}, tasks: map[*kustomization]*task{}, slots: make(chan struct{}, workers), report: report}
 	stages := f.stagesOf(addresses)
 	for _, k := range stages {
 		s.selected[k] = true
@@ -41,7 +41,7 @@ type schedule struct {
 	ordered []*task
 	slots   chan struct{}
 	mu      sync.Mutex
-	done    func(Step)
+	report  func(Step)
 }
 
 type task struct {
@@ -93,21 +93,18 @@ func (s *schedule) run(ctx context.Context, t *task) {
 }
 
 func (s *schedule) perform(ctx context.Context, t *task) error {
-	name, subject := t.String(), "the "+t.String()
+	target := subjectOf(t.reference())
 	if t.isStage() {
-		name, subject = withStage(t.place.Address.String(), t.place.Stage), "the "+t.place.Stage.String()+" stage"
+		if t.Spec.Suspend {
+			return failure("it is suspended").WithHint("see `platen resume`")
+		}
+		target.name, target.phrase = withStage(t.place.Address.String(), t.place.Stage), "the "+t.place.Stage.String()+" stage"
 	}
-	if t.isStage() && t.Spec.Suspend {
-		return failure("it is suspended").WithHint("see `platen resume`")
-	}
-	applied, err := s.reconcile(ctx, t.reference(), subject)
-	if err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.done(Step{Name: name, Revision: applied.Status.LastAppliedRevision})
-	return nil
+	return s.reconcile(ctx, target, func(step Step) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.report(step)
+	})
 }
 
 // problems has each cause once, and each instance that it holds up once.

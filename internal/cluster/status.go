@@ -27,8 +27,11 @@ const (
 	Missing     State = "missing"
 )
 
-// reasonWaiting is Flux's reason for a Kustomization that waits for another.
-const reasonWaiting = "DependencyNotReady"
+// Flux's reasons for a Ready condition that is false although nothing has failed.
+const (
+	reasonWaiting   = "DependencyNotReady"
+	reasonRestarted = "HealthCheckCanceled"
+)
 
 // Status is how an instance is doing.
 type Status struct {
@@ -131,16 +134,19 @@ func (j judge) stage(k *kustomization) StageStatus {
 	if status.State, status.Message = j.state(k); status.State != Blocked {
 		return status
 	}
-	switch ref, root := j.rootOfWait(k); {
+	ref, root, isCycle := j.rootOfWait(k)
+	if status.BlockedBy = ref.Namespace + "/" + ref.Name; root != nil && root.isStage() {
+		status.BlockedBy = root.place.Address.String()
+	}
+	switch {
+	case isCycle:
+		status.Message = "dependsOn forms a cycle through " + root.String()
 	case root == k:
-		status.State, status.Message = Progressing, "its dependencies are ready, and Flux will try again shortly"
+		status.State, status.BlockedBy, status.Message = Progressing, "", "its dependencies are ready, and Flux will try again shortly"
 	case root == nil:
-		status.BlockedBy, status.Message = ref.Namespace+"/"+ref.Name, "waits for the "+ref.String()+", which is missing"
+		status.Message = "waits for the " + ref.String() + ", which is missing"
 	default:
 		state, _ := j.state(root)
-		if status.BlockedBy = root.Namespace + "/" + root.Name; root.isStage() {
-			status.BlockedBy = root.place.Address.String()
-		}
 		status.Message = "waits for " + root.String() + ", which " + describe(state)
 	}
 	return status
@@ -167,7 +173,7 @@ func (j judge) state(k *kustomization) (State, string) {
 		return Suspended, ""
 	case ready.Reason == reasonWaiting:
 		return Blocked, oneLine(ready.Message)
-	case ready.Status == metav1.ConditionFalse:
+	case ready.Status == metav1.ConditionFalse && ready.Reason != reasonRestarted:
 		return Failed, oneLine(ready.Message)
 	case ready.Status != metav1.ConditionTrue:
 		return Progressing, oneLine(ready.Message)
@@ -190,20 +196,17 @@ func (j judge) lets(k *kustomization) bool {
 
 // rootOfWait follows the chain of waiting Kustomizations to its end, which is
 // nil if the one that is waited for does not exist.
-func (j judge) rootOfWait(k *kustomization) (reference, *kustomization) {
+func (j judge) rootOfWait(k *kustomization) (ref reference, root *kustomization, isCycle bool) {
 	for seen := map[*kustomization]bool{}; !seen[k]; {
 		seen[k] = true
 		i := slices.IndexFunc(k.Spec.DependsOn, func(named namedInSpec) bool { return !j.lets(j.all[k.resolve(named)]) })
-		if i < 0 {
-			break
+		if state, _ := j.state(k); state != Blocked || i < 0 {
+			return k.reference(), k, false
 		}
-		ref := k.resolve(k.Spec.DependsOn[i])
+		ref = k.resolve(k.Spec.DependsOn[i])
 		if k = j.all[ref]; k == nil {
-			return ref, nil
-		}
-		if state, _ := j.state(k); state != Blocked {
-			break
+			return ref, nil, false
 		}
 	}
-	return k.reference(), k
+	return ref, k, true
 }
