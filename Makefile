@@ -32,7 +32,7 @@ parity: build
 
 # Test against a real API server, Flux and a browser. Needs etcd, kube-apiserver and chromium on PATH.
 e2e:
-	go test -tags e2e -count=1 -timeout 40m ./internal/e2e
+	go test -tags e2e -count=1 -timeout 40m ./internal/e2e ./internal/report
 
 # Static release archives and their checksums, in dist/.
 GORELEASER ?= goreleaser

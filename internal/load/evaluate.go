@@ -35,7 +35,7 @@ func (e evaluation) fill(omit ...*node) cue.Value {
 	if len(filling.Elts) == 0 {
 		return e.pkg.value
 	}
-	return e.pkg.value.Unify(e.pkg.value.Context().BuildExpr(filling))
+	return e.pkg.value.Unify(e.pkg.context.BuildExpr(filling))
 }
 
 func (e evaluation) evaluate() (cue.Value, diag.List) {
@@ -69,7 +69,7 @@ func (e evaluation) unknownSettings() diag.List {
 	// those that are known until no more become so.
 	for omit := e.given().items(); ; {
 		declared := lookup(e.fill(omit...), manifest.Keys("config"))
-		closer := declared.Context().CompileString("#declared: _\nconfig: #declared")
+		closer := e.pkg.context.CompileString("#declared: _\nconfig: #declared")
 		closed := closer.FillPath(cue.MakePath(cue.Def("declared")), declared).
 			FillPath(cue.MakePath(cue.Str("config")), e.given().expr(nil))
 		var (

@@ -54,7 +54,8 @@ func New(ctx context.Context, opts Options) *Loader {
 // cuePackage is a compiled package. Each has a context of its own, and only
 // plain data passes between them.
 type cuePackage struct {
-	value cue.Value
+	context *cue.Context
+	value   cue.Value
 	// position is the package clause of its first file.
 	position diag.Position
 	outline  *outline
@@ -86,7 +87,8 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	}
 	pkg.problems.Add(strayFiles(files, dir, name, built)...)
 	pkg.errorCalls = errorCalls(built)
-	pkg.value, pkg.outline = cuecontext.New().BuildInstance(built), newOutline(built.Files)
+	pkg.context = cuecontext.New()
+	pkg.value, pkg.outline = pkg.context.BuildInstance(built), newOutline(built.Files)
 	return pkg
 }
 

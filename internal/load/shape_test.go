@@ -67,7 +67,7 @@ func TestShapesAgreeWithUnification(t *testing.T) {
 		for _, text := range test.texts {
 			r := reader{incomplete: func(n *node, err error) diag.List { return diag.From(err, n.position()) }}
 			r.read(&node{}, cuecontext.New().CompileString(text), test.shape, 0)
-			unified := pkg.value.LookupPath(cue.ParsePath(definition)).Unify(pkg.value.Context().CompileString(text))
+			unified := pkg.value.LookupPath(cue.ParsePath(definition)).Unify(pkg.context.CompileString(text))
 			if err := unified.Validate(cue.Concrete(true)); (err != nil) != r.problems.HasErrors() {
 				t.Errorf("%s: CUE says %v, platen says %v", text, err, r.problems)
 			}
