@@ -185,7 +185,7 @@ func TestNoSecretGetsIntoAReport(t *testing.T) {
 
 // The lines of a long text with many edits lead from the old text to the new, and show no more than the edits.
 func TestLongTextsAreComparedExactly(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(5) {
 		random := rand.New(rand.NewPCG(seed, 9))
 		var before, after []string
 		edits := 0

@@ -64,7 +64,6 @@ func TestChartBumpFitsOneScreen(t *testing.T) {
 			t.Errorf("%s is not in:\n%s", want, firstScreen)
 		}
 	}
-	t.Logf("%d bytes:\n%s", len(text), text)
 }
 
 func BenchmarkChartBump(b *testing.B) {
@@ -93,15 +92,16 @@ func TestHugeCRDFitsAComment(t *testing.T) {
 	t.Parallel()
 	crd := func(word string) []diff.Object {
 		properties := map[string]any{}
-		for n := range 4200 {
-			properties[fmt.Sprint("field", n)] = map[string]any{"type": "string", "description": strings.Repeat(word, 250)}
+		for n := range 420 {
+			properties[fmt.Sprint("field", n)] = map[string]any{"type": "string", "description": strings.Repeat(word, 2500)}
 		}
 		version := map[string]any{"name": "v1", "schema": map[string]any{"openAPIV3Schema": map[string]any{"properties": properties}}}
 		return []diff.Object{{Object: &manifest.Object{Fields: map[string]any{
 			"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": map[string]any{"versions": []any{version}},
 		}}}}
 	}
-	for _, in := range []diff.Input{{After: crd("new ")}, {Before: crd("old "), After: crd("new ")}} {
+	before, after := crd("old "), crd("new ")
+	for _, in := range []diff.Input{{After: after}, {Before: before, After: after}} {
 		for all, limit := range map[bool]int{false: 2000, true: report.DefaultMaxSize} {
 			if text := report.Markdown(diff.Compare(in, diff.Options{All: all}), report.Options{All: all}); len(text) > limit || !strings.Contains(string(text), "```diff") {
 				t.Errorf("%d characters with all=%v:\n%.2000s", len(text), all, text)

@@ -168,7 +168,7 @@ func (w markdownWriter) table(limit int) string {
 	b.WriteString("\n| Instance | Added | Changed | Moved | Removed | Risks |\n|---|--:|--:|--:|--:|---|\n")
 	left := len(w.report.Instances)
 	for _, r := range rows[:min(len(rows), limit)] {
-		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", enumerate(r.addresses, ", ", 3, cell),
+		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", enumerate(braced(r.addresses, w.listLimit()), ", ", 3, cell),
 			number(r.Added), number(r.Changed), number(r.Moved), number(r.Removed), strings.Join(kindNames(r.Risks), ", "))
 		left -= len(r.addresses)
 	}
@@ -199,6 +199,8 @@ func (w markdownWriter) changes(room int) string {
 	var b strings.Builder
 	written := 0
 	for _, lines := range []int{math.MaxInt, 400, 100, 40, 16} {
+		// Once entries are cut short, so are their lines.
+		w.All = w.All && lines == math.MaxInt
 		b.Reset()
 		b.WriteString(heading)
 		for written = 0; written < len(changes); written++ {

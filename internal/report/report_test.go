@@ -143,3 +143,11 @@ func TestChangedWordsAreMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestOneInstanceOnManyClustersIsNamedOnce(t *testing.T) {
+	addresses := strings.Fields("a/cache a/shop/api a/web b/cache b/shop/api b/web c/shop/api c/web d/web e/web f/web")
+	want := []string{"a/cache", "{a,b,c}/shop/api", "{a,b,c,d and 2 more}/web", "b/cache"}
+	if d := cmp.Diff(want, braced(addresses, 4)); d != "" {
+		t.Error(d)
+	}
+}

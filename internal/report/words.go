@@ -94,9 +94,29 @@ func instanceNames(places []diff.Place) []string {
 	return distinct(places, func(p diff.Place) string { return p.Instance })
 }
 
+// braced shortens the addresses of one instance on many clusters to {dev,prod,test}/web.
+func braced(addresses []string, limit int) []string {
+	const manyClusters = 3
+	clusters := map[string][]string{}
+	for _, address := range addresses {
+		cluster, local, _ := strings.Cut(address, "/")
+		clusters[local] = append(clusters[local], cluster)
+	}
+	var texts []string
+	for _, address := range addresses {
+		switch cluster, local, _ := strings.Cut(address, "/"); {
+		case len(clusters[local]) < manyClusters:
+			texts = append(texts, address)
+		case cluster == clusters[local][0]:
+			texts = append(texts, "{"+enumerate(clusters[local], ",", limit, asItIs)+"}/"+local)
+		}
+	}
+	return texts
+}
+
 // subject gives "Deployment shop/web in dev/web, prod/web".
 func subject(places []diff.Place, limit int, q quote) string {
-	return enumerate(objectNames(places), ", ", limit, q) + " in " + enumerate(instanceNames(places), ", ", limit, q)
+	return enumerate(objectNames(places), ", ", limit, q) + " in " + enumerate(braced(instanceNames(places), limit), ", ", limit, q)
 }
 
 func changeTitle(change diff.Change, limit int, q quote) string {
@@ -110,7 +130,7 @@ func changeTitle(change diff.Change, limit int, q quote) string {
 		}
 		return p.FromInstance + " (" + p.FromStage + " stage)"
 	})
-	return title + ", from " + enumerate(origins, ", ", limit, q)
+	return title + ", from " + enumerate(braced(origins, limit), ", ", limit, q)
 }
 
 func riskText(risk diff.Risk, limit int, q quote) string {
