@@ -87,6 +87,7 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	}
 	pkg.problems.Add(strayFiles(files, dir, name, built)...)
 	pkg.errorCalls = errorCalls(built)
+	view.showsData.Store(true)
 	pkg.context = cuecontext.New()
 	pkg.value, pkg.outline = pkg.context.BuildInstance(built), newOutline(built.Files)
 	return pkg

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/parser"
@@ -36,6 +37,9 @@ type overlay struct {
 	modules *modules
 	// module is the main module's path, without its version.
 	module string
+	// showsData is set once the package is loaded, for @embed. Before that, CUE
+	// would read every data file from the root down to the package, for nothing.
+	showsData *atomic.Bool
 }
 
 func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
@@ -51,7 +55,7 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	if file.ModuleRootPath() == "" {
 		return overlay{}, diag.List{diag.Errorf(at, "the module has no name").WithHint(`add module: "example.com/platform@v0"`)}
 	}
-	return overlay{files: files, modules: modules, module: file.ModuleRootPath()}, nil
+	return overlay{files: files, modules: modules, module: file.ModuleRootPath(), showsData: &atomic.Bool{}}, nil
 }
 
 func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
@@ -117,9 +121,11 @@ func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 		if err != nil {
 			return nil, err
 		}
-		// CUE would fail on a broken link, such as an editor's lock, that is none of its business.
 		entries, err := fs.ReadDir(fsys, name)
-		return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Type()&fs.ModeSymlink != 0 && !isPackageFile(e) }), err
+		if !o.showsData.Load() {
+			entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !e.IsDir() && !isPackageFile(e) })
+		}
+		return entries, err
 	}
 	var union []fs.DirEntry
 	for _, tree := range localTrees() {

@@ -65,6 +65,7 @@ projects: pay: {clusters: dev: {}, path: "components/operator", components: api:
 			`policies: p: {match: name: "cue", require: data: text: "set", severity: "warning", except: ["prod"]}`,
 			`import "example.com/test/lib"`+"\n"+`policies: p: {match: name: "cue", require: data: team: lib.team + "", message: "m"}`,
 			`policies: p: {match: name: "cue", require: data: team: "one"}`),
+		"notes.json":                          {"{}", "[]"},
 		"lib/lib.cue":                         {"package lib\nteam: \"one\"\n", "package lib\nteam: \"two\"\n"},
 		"cue.mod/gen/example.org/kinds/a.cue": {"package kinds\nversion: \"v1\"\n", "package kinds\nversion: \"v2\"\n"},
 		"components/parent.cue":               {missing, "package app\nresources: ConfigMap: inherited: apiVersion: \"v1\"\n"},
@@ -219,7 +220,7 @@ func TestOneEditRendersOnlyWhatItAffects(t *testing.T) {
 		version int
 		want    string
 	}{
-		{"shared/a.env", 0, ""},
+		{"notes.json", 1, ""},
 		{"shared/a.env", 1, "dev/base dev/pay/api prod/base"},
 		{"platform/settings.cue", 1, "dev/app"},
 		{"components/app/app.conf", 1, "dev/app prod/app"},
