@@ -144,8 +144,7 @@ func (e evaluation) describeSetting(f fault, value cue.Value) diag.Problem {
 		if wanted == "" || f.isSensitive() || setting.children != nil {
 			return problem.WithHint("the component's rule is at %s", declaration)
 		}
-		shown := strings.TrimSpace(string(manifestText(setting)))
-		return diag.Errorf(setting.position(), "%s cannot be %s", f.path, shown).WithHint("it must be %s (%s)", wanted, declaration)
+		return refusedScalar(f.path, setting, wanted, declaration)
 	case strings.HasPrefix(f.message, "field is required"), strings.HasPrefix(f.message, "incomplete value"):
 		return diag.Errorf(setting.position().Or(e.instance.Position), "%s needs a value", f.path).
 			WithHint("the component gives it no default (%s)", declaration)
@@ -153,11 +152,16 @@ func (e evaluation) describeSetting(f fault, value cue.Value) diag.Problem {
 	return e.withFactHint(problem)
 }
 
-func manifestText(n *node) []byte {
+func refusedScalar(path manifest.Path, given *node, wanted string, declaration diag.Position) diag.Problem {
+	return diag.Errorf(given.position(), "%s cannot be %s", path, given.shown()).WithHint("it must be %s (%s)", wanted, declaration)
+}
+
+// shown gives a scalar as a message quotes it.
+func (n *node) shown() string {
 	if text, ok := n.scalar.(string); ok {
-		return fmt.Appendf(nil, "%.60q", text)
+		return fmt.Sprintf("%.60q", text)
 	}
-	return manifest.AppendYAML(nil, n.plain())
+	return strings.TrimSpace(string(manifest.AppendYAML(nil, n.plain())))
 }
 
 // constraintText gives a short constraint on a scalar as CUE, and "" for anything else.

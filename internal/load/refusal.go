@@ -70,6 +70,9 @@ func (e evaluation) describeFact(f fault, value cue.Value) diag.Problem {
 	if words, ok := e.ownWords(f); ok {
 		return worded(at, path, words)
 	}
+	if wanted := constraintText(lookup(e.pkg.value, f.path)); isGiven && wanted != "" && given.children == nil && !f.isSensitive() {
+		return refusedScalar(path, given, wanted, position(lookup(e.pkg.value, f.path).Pos()).Or(e.pkg.position))
+	}
 	message, hint := f.explain(e.pkg.value)
 	if !isGiven {
 		message, hint = "it needs a value", ""

@@ -172,7 +172,7 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 	case wanted != "" && (isSecret || isMap || isList):
 		return violation("must be %s", wanted)
 	case wanted != "":
-		return violation("is %s, but must be %s", strings.TrimSpace(string(manifestText(&node{scalar: value}))), wanted)
+		return violation("is %s, but must be %s", (&node{scalar: value}).shown(), wanted)
 	case f.isDisjunction():
 		return violation("fits none of the alternatives")
 	case isSecret:
