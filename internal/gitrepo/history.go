@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
@@ -31,7 +32,10 @@ func (r *Repo) whole(ctx context.Context, commit Commit) (*commitFS, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.root.Hash = decoded.TreeHash
+	// git takes the empty tree for present, so a partial clone never gets it.
+	if decoded.TreeHash != plumbing.ComputeHash(plumbing.TreeObject, nil) {
+		f.root.Hash = decoded.TreeHash
+	}
 	return f, nil
 }
 

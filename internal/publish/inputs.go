@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/gitrepo"
 )
 
@@ -65,11 +66,17 @@ func (in *inputs) snapshot() (read []string, listed map[string][]string) {
 type bearing struct {
 	// certain are sources.
 	certain []string
-	// possible came or went in a folder that was listed. Only a render tells whether they are sources.
+	// possible were seen, perhaps only in passing. It takes a render to tell whether they are sources.
 	possible []string
 }
 
 func (b bearing) isEmpty() bool { return len(b.certain)+len(b.possible) == 0 }
+
+// isLoose reports whether a file lies at the root, among those of other tools
+// and of the CI job. CUE opens these whether or not it uses them.
+func isLoose(name string) bool {
+	return path.Dir(name) == "." && path.Ext(name) != ".cue" && name != charts.LockFile
+}
 
 func (in *inputs) bearingOf(differences []gitrepo.Difference) (b bearing) {
 	in.mu.Lock()
@@ -79,9 +86,9 @@ func (in *inputs) bearingOf(differences []gitrepo.Difference) (b bearing) {
 		_, isInListed := in.listed[path.Dir(d.Path)]
 		cameOrWent := isInListed && !d.InPlace
 		switch {
-		case in.read[d.Path] || isListed || cameOrWent && path.Ext(d.Path) == ".cue":
+		case in.read[d.Path] && !isLoose(d.Path) || isListed || cameOrWent && path.Ext(d.Path) == ".cue":
 			b.certain = append(b.certain, d.Path)
-		case cameOrWent:
+		case in.read[d.Path] || cameOrWent:
 			b.possible = append(b.possible, d.Path)
 		}
 	}

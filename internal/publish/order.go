@@ -30,22 +30,35 @@ func (s *sources) look(ctx context.Context, b sourceBranch) (gitrepo.Commit, err
 	if err := b.remote.Fetch(ctx, false, tip); err != nil {
 		return "", err
 	}
-	fsys, err := s.repo.FS(ctx, tip)
+	if related, err := s.isOfSources(ctx, tip); err != nil || !related {
+		return "", err
+	}
+	return tip, nil
+}
+
+// isOfSources reports whether a commit has the module, or a history in common with it.
+func (s *sources) isOfSources(ctx context.Context, commit gitrepo.Commit) (bool, error) {
+	fsys, err := s.repo.FS(ctx, commit)
 	if err == nil {
 		_, err = fs.Lstat(fsys, "cue.mod")
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err == nil, err
 	}
-	return tip, err
+	base, err := s.fork(commit)
+	return base != "", err
+}
+
+func (b sourceBranch) missing() error {
+	return diag.Errorf(diag.Position{}, "%s has no branch %s with these sources", b.remote, b.name).
+		WithHint("--source-branch and --source-remote name the branch that the sources are merged into")
 }
 
 // mustLook is look for a branch that has to hold sources.
 func (s *sources) mustLook(ctx context.Context, b sourceBranch) (gitrepo.Commit, error) {
 	tip, err := s.look(ctx, b)
 	if err == nil && tip == "" {
-		err = diag.Errorf(diag.Position{}, "%s has no branch %s with these sources", b.remote, b.name).
-			WithHint("--source-branch and --source-remote name the branch that the sources are merged into")
+		err = b.missing()
 	}
 	return tip, err
 }

@@ -86,7 +86,7 @@ func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err e
 	seen.tip = tips[gitrepo.BranchRef(j.Branch)]
 	if j.holdsSources() {
 		seen.source = seen.tip
-		return seen, j.remote.Fetch(ctx, false, seen.tip)
+		return seen, j.fetchSources(ctx, seen.tip)
 	}
 	seen.record = tips[recordRef(j.Branch)]
 	// History is needed only to relate the tip to a branch that the clone has.
@@ -97,6 +97,20 @@ func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err e
 		seen.source, err = j.mustLook(ctx, j.source)
 	}
 	return seen, err
+}
+
+// fetchSources fetches the tip of a branch that is its own source branch.
+func (j *branchJob) fetchSources(ctx context.Context, tip gitrepo.Commit) error {
+	if tip == "" && j.isOnBranch {
+		return nil // The push creates it.
+	}
+	if err := j.remote.Fetch(ctx, false, tip); err != nil {
+		return err
+	}
+	if related, err := j.isOfSources(ctx, tip); err != nil || !related {
+		return cmp.Or(err, j.source.missing())
+	}
+	return nil
 }
 
 func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
@@ -198,9 +212,6 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 func (j *branchJob) parentOn(seen view) (gitrepo.Commit, error) {
 	if j.holdsSources() && !j.isOnBranch {
 		// A detached HEAD may be at commits that nobody has merged.
-		if seen.tip == "" {
-			return "", diag.Errorf(diag.Position{}, "%s has no branch %s", j.remote, j.Branch).WithHint("check --source-branch")
-		}
 		return seen.tip, nil
 	}
 	return j.later(j.local, seen.tip)

@@ -126,18 +126,22 @@ func (s *sources) render(ctx context.Context, existing *tree.Tree, checks ...fun
 
 // matter returns the paths of b that make the sources of commit others than those rendered.
 func (s *sources) matter(ctx context.Context, b bearing, commit gitrepo.Commit, r rendering) []string {
-	if len(b.certain) > 0 || b.isEmpty() || r.result != nil && s.rendersTheSame(ctx, commit, r) {
+	if len(b.certain) > 0 || b.isEmpty() || r.result != nil && s.rendersTheSame(ctx, commit, b.possible, r) {
 		return b.certain
+	}
+	if likely := slices.DeleteFunc(slices.Clone(b.possible), isLoose); len(likely) > 0 {
+		return likely
 	}
 	return b.possible
 }
 
-func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, r rendering) bool {
+// rendersTheSame renders again, with some paths as commit has them.
+func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, paths []string, r rendering) bool {
 	fsys, err := s.repo.FS(ctx, commit)
 	if err != nil {
 		return false
 	}
-	workspace, _ := render.Open(ctx, fsys, s.Options)
+	workspace, _ := render.Open(ctx, newOverlay(s.Files, fsys, paths), s.Options)
 	if workspace == nil {
 		return false
 	}
@@ -168,17 +172,20 @@ func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error
 	if err != nil {
 		return nil, err
 	}
-	var missing []gitrepo.Difference
+	var differences []gitrepo.Difference
+	for _, name := range status.Changed {
+		differences = append(differences, gitrepo.Difference{Path: name})
+	}
 	for dir, names := range listed {
 		entries, _ := fs.ReadDir(committed, dir) // The folder may be new, or a submodule.
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
 			if _, found := slices.BinarySearch(names, entry.Name()); !found && name != tree.Dir {
-				missing = append(missing, gitrepo.Difference{Path: name})
+				differences = append(differences, gitrepo.Difference{Path: name})
 			}
 		}
 	}
-	b := s.inputs.bearingOf(missing)
-	b.certain, b.possible = append(b.certain, status.Changed...), append(b.possible, status.Ignored...)
+	b := s.inputs.bearingOf(differences)
+	b.possible = append(b.possible, status.Ignored...)
 	return slices.Sorted(slices.Values(s.matter(ctx, b, s.head, r))), nil
 }

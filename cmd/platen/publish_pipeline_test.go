@@ -1,0 +1,243 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"platen.dev/platen/internal/artifact"
+	"platen.dev/platen/internal/charts/chartstest"
+	"platen.dev/platen/internal/pipeline"
+)
+
+// ciSystem runs the shell of a generated pipeline, with the variables that the real system sets.
+type ciSystem struct {
+	name string
+	// scripts returns the environment and the shell of a job's steps.
+	scripts func(w *workCopy, job string, given map[string]string) (env, steps []string)
+}
+
+func (w *workCopy) readYAML(name string, into any) {
+	data, err := os.ReadFile(filepath.Join(w.dir, name))
+	w.must(err)
+	w.must(yaml.Unmarshal(data, into))
+}
+
+func expandAll(variables map[string]string, expand func(string) string) (env []string) {
+	for name, value := range variables {
+		env = append(env, name+"="+expand(value))
+	}
+	return env
+}
+
+func gitHubScripts(w *workCopy, job string, given map[string]string) (env, steps []string) {
+	var workflow struct {
+		Env  map[string]string
+		Jobs map[string]struct {
+			Steps []struct {
+				Run string
+				Env map[string]string
+			}
+		}
+	}
+	w.readYAML(pipeline.GitHubFile, &workflow)
+	expand := strings.NewReplacer(
+		"${{ vars.PLATEN_URL }}", given["PLATEN_URL"], "${{ vars.PLATEN_SHA256 }}", given["PLATEN_SHA256"],
+		"${{ github.base_ref }}", "main", "${{ runner.temp }}/report", filepath.Join(w.dir, "platen-diff"), "${{ github.token }}", forgeToken,
+		"${{ github.event.pull_request.number }}", "7", "${{ needs.review.outputs.page }}", given["CI_PIPELINE_URL"],
+	).Replace
+	env = expandAll(workflow.Env, expand)
+	if job == "comment" {
+		steps = []string{"cd platen-diff"}
+	}
+	for _, step := range workflow.Jobs[job].Steps {
+		if strings.Contains(step.Run, "${{") {
+			w.t.Errorf("an expression is spliced into the shell:\n%s", step.Run)
+		}
+		env, steps = append(env, expandAll(step.Env, expand)...), append(steps, step.Run)
+		if strings.Contains(step.Run, "GITHUB_PATH") {
+			steps = append(steps, `PATH=$(cat "$GITHUB_PATH"):$PATH`)
+		}
+	}
+	return env, steps
+}
+
+func gitLabScripts(w *workCopy, name string, given map[string]string) (env, steps []string) {
+	var jobs map[string]struct {
+		Extends   string
+		Variables map[string]string
+		Before    []string `json:"before_script"`
+		Script    []string
+	}
+	w.readYAML(pipeline.GitLabFile, &jobs)
+	job := jobs["platen:"+name]
+	expand := func(text string) string { return os.Expand(text, func(name string) string { return given[name] }) }
+	env = slices.Concat(expandAll(jobs[job.Extends].Variables, expand), expandAll(job.Variables, expand))
+	return env, slices.Concat([]string{"apk() { :; }"}, jobs[job.Extends].Before, job.Before, job.Script)
+}
+
+// ciServer serves a release archive, and the comments of one pull request in pages of one.
+type ciServer struct {
+	*httptest.Server
+	checksum string
+	mu       sync.Mutex
+	comments []map[string]any
+}
+
+func newCIServer(t *testing.T) *ciServer {
+	platen, _ := exec.LookPath("platen")
+	packed, err := artifact.Pack(map[string][]byte{"platen": fmt.Appendf(nil, "#!/bin/sh\nexec '%s' \"$@\"\n", platen)}, artifact.Origin{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &ciServer{checksum: strings.TrimPrefix(chartstest.Digest(packed.Layer.Data), "sha256:")}
+	s.add("someone", "<!-- platen diff -->\nquoted by someone else")
+	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/platen.tar.gz" {
+			_, _ = w.Write(packed.Layer.Data)
+		} else if r.Header.Get("Authorization") == "Bearer "+forgeToken {
+			s.serveComments(w, r)
+		} else {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func (s *ciServer) add(user, body string) {
+	s.comments = append(s.comments, map[string]any{
+		"id": len(s.comments), "body": body, "user": map[string]string{"login": user}, "author": map[string]string{"username": user},
+	})
+}
+
+func (s *ciServer) serveComments(w http.ResponseWriter, r *http.Request) {
+	const bot = "github-actions[bot]"
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var sent struct{ Body string }
+	_ = json.NewDecoder(r.Body).Decode(&sent)
+	switch r.Method + " " + r.URL.Path {
+	case "GET /user":
+		fmt.Fprintf(w, `{"username": %q}`, bot)
+	case "GET /repos/a/b/issues/7/comments", "GET /projects/1/merge_requests/7/notes":
+		page, _ := strconv.Atoi(r.FormValue("page"))
+		_ = json.NewEncoder(w).Encode(s.comments[min(page-1, len(s.comments)):min(page, len(s.comments))])
+	case "POST /repos/a/b/issues/7/comments", "POST /projects/1/merge_requests/7/notes":
+		s.add(bot, sent.Body)
+	case "PATCH /repos/a/b/issues/comments/1", "PUT /projects/1/merge_requests/7/notes/1":
+		s.comments[1]["body"] = sent.Body
+	default:
+		w.WriteHeader(http.StatusNotFound)
+	}
+}
+
+// run runs a job's steps in one shell, and reports whether all succeeded.
+func (c ciSystem) run(f *forge, s *ciServer, w *workCopy, job string, more ...string) (string, bool) {
+	temp := f.t.TempDir()
+	given := map[string]string{
+		"PLATEN_URL": s.URL + "/platen.tar.gz", "PLATEN_SHA256": s.checksum, "TMPDIR": temp,
+		"GITHUB_PATH": filepath.Join(temp, "path"), "GITHUB_STEP_SUMMARY": filepath.Join(temp, "summary"), "GITHUB_API_URL": s.URL, "GITHUB_REPOSITORY": "a/b",
+		"CI_PROJECT_DIR": w.dir, "CI_PROJECT_URL": strings.TrimSuffix(f.url, ".git"), "CI_SERVER_URL": strings.TrimSuffix(f.url, "/platform.git"),
+		"CI_API_V4_URL": s.URL, "CI_PIPELINE_URL": s.URL + "/run", "CI_MERGE_REQUEST_PROJECT_ID": "1", "CI_MERGE_REQUEST_IID": "7",
+		"CI_MERGE_REQUEST_DIFF_BASE_SHA": f.tip("main"), "PLATEN_PUSH_TOKEN": forgeToken, "PLATEN_COMMENT_TOKEN": forgeToken,
+	}
+	env, steps := c.scripts(w, job, given)
+	// The stand-in for the binary comes out of an archive that has no modes.
+	const unpack = `tar() { command tar "$@" && chmod +x "$tools/platen"; }`
+	cmd := w.command("sh", "-e", "-c", unpack+"\n"+strings.Join(steps, "\n"))
+	cmd.Env = slices.Concat(w.env, env, expandAll(given, func(text string) string { return text }), more)
+	out, err := cmd.CombinedOutput()
+	return string(out), err == nil
+}
+
+func (c ciSystem) mustRun(f *forge, s *ciServer, w *workCopy, job string) {
+	f.t.Helper()
+	if out, ok := c.run(f, s, w, job); !ok {
+		f.t.Fatalf("the job %s failed:\n%s", job, out)
+	}
+}
+
+func TestPipelinesRun(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"curl", "jq", "sha256sum"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skipf("the pipelines need %s", program)
+		}
+	}
+	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+		for _, way := range []struct{ render, branch, root string }{{"merge", "deploy", "infra"}, {"commit", "", "."}} {
+			t.Run(path.Join(system.name, way.render), func(t *testing.T) {
+				t.Parallel()
+				f, s := newForgeAt(t, way.root), newCIServer(t)
+				f.author.platen(0, "init --ci "+system.name+" --ci-render "+way.render+" --ci-publish-branch="+way.branch)
+				f.merge("README.md", "with pipelines")
+				system.publishes(f, s, cmp.Or(way.branch, "main"), "red")
+				system.reviews(f, s, way.render == "commit")
+				f.mergeColour("blue")
+				system.publishes(f, s, cmp.Or(way.branch, "main"), "blue")
+			})
+		}
+	}
+}
+
+func (c ciSystem) publishes(f *forge, s *ciServer, branch, colour string) {
+	w := f.job(f.tip("main"))
+	if c.name == "github" {
+		w.git("checkout", "-b", "main")
+		w.git("remote", "set-url", "origin", strings.Replace(f.url, "//", "//ci:"+forgeToken+"@", 1))
+	}
+	f.serveWith(requireToken)
+	defer f.intercept.Store(nil)
+	if out, ok := c.run(f, s, w, "publish", "PLATEN_SHA256="+strings.Repeat("0", 64)); ok || strings.Contains(out, "pushed") {
+		f.t.Errorf("the job runs an archive with another checksum:\n%s", out)
+	}
+	c.mustRun(f, s, w, "publish")
+	f.wantColour(branch, "prod", colour)
+}
+
+func (c ciSystem) reviews(f *forge, s *ciServer, authorRenders bool) {
+	w := f.clone()
+	w.git("checkout", "--detach")
+	wantComment := func(text string) {
+		f.t.Helper()
+		c.mustRun(f, s, w, "comment")
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if len(s.comments) != 2 || !strings.Contains(s.comments[1]["body"].(string), text) {
+			f.t.Errorf("want one comment with %q, got %v", text, s.comments)
+		}
+	}
+	w.write("platform/platform.cue", colourPlatform("blue", "prod"))
+	w.commit()
+	if authorRenders {
+		if out, ok := c.run(f, s, w, "review"); ok || !strings.Contains(out, "rendered/ is stale") {
+			f.t.Errorf("the review lets a stale rendered/ pass:\n%s", out)
+		}
+		w.platen(0, "publish")
+	}
+	c.mustRun(f, s, w, "review")
+	wantComment("blue")
+	if page, _ := os.ReadFile(filepath.Join(w.dir, "platen-diff", "diff.html")); !bytes.Contains(page, []byte("<html")) {
+		f.t.Errorf("the page is %q", page)
+	}
+	w.write("platform/platform.cue", "package platform\nclusters: {")
+	if out, ok := c.run(f, s, w, "review"); ok {
+		f.t.Errorf("the review lets broken sources pass:\n%s", out)
+	}
+	wantComment("does not render")
+}
