@@ -242,7 +242,7 @@ func forBothTargets(t *testing.T, test func(t *testing.T, branch, publish string
 
 func waitUntil(t *testing.T, what string, isTrue func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !isTrue(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !isTrue(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
