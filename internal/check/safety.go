@@ -36,11 +36,11 @@ func (r *report) secrets(s Subject) {
 				"without it, Flux applies the ciphertext as the value")
 	}
 	if o.GroupKind() != (manifest.GroupKind{Kind: "Secret"}) {
+		r.privateKeys(s)
 		return
 	}
-	allowed := s.Component.AllowSecrets
 	path := r.plainText()
-	if path == nil || slices.ContainsFunc(allowed, func(pattern string) bool { return manifest.Wildcard(pattern, o.Name()) }) {
+	if path == nil || isAllowedSecret(s, o) {
 		return
 	}
 	if path[0].Key == "metadata" {
@@ -56,7 +56,7 @@ func (r *report) secrets(s Subject) {
 	f := r.errorf(path[:1], "its plain text would be committed to git").
 		hint("exclude it and supply it from a SOPS file or a secrets operator,\n"+
 			"or add %q to the component's allowSecrets if it holds nothing secret", o.Name())
-	if closest := diag.Closest(o.Name(), allowed); closest != "" {
+	if closest := diag.Closest(o.Name(), s.Component.AllowSecrets); closest != "" {
 		f.problem.Hint += "; allowSecrets has \"" + closest + "\""
 	}
 }

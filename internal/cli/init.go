@@ -3,12 +3,15 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"platen.dev/platen/internal/ignore"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/scaffold"
+	"platen.dev/platen/internal/tree"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -39,6 +42,7 @@ component. No file is overwritten, and a platform that exists is left alone.`,
 		if err := pipelines.write(root); err != nil {
 			return err
 		}
+		a.noteSubfolder(root)
 		next := "platen render"
 		if root != "." {
 			next = "platen -C " + root + " render"
@@ -47,6 +51,14 @@ component. No file is overwritten, and a platform that exists is left alone.`,
 		return nil
 	}
 	return cmd
+}
+
+// noteSubfolder does not set the path itself: the git repository above may not be Flux's source.
+func (a *app) noteSubfolder(root string) {
+	root, _ = filepath.Abs(root)
+	if rendered := ignore.RenderedPath(root); rendered != tree.Dir {
+		fmt.Fprintf(a.Stderr, "this is a subfolder of a git repository; if Flux reads that one, add to the platform: flux: path: %q\n", "./"+rendered)
+	}
 }
 
 // writeScaffold creates the files that do not exist, and says which those were.

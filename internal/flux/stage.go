@@ -29,6 +29,7 @@ func Stages(address spec.Address, component *spec.Component, objects []*manifest
 		stage, isMoved := moved[o]
 		if !isMoved {
 			stage = hookStage(o.Hook)
+			problems.Add(checkStrayHook(o)...)
 		}
 		switch {
 		case address.IsSetup():
@@ -77,6 +78,17 @@ func movedByTargets(component *spec.Component, objects []*manifest.Object) (map[
 		move(spec.Post, target)
 	}
 	return moved, problems
+}
+
+// checkStrayHook finds a hook that no chart rendered, as in pasted `helm template` output.
+func checkStrayHook(o *manifest.Object) diag.List {
+	const key = "helm.sh/hook"
+	if o.Hook != nil || o.Annotation(key) == "" {
+		return nil
+	}
+	return diag.List{diag.Warnf(o.Locate(manifest.Keys("metadata", "annotations", key)),
+		"%s is marked as a Helm hook (%s) but is from no chart, so Flux applies it with the rest", o, o.Annotation(key)).
+		WithHint("exclude it, move it with stages, or remove the annotation")}
 }
 
 func hookStage(hook *manifest.Hook) spec.Stage {

@@ -3,8 +3,10 @@ package helm
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
@@ -88,9 +90,12 @@ func (l level) isFreeForm() bool {
 
 // suspect is a key that the chart neither declares nor mentions.
 type suspect struct {
-	parent level
-	key    string
+	parent      level
+	key         string
+	changesHash bool
 }
+
+func (s suspect) closest() string { return s.parent.declared.closest(s.key, s.parent.mentioned()...) }
 
 func (s suspect) keys() []string { return append(slices.Clip(s.parent.keys), s.key) }
 
@@ -104,7 +109,7 @@ func (rel *release) suspects(l level, values map[string]any) (found []suspect) {
 				found = append(found, rel.suspects(inner, fields)...)
 			}
 		case !l.isFreeForm():
-			found = append(found, suspect{l, key})
+			found = append(found, suspect{parent: l, key: key})
 		}
 	}
 	return found
@@ -132,21 +137,36 @@ func (rel *release) withoutEffect(run *execution, suspects []suspect) []suspect 
 	for _, s := range suspects {
 		values = manifest.Without(values, s.keys()...)
 	}
-	if other, err := rel.rerender(values, nil); err == nil && maps.Equal(run.texts, other.texts) {
+	other, err := rel.rerender(values, nil)
+	if err == nil && maps.Equal(run.texts, other.texts) {
 		return suspects
 	}
-	if len(suspects) == 1 {
+	if s := suspects[0]; len(suspects) == 1 {
+		// Where a chart hashes all of its values, even a slip changes that hash.
+		if err == nil && s.closest() != "" && maps.EqualFunc(run.texts, other.texts, equalButForHashes) {
+			s.changesHash = true
+			return []suspect{s}
+		}
 		return nil
 	}
 	half := len(suspects) / 2
 	return slices.Concat(rel.withoutEffect(run, suspects[:half]), rel.withoutEffect(run, suspects[half:]))
 }
 
+var hashText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[0-9a-f]{8,128}\b`) })
+
+func equalButForHashes(a, b string) bool {
+	return a == b || hashText().ReplaceAllString(a, "") == hashText().ReplaceAllString(b, "")
+}
+
 func (rel *release) idleProblem(s suspect) diag.Problem {
 	path := manifest.Keys(s.keys()...)
 	problem := diag.Warnf(rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
 	var hints []string
-	if near := s.parent.declared.closest(s.key, s.parent.mentioned()...); near != "" {
+	if s.changesHash {
+		problem.Message += " but a checksum"
+	}
+	if near := s.closest(); near != "" {
 		problem.Severity = diag.Error
 		hints = append(hints, "did you mean "+near+"?")
 	}

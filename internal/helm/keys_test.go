@@ -35,6 +35,10 @@ func TestUnknownValues(t *testing.T) {
 values:2:1: chart demo has no value replicaCont, and setting it changes nothing
   hint: did you mean replicaCount?
         to keep it, add "replicaCont" to the release's uncheckedValues`},
+		{webChart + "  sum: {{ toYaml .Values | sha256sum | quote }}\n", "replicacount: 3\nrestartedAt: today", `
+values:1:1: chart demo has no value replicacount, and setting it changes nothing but a checksum
+  hint: did you mean replicaCount?
+        to keep it, add "replicacount" to the release's uncheckedValues`},
 		{webChart, "replicas: 3", `
 values:1:1: chart demo has no value replicas, and setting it changes nothing
   hint: did you mean replicaCount?

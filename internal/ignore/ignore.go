@@ -18,9 +18,7 @@ import (
 // Check reports each line of an ignore file that hides one of the wanted
 // files. It looks from the top of the git work tree that holds root downwards.
 func Check(root string, existing *tree.Tree, wanted tree.Files) diag.List {
-	top := workTree(root)
-	prefix, _ := filepath.Rel(top, root)
-	prefix = path.Join(filepath.ToSlash(prefix), tree.Dir)
+	top, prefix := workTree(root), RenderedPath(root)
 	var problems diag.List
 	for _, kind := range []struct{ file, from string }{{".gitignore", "git"}, {".sourceignore", "Flux"}} {
 		m := matcher{root: root, top: top, prefix: prefix, file: kind.file, existing: existing, folders: map[string]*folder{}}
@@ -37,6 +35,12 @@ func Check(root string, existing *tree.Tree, wanted tree.Files) diag.List {
 		}
 	}
 	return problems
+}
+
+// RenderedPath returns the path of rendered/ from the top of its git work tree.
+func RenderedPath(root string) string {
+	prefix, _ := filepath.Rel(workTree(root), root)
+	return path.Join(filepath.ToSlash(prefix), tree.Dir)
 }
 
 // workTree returns the top of the git work tree around root, or root.

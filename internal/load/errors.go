@@ -143,6 +143,9 @@ const maxMessage = 240
 
 func (f fault) explain(root cue.Value) (message, hint string) {
 	message = strings.Join(strings.Fields(f.message), " ")
+	if slices.ContainsFunc(quotingOpenings(), func(opening string) bool { return strings.Contains(message, opening) }) {
+		message = withoutBodies(message)
+	}
 	if f.isSensitive() {
 		message = withoutValues(message)
 	}
@@ -168,25 +171,6 @@ func (f fault) explain(root cue.Value) (message, hint string) {
 		return message, diag.Enumerate(slices.Compact(reasons), 3)
 	}
 	return message, ""
-}
-
-// isSensitive reports whether the fault may be about a secret value.
-func (f fault) isSensitive() bool {
-	return slices.ContainsFunc(f.path, func(segment manifest.Segment) bool {
-		key := strings.ToLower(segment.Key)
-		return segment.Key == "Secret" || key == "stringdata" || strings.HasSuffix(key, "password") ||
-			strings.HasSuffix(key, "token") || strings.HasSuffix(key, "secret")
-	})
-}
-
-// withoutValues cuts a message short where CUE starts to quote values.
-func withoutValues(message string) string {
-	for _, opening := range []string{"conflicting values", "invalid value", "invalid operand", "incomplete value", "cannot use", "error in call"} {
-		if i := strings.Index(message, opening); i >= 0 {
-			return message[:i+len(opening)]
-		}
-	}
-	return message
 }
 
 func lookup(value cue.Value, path manifest.Path) cue.Value {

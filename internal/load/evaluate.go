@@ -21,7 +21,17 @@ type evaluation struct {
 
 func (e evaluation) given() *node { return e.inputs.settings.get("config") }
 
-func (e evaluation) declared(name string) cue.Value { return lookup(e.pkg.value, manifest.Keys(name)) }
+func (e evaluation) declared(name string) cue.Value {
+	if value := e.pkg.value.LookupPath(cue.MakePath(cue.Str(name))); value.Exists() {
+		return value
+	}
+	value := e.pkg.value.LookupPath(cue.MakePath(cue.Str(name).Optional()))
+	// Embedding platen.#Component brings `config?: _`, which is no wish for settings.
+	if value.IncompleteKind() == cue.TopKind && !position(value.Pos()).IsValid() {
+		return cue.Value{}
+	}
+	return value
+}
 
 // fill evaluates the component, without the given settings in omit.
 func (e evaluation) fill(omit ...*node) cue.Value {

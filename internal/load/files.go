@@ -1,14 +1,13 @@
 package load
 
 import (
-	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"cuelang.org/go/cue/ast"
-	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/parser"
 
 	"platen.dev/platen/internal/diag"
@@ -34,7 +33,7 @@ func readClause(files *source.FS, name string) (clause, bool, error) {
 	if err != nil {
 		return clause{}, false, err
 	}
-	file, err := parser.ParseFile(name, data, parser.PackageClauseOnly)
+	file, err := parser.ParseFile("/"+name, data, parser.PackageClauseOnly)
 	if err != nil {
 		return clause{}, false, describeLoadError(err, diag.Position{File: name})
 	}
@@ -48,7 +47,7 @@ func readClause(files *source.FS, name string) (clause, bool, error) {
 			return clause{name: decl.Name.Name, position: position(decl.Pos())}, true, nil
 		}
 	}
-	if whole, err := parser.ParseFile(name, data); err == nil && len(whole.Decls) == 0 {
+	if whole, err := parser.ParseFile("/"+name, data); err == nil && len(whole.Decls) == 0 {
 		return clause{}, false, nil
 	}
 	return clause{position: diag.Position{File: name, Line: 1, Column: 1}}, true, nil
@@ -65,7 +64,7 @@ func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) 
 		clauses  []clause
 		problems diag.List
 	)
-	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !isPackageFile(e) }) {
+	for _, entry := range slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !isPackageFile(e) }) {
 		name := path.Join(dir, entry.Name())
 		found, takesPart, err := readClause(files, name)
 		problems.Add(diag.From(err, diag.Position{File: name})...)
@@ -84,7 +83,7 @@ func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) 
 				WithHint("start it with `package %s`, or with @ignore() to leave it out", main.name))
 		}
 	}
-	return main.name, main.position, problems
+	return main.name, main.position, append(problems, skippedFiles(files, dir, main.name, entries)...)
 }
 
 func likelyPackage(dir string) string { return strings.ReplaceAll(path.Base(dir), "-", "") }
@@ -102,29 +101,47 @@ func mainClause(clauses []clause, likely string) clause {
 	return main
 }
 
-// strayFiles reports files below platform/ that claim to be in its package.
-// CUE does not look into subfolders.
-func strayFiles(files *source.FS, dir, name string, built *build.Instance) diag.List {
-	if dir != platformDir {
-		return nil
-	}
-	imported := map[string]bool{dir: true}
-	for _, dependency := range built.Dependencies() {
-		imported[strings.TrimPrefix(dependency.Dir, "/")] = true
-	}
+// skippedFiles reports files of the package that CUE leaves out for their names.
+func skippedFiles(files *source.FS, dir, name string, entries []fs.DirEntry) diag.List {
 	var problems diag.List
-	err := fs.WalkDir(files, dir, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || imported[path.Dir(file)] || !isPackageFile(entry) {
-			return err
+	for _, entry := range entries {
+		base := entry.Name()
+		if entry.IsDir() || !strings.HasSuffix(base, "_test.cue") && (base[0] != '_' || !strings.HasSuffix(base, ".cue")) {
+			continue
 		}
-		if found, _, _ := readClause(files, file); found.name == name {
-			problems.Add(diag.Errorf(found.position, "CUE ignores this file: package %s ends at %s/ and has no subfolders", name, dir).
-				WithHint("move the file to %s/, or make its folder a package that the platform imports", dir))
+		if found, _, _ := readClause(files, path.Join(dir, base)); found.name == name {
+			problems.Add(diag.Errorf(found.position, "CUE ignores a file whose name starts with _ or ends in _test.cue").
+				WithHint("rename it, or start it with @ignore() to leave it out"))
 		}
-		return nil
-	})
-	if !errors.Is(err, fs.ErrNotExist) {
-		problems.Add(diag.From(err, diag.Position{})...)
+	}
+	return problems
+}
+
+// strayFiles reports files in the subfolders of packages that claim to be part
+// of them: CUE does not look there. A subfolder that is itself among dirs is a
+// variant, which takes in the files above it.
+func strayFiles(files *source.FS, dirs map[string]bool) diag.List {
+	var problems diag.List
+	for dir := range dirs {
+		name := sync.OnceValue(func() string {
+			name, _, _ := packageIn(files, dir)
+			return name
+		})
+		// What cannot be read is reported where it is needed.
+		_ = fs.WalkDir(files, dir, func(file string, entry fs.DirEntry, err error) error {
+			if err != nil || dirs[path.Dir(file)] || !isPackageFile(entry) {
+				return nil //nolint:nilerr // See above.
+			}
+			if found, _, _ := readClause(files, file); found.name != "" && found.name == name() {
+				problem := diag.Warnf(found.position, "CUE ignores this file: package %s ends at %s/ and has no subfolders", name(), dir).
+					WithHint("move the file to %s/, or give its folder a package of its own and import that", dir)
+				if dir == platformDir {
+					problem.Severity = diag.Error
+				}
+				problems.Add(problem)
+			}
+			return nil
+		})
 	}
 	return problems
 }

@@ -85,7 +85,6 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 		pkg.problems = describeLoadError(built.Err, position)
 		return pkg
 	}
-	pkg.problems.Add(strayFiles(files, dir, name, built)...)
 	pkg.errorCalls = errorCalls(built)
 	view.showsData.Store(true)
 	pkg.context = cuecontext.New()

@@ -101,7 +101,7 @@ func (m mounted) ReadCUEFile(name string, config parser.Config) (*ast.File, erro
 	if err != nil {
 		return nil, err
 	}
-	return m.view.parseFile(path.Join(m.dir, name), data, config)
+	return m.view.parseFile(path.Join("/", m.dir, name), data, config)
 }
 
 // IsDirWithCUEFiles completes module.ReadCUEFS; the error makes CUE look for itself.

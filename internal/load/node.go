@@ -38,7 +38,8 @@ const typesDir = "cue.mod/gen/platen.dev/types"
 // or the generated types, where users have nothing to mend.
 func position(pos token.Pos) diag.Position {
 	file := realPath(pos.Filename())
-	if !pos.IsValid() || file == "" || within(file, platen.SchemaDir) || within(file, typesDir) {
+	// Only the name of an @embed-ed file is relative, to a folder that is not known here.
+	if !pos.IsValid() || !strings.HasPrefix(pos.Filename(), "/") || within(file, platen.SchemaDir) || within(file, typesDir) {
 		return diag.Position{}
 	}
 	at := pos.Position()
@@ -235,27 +236,4 @@ func (n *node) plain() any {
 		return manifest.Number(n.scalar.(float64))
 	}
 	return n.scalar
-}
-
-// layer lays over on base: structs merge, scalars and lists replace. Every
-// field keeps the position of the layer that it came from.
-func layer(base, over *node) *node {
-	switch {
-	case over == nil:
-		return base
-	case base == nil || base.kind != cue.StructKind || over.kind != cue.StructKind:
-		return over
-	case len(over.children) == 0:
-		return base
-	}
-	merged := *base
-	merged.children = slices.Clone(base.children)
-	for _, child := range over.children {
-		if i := slices.IndexFunc(merged.children, func(n *node) bool { return n.key == child.key }); i >= 0 {
-			merged.children[i] = layer(merged.children[i], child)
-		} else {
-			merged.children = append(merged.children, child)
-		}
-	}
-	return &merged
 }

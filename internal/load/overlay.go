@@ -48,7 +48,7 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	if err != nil {
 		return overlay{}, diag.List{diag.Errorf(diag.Position{}, "%s", err).WithHint("`platen init` adds it, and overwrites nothing")}
 	}
-	file, err := modfile.ParseNonStrict(data, moduleFile)
+	file, err := modfile.ParseNonStrict(data, "/"+moduleFile)
 	if err != nil {
 		return overlay{}, describeLoadError(err, at)
 	}

@@ -37,6 +37,12 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	platform := d.platform()
 	if !d.problems.HasErrors() {
 		d.problems.Add(l.unusedTags(files, pkg.tags, platform)...)
+		dirs := map[string]bool{platformDir: true}
+		for instance := range l.inputs {
+			dirs[instance.Path.Value] = true
+		}
+		// No instance depends on this look around, so it is not recorded for the cache.
+		d.problems.Add(strayFiles(files.Tracked(), dirs)...)
 	}
 	if d.problems.HasErrors() {
 		return nil, d.problems
@@ -221,6 +227,11 @@ func (d *platformDecoder) place(s *site, address spec.Address, settings, project
 	}
 	if own := layer(project.get("flux"), settings.get("flux")); own != nil {
 		instance.Flux = d.flux(layer(s.flux, own))
+		// The cluster's source stays where it is when a Kustomization moves.
+		fields := instance.Flux.Spec.Fields
+		if home := s.cluster.Flux.Namespace; instance.Flux.Namespace != home && own.get("sourceRef") == nil && manifest.Dig(fields, "sourceRef", "namespace") == nil {
+			instance.Flux.Spec.Fields = manifest.With(fields, home, "sourceRef", "namespace")
+		}
 	}
 	s.cluster.Instances = append(s.cluster.Instances, instance)
 	s.placed = append(s.placed, placement{instance: instance, dependsOn: settings.get("dependsOn")})

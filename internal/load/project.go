@@ -20,6 +20,7 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 				WithHint("%s", diag.Suggest(cluster.key, known, "the clusters are "+diag.Enumerate(known, 10))))
 		}
 	}
+	d.checkDisabled(n)
 	selected := false
 	for _, cluster := range clusters {
 		matches := selector != nil && hasLabels(cluster, selector)
@@ -36,6 +37,28 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	case selector != nil:
 		d.problems.Add(diag.Warnf(selector.position(), "clusterSelector matches no cluster").At(n.key).
 			WithHint("compare it with the clusters' labels"))
+	}
+}
+
+// checkDisabled finds an override that turns off an instance which the project
+// has nowhere. The one that was meant would go on running.
+func (d *platformDecoder) checkDisabled(project *node) {
+	var known []string
+	var turnedOff []*node
+	for _, settings := range append([]*node{project}, project.get("clusters").items()...) {
+		for _, instance := range settings.get("components").items() {
+			if settings != project && instance.get("disabled").flag(false) {
+				turnedOff = append(turnedOff, instance)
+			} else {
+				known = append(known, instance.key)
+			}
+		}
+	}
+	for _, instance := range turnedOff {
+		if len(instance.children) == 1 && !slices.Contains(known, instance.key) {
+			d.problems.Add(diag.Warnf(instance.position(), "%s is disabled, but the project has no such instance", instance.key).
+				At(project.key).WithHint("%s", diag.Suggest(instance.key, known, "remove the line")))
+		}
 	}
 }
 

@@ -13,6 +13,9 @@ func Decode(file string, data []byte) ([]*Object, diag.List) {
 	documents, problems := Parse(file, data)
 	var objects []*Object
 	for _, document := range documents {
+		if document.SecondObject.IsValid() {
+			return nil, diag.List{diag.Errorf(document.SecondObject, "one document holds two objects, and the first would be lost").WithHint("put --- between them")}
+		}
 		found, more := Objects(document.Value, file, document.Locate)
 		objects = append(objects, found...)
 		problems.Add(more...)

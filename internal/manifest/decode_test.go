@@ -83,6 +83,7 @@ func TestDecodeRefusesAtTheRightLine(t *testing.T) {
 		head + "data:\n  a: {{ .Values.a }}\n":              "a.yaml:5:7: invalid YAML: a map key must be text",
 		head + "data: {a: .inf}\n":                          "a.yaml:4:11: Kubernetes cannot hold this number",
 		head + "---\nreplicas: 3\n":                         "a.yaml:5:1: expected a Kubernetes object, but kind is missing or not text",
+		head + head:                                         "a.yaml:5:1: one document holds two objects, and the first would be lost",
 		"- a\n":                                             "a.yaml:1:1: expected a Kubernetes object, found a list",
 		"kind: List\napiVersion: v1\nitems:\n- kind: Pod":   "a.yaml:4:3: expected a Kubernetes object, but apiVersion is missing or not text",
 		"a: &a [*a]":                                        "a.yaml:1:4: YAML is nested more than 200 levels deep",

@@ -176,3 +176,19 @@ func (r *nodeReader) number(node *yaml.Node) any {
 	}
 	return r.fail(diag.Errorf(r.position(node), "Kubernetes cannot hold this number").WithHint("quote it if it is text"))
 }
+
+func (r *nodeReader) secondObject(document *yaml.Node) diag.Position {
+	var kinds, metadata []*yaml.Node
+	for i := 0; document.Kind == yaml.MappingNode && i < len(document.Content); i += 2 {
+		switch key := document.Content[i]; key.Value {
+		case "kind":
+			kinds = append(kinds, key)
+		case "metadata":
+			metadata = append(metadata, key)
+		}
+	}
+	if len(kinds) < 2 || len(metadata) < 2 {
+		return diag.Position{}
+	}
+	return r.position(kinds[1])
+}

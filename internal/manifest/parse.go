@@ -17,6 +17,9 @@ import (
 type Document struct {
 	Value  any
 	Locate Locator
+	// SecondObject is set where both kind and metadata come twice, as they do
+	// when a --- is missing.
+	SecondObject diag.Position
 }
 
 // Parse reads a YAML or JSON stream as kubectl and Helm do, leaving out empty
@@ -33,7 +36,7 @@ func Parse(file string, data []byte) ([]Document, diag.List) {
 		} else if err != nil {
 			reader.problems.Add(SyntaxProblem(file, data, err))
 		} else if value := reader.value(node.Content[0], 0); value != nil {
-			documents = append(documents, Document{Value: value, Locate: locator(file, data, index)})
+			documents = append(documents, Document{Value: value, Locate: locator(file, data, index), SecondObject: reader.secondObject(node.Content[0])})
 		}
 	}
 	return nil, reader.problems

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -104,6 +105,15 @@ func (s Selector) String() string { return s.text }
 // Matches reports whether a set of labels satisfies the selector.
 func (s Selector) Matches(set map[string]string) bool {
 	return s.parsed == nil || s.parsed.Matches(labels.Set(set))
+}
+
+// IsDecidedBy reports whether the set has every key that the selector asks about.
+func (s Selector) IsDecidedBy(set map[string]string) bool {
+	if s.parsed == nil {
+		return true
+	}
+	requirements, _ := s.parsed.Requirements()
+	return !slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return !labels.Set(set).Has(r.Key()) })
 }
 
 func (s Selector) matches(o *Object, field string) bool {

@@ -66,7 +66,7 @@ func (r *run) produce(ctx context.Context, d *draft, timing *InstanceTiming) {
 	stop()
 
 	stop = timing.measure(StepFiles)
-	plain, problems := readObjects(d.files, d.component.Files)
+	plain, problems := readObjects(d.files, d.component)
 	others = slices.Concat(others, plain, d.component.Resources)
 	stop()
 	if d.problems.Add(problems...); d.problems.HasErrors() {
@@ -107,7 +107,10 @@ func (r *run) releases(ctx context.Context, d *draft) []*helm.Output {
 		if d.problems.Add(problems...); output == nil {
 			continue
 		}
-		outputs = append(outputs, output)
+		if outputs = append(outputs, output); len(output.Objects) == 0 && !d.component.AllowEmpty {
+			d.problems.Add(diag.Warnf(release.Position, "the release %s renders no object", release.Name).
+				WithHint("check its values; if that is meant, remove the release or set allowEmpty: true"))
+		}
 		for _, api := range output.MissingAPIs {
 			d.missingAPIs = append(d.missingAPIs, spec.Text{Value: api, Position: release.Position})
 		}

@@ -20,7 +20,7 @@ func (r *run) complete(s *site) {
 		}
 	}
 	r.generateNamespaces(s)
-	s.checkOwnership()
+	owners := s.checkOwnership()
 	s.checkAPIVersions()
 	if !r.req.Preview {
 		s.checkAbsentDependencies()
@@ -28,7 +28,7 @@ func (r *run) complete(s *site) {
 	var problems diag.List
 	s.graph, problems = flux.NewGraph(s.units())
 	if s.problems.Add(problems...); s.graph != nil {
-		r.writeKustomizations(s)
+		r.writeKustomizations(s, owners)
 	}
 }
 
@@ -45,12 +45,13 @@ func (s *site) settleScopes(out *output) {
 	}
 }
 
+type owner struct {
+	job  *job
+	file string
+}
+
 // checkOwnership refuses an object of two instances: Flux would apply each in turn.
-func (s *site) checkOwnership() {
-	type owner struct {
-		job  *job
-		file string
-	}
+func (s *site) checkOwnership() map[manifest.ID]owner {
 	owners := map[manifest.ID]owner{}
 	for _, j := range s.jobs {
 		if j.out == nil {
@@ -74,6 +75,7 @@ func (s *site) checkOwnership() {
 				At(blamed.job.instance.Address.String()).WithHint("%s", hint))
 		}
 	}
+	return owners
 }
 
 func (j *job) sourceOf(file string) string {
@@ -154,7 +156,7 @@ func (s *site) units() []flux.Unit {
 	return units
 }
 
-func (r *run) writeKustomizations(s *site) {
+func (r *run) writeKustomizations(s *site, owners map[manifest.ID]owner) {
 	jobs := make(map[*spec.Instance]*job, len(s.jobs))
 	for _, j := range s.jobs {
 		jobs[j.instance] = j
@@ -167,8 +169,15 @@ func (r *run) writeKustomizations(s *site) {
 			if data := r.req.Existing.Files[name]; data != nil {
 				s.flux[name] = data
 			}
+		case j.state == absent && !r.req.Preview && r.req.Existing.Files[name] != nil:
+			s.problems.Add(diag.Warnf(diag.Position{File: tree.Dir + "/" + name}, "this goes because the instance's folder is missing, and Flux would then delete its objects").
+				At(node.Instance.Address.String()).WithHint("select the instance too"))
 		case j.out != nil:
 			o := node.Kustomization()
+			if other, taken := owners[o.ID()]; taken {
+				s.problems.Add(diag.Errorf(other.job.instance.Position, "%s is also what platen generates for %s", o.ID(), node.Instance.Address.Local()).
+					At(other.job.instance.Address.String()).WithHint("exclude the one from %s", other.job.sourceOf(other.file)))
+			}
 			s.problems.Add(r.checker.Flux(o, s.cluster, s.catalog.find).At(node.Instance.Address.String())...)
 			s.flux[name] = tree.Generate(o.Source, o.Fields)
 		}

@@ -1,7 +1,7 @@
 package render
 
 import (
-	"path"
+	"bytes"
 	"slices"
 	"strings"
 
@@ -12,12 +12,16 @@ import (
 )
 
 // readObjects reads the plain files that the patterns match, each once.
-func readObjects(files *source.FS, patterns []spec.Text) ([]*manifest.Object, diag.List) {
-	names, problems := matchFiles(files, patterns)
+func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Object, diag.List) {
+	names, problems := matchFiles(files, component.Files)
 	var objects []*manifest.Object
 	for _, name := range names {
 		data, err := files.ReadFile(name.Value)
 		problems.Add(diag.From(err, name.Position)...)
+		// That is what a failed `command > file` leaves behind.
+		if err == nil && len(bytes.TrimSpace(data)) == 0 && !component.AllowEmpty {
+			problems.Add(diag.Warnf(name.Position, "%s is empty", name.Value).WithHint("Flux deletes what it held; if that is meant, delete the file"))
+		}
 		found, more := manifest.Decode(name.Value, data)
 		if len(found) > 0 && found[0].Encrypted != nil {
 			found[0].Encrypted.Data, _ = files.ReadRaw(name.Value)
@@ -53,12 +57,12 @@ func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, prob
 // for one spelling of the YAML extension finds the other too: a file that was
 // passed over for it would be missing from the cluster without a word.
 func glob(files *source.FS, pattern string) ([]string, error) {
-	base := path.Base(pattern)
+	isHidden := func(name string) bool { return strings.Contains("/"+name, "/.") }
 	for _, extension := range []string{"*.yaml", "*.yml"} {
 		if stem, ok := strings.CutSuffix(pattern, extension); ok {
 			pattern = stem + "*.{yaml,yml}"
 		}
 	}
 	matches, err := files.Glob(pattern)
-	return slices.DeleteFunc(matches, func(name string) bool { return path.Base(name)[0] == '.' && base[0] != '.' }), err
+	return slices.DeleteFunc(matches, func(name string) bool { return isHidden(name) && !isHidden(pattern) }), err
 }

@@ -2,13 +2,11 @@ package render
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/flux"
-	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -104,7 +102,7 @@ func (r *run) planSite(s *site, picker *spec.Picker) (touched bool) {
 		known[instance.Address] = true
 		j := &job{instance: instance, site: s, isPicked: picker.Picks(instance), timing: InstanceTiming{Address: instance.Address}}
 		switch files := s.existing[instance.Address]; {
-		case j.isPicked && instance.Frozen && !r.inspecting && isWhole(instance.Address, files):
+		case j.isPicked && instance.Frozen && !r.inspecting && files != nil:
 			j.state = held
 		case j.isPicked:
 			j.state = selected
@@ -119,8 +117,9 @@ func (r *run) planSite(s *site, picker *spec.Picker) (touched bool) {
 		if known[address] {
 			continue
 		}
-		// One that is picked gets no job, and so is pruned.
-		if instance := standIn(address, cluster); picker.Picks(instance) {
+		// One that is picked gets no job, and so is pruned. Its own labels are
+		// gone with it, so only those of its cluster can pick it.
+		if instance := standIn(address, cluster); r.req.Selection.Labels.IsDecidedBy(cluster.Labels) && picker.Picks(instance) {
 			touched = true
 		} else {
 			s.jobs = append(s.jobs, &job{instance: instance, site: s, state: orphaned})
@@ -138,23 +137,6 @@ func (r *run) planSite(s *site, picker *spec.Picker) (touched bool) {
 // standIn is an instance that the platform does not describe.
 func standIn(address spec.Address, cluster *spec.Cluster) *spec.Instance {
 	return &spec.Instance{Address: address, Cluster: cluster, Flux: cluster.Flux, Position: cluster.Position}
-}
-
-// isWhole reports whether files are all that an earlier render wrote for an instance.
-func isWhole(address spec.Address, files tree.Files) bool {
-	listed := 0
-	for name, data := range files {
-		if path.Base(name) != tree.IndexName {
-			continue
-		}
-		listed++
-		for _, base := range tree.Listed(data) {
-			if listed++; files[path.Dir(name)+"/"+base] == nil {
-				return false
-			}
-		}
-	}
-	return listed == len(files) && files[tree.InstanceDir(address)+"/"+tree.IndexName] != nil
 }
 
 // checkRemovals guards against emptying a cluster by mistake, as after a rename.
@@ -187,33 +169,4 @@ func (r *run) checkRemovals(wanted tree.Files) diag.List {
 		}
 	}
 	return problems
-}
-
-// readExisting stands in for rendering an instance whose files stay.
-func readExisting(j *job) *output {
-	if j.state == absent || j.state == generated {
-		return nil
-	}
-	out := &output{Files: j.site.existing[j.instance.Address]}
-	hint := "render " + j.instance.Address.String() + " as well"
-	if j.state == held {
-		hint = "restore the file, or delete the instance's folder to render it afresh"
-	}
-	if !isWhole(j.instance.Address, out.Files) {
-		out.Problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + tree.InstanceDir(j.instance.Address)}, "these files are not as platen wrote them").WithHint("%s", hint))
-	}
-	for _, name := range out.Files.Paths() {
-		place, _ := tree.PlaceOf(name)
-		if place.IsIndex {
-			continue
-		}
-		objects, problems := manifest.Decode(tree.Dir+"/"+name, out.Files[name])
-		for _, problem := range problems {
-			out.Problems.Add(problem.WithHint("%s", hint))
-		}
-		for _, o := range objects {
-			out.record(flux.Staged{Object: o, Stage: place.Stage}, name)
-		}
-	}
-	return out
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
@@ -58,6 +59,7 @@ type file struct {
 	data   []byte
 	isLink bool
 	owned  bool
+	listed bool
 }
 
 func (t *Tree) add(f folder) {
@@ -69,7 +71,7 @@ func (t *Tree) add(f folder) {
 		if file.owned {
 			t.Files[file.path] = file.data
 		} else {
-			t.Foreign[file.path] = Foreign{IsLink: file.isLink, Data: file.data}
+			t.Foreign[file.path] = Foreign{IsLink: file.isLink, IsListed: file.listed, Data: file.data}
 		}
 	}
 }
@@ -92,11 +94,11 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 			f.subfolders = append(f.subfolders, name)
 		default:
 			found := file{path: name, isLink: entry.Type()&fs.ModeSymlink != 0}
-			if place, ok := PlaceOf(name); ok && entry.Type().IsRegular() {
+			if place, ok := PlaceOf(name); (ok || isFluxIndex(name)) && entry.Type().IsRegular() {
 				if found.data, err = fs.ReadFile(fsys, Dir+"/"+name); err != nil {
 					return folder{}, err
 				}
-				if found.owned = IsGenerated(found.data); found.owned && place.IsIndex {
+				if found.owned = ok && IsGenerated(found.data); found.owned && place.IsIndex {
 					index = found.data
 				}
 			}
@@ -108,7 +110,7 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 }
 
 // claimListed marks the files that the folder's own index lists. That is how
-// platen knows a SOPS file, which cannot have a header, and a file that lost one.
+// platen knows a SOPS file of its own, which cannot have a header.
 func (f *folder) claimListed(index []byte) {
 	var listed map[string]bool
 	for i, file := range f.files {
@@ -121,7 +123,10 @@ func (f *folder) claimListed(index []byte) {
 				listed[name] = true
 			}
 		}
-		f.files[i].owned = listed[path.Base(file.path)]
+		if f.files[i].listed = listed[path.Base(file.path)]; f.files[i].listed {
+			objects, _ := manifest.Decode(file.path, file.data)
+			f.files[i].owned = slices.ContainsFunc(objects, (*manifest.Object).HasSOPS)
+		}
 	}
 }
 

@@ -29,6 +29,9 @@ type Tree struct {
 // Foreign is a file or link that platen did not write.
 type Foreign struct {
 	IsLink bool
+	// IsListed marks a file that platen's index lists. It may have lost its
+	// header, so it can be written again, but it is never pruned.
+	IsListed bool
 	// Data is set for a file where platen could have written one.
 	Data []byte
 }

@@ -14,6 +14,10 @@ const web = "prod/components/web/"
 
 func generated(text string) []byte { return Generate("test", map[string]any{"text": text}) }
 
+func encrypted(mac string) []byte {
+	return []byte("{apiVersion: v1, kind: Secret, sops: {mac: " + mac + "}}")
+}
+
 func read(t *testing.T, root string) *Tree {
 	t.Helper()
 	existing, err := Read(t.Context(), os.DirFS(root))
@@ -51,14 +55,14 @@ func versions() (before, after Files) {
 	return Files{
 			web + IndexName:                         Index("test", []string{"a.yaml", "secret_old.yaml"}),
 			web + "a.yaml":                          generated("old"),
-			web + "secret_old.yaml":                 []byte("sops: old"),
+			web + "secret_old.yaml":                 encrypted("old"),
 			"prod/components/gone/" + IndexName:     Index("test", []string{"secret_gone.yaml"}),
-			"prod/components/gone/secret_gone.yaml": []byte("sops: gone"),
+			"prod/components/gone/secret_gone.yaml": encrypted("gone"),
 			"prod/flux/kustomization_gone.yaml":     generated("gone"),
 		}, Files{
 			web + IndexName:                    Index("test", []string{"a.yaml", "secret_new.yaml"}),
 			web + "a.yaml":                     generated("new"),
-			web + "secret_new.yaml":            []byte("sops: new"),
+			web + "secret_new.yaml":            encrypted("new"),
 			"prod/components/new/" + IndexName: Index("test", []string{"b.yaml"}),
 			"prod/components/new/b.yaml":       generated("b"),
 			"prod/flux/kustomization_new.yaml": generated("new"),

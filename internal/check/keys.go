@@ -1,0 +1,53 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"platen.dev/platen/internal/manifest"
+)
+
+// pemKey needs a body, so that a placeholder or a comment about keys passes.
+var pemKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`-----BEGIN (RSA |EC |DSA |OPENSSH )?PRIVATE KEY-----(\s|\\n)*[A-Za-z0-9+/]{60}`)
+})
+
+func holdsPrivateKey(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return len(value) > 80 && strings.Contains(value, "PRIVATE KEY-----") && pemKey().MatchString(value)
+	case []any:
+		return slices.ContainsFunc(value, holdsPrivateKey)
+	case map[string]any:
+		for _, inner := range value {
+			if holdsPrivateKey(inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// privateKeys refuses a key in an object that is no Secret. What a CRD holds is documentation.
+func (r *report) privateKeys(s Subject) {
+	o := r.object
+	if o.IsCRD() || !holdsPrivateKey(o.Fields) || isAllowedSecret(s, o) {
+		return
+	}
+	var first manifest.Path
+	manifest.Walk(o.Fields, nil, func(at manifest.Path) {
+		value, _ := at.Get(o.Fields)
+		if text, ok := value.(string); ok && holdsPrivateKey(text) && (first == nil || at.String() < first.String()) {
+			first = at
+		}
+	})
+	r.errorf(first, "%s holds a private key, which would be committed to git", first).
+		hint("supply it in a Secret, from a SOPS file or a secrets operator,\n"+
+			"or add %q to the component's allowSecrets if the key is no secret", o.Name())
+}
+
+func isAllowedSecret(s Subject, o *manifest.Object) bool {
+	return slices.ContainsFunc(s.Component.AllowSecrets, func(pattern string) bool { return manifest.Wildcard(pattern, o.Name()) })
+}

@@ -1,0 +1,50 @@
+package load
+
+import (
+	"slices"
+
+	"cuelang.org/go/cue"
+)
+
+// layer lays over on base: structs merge, scalars and lists replace. Every
+// field keeps the position of the layer that it came from.
+func layer(base, over *node) *node {
+	if base.isDependencyList() && over != nil && over.kind == cue.StructKind {
+		base = base.asSet()
+	}
+	switch {
+	case over == nil:
+		return base
+	case base == nil || base.kind != cue.StructKind || over.kind != cue.StructKind:
+		return over
+	case len(over.children) == 0:
+		return base
+	}
+	merged := *base
+	merged.children = slices.Clone(base.children)
+	for _, child := range over.children {
+		if i := slices.IndexFunc(merged.children, func(n *node) bool { return n.key == child.key }); i >= 0 {
+			merged.children[i] = layer(merged.children[i], child)
+		} else {
+			merged.children = append(merged.children, child)
+		}
+	}
+	return &merged
+}
+
+func (n *node) isDependencyList() bool {
+	if n == nil || n.key != "dependsOn" || n.kind != cue.ListKind {
+		return false
+	}
+	path := n.shortPath()
+	return len(path) == 1 || len(path) == 3 && path[0].Key == "components"
+}
+
+// asSet lets a set add to a list of names, or take from it.
+func (n *node) asSet() *node {
+	set := &node{kind: cue.StructKind, key: n.key, parent: n.parent, pos: n.pos}
+	for _, item := range n.children {
+		set.children = append(set.children, &node{kind: cue.BoolKind, key: item.text(), parent: set, scalar: true, pos: item.pos})
+	}
+	return set
+}

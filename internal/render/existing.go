@@ -1,0 +1,62 @@
+package render
+
+import (
+	"path"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
+)
+
+// readExisting stands in for rendering an instance whose files stay.
+func readExisting(j *job) *output {
+	if j.state == absent || j.state == generated {
+		return nil
+	}
+	out := &output{Files: j.site.existing[j.instance.Address]}
+	hint := "render " + j.instance.Address.String() + " as well"
+	if j.state == held {
+		hint = "the instance is frozen: restore its files, or delete its folder to render it afresh"
+	}
+	if !isWhole(j.instance.Address, out.Files) {
+		out.Problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + tree.InstanceDir(j.instance.Address)}, "these files are not as platen wrote them").WithHint("%s", hint))
+	}
+	for _, name := range out.Files.Paths() {
+		place, _ := tree.PlaceOf(name)
+		if place.IsIndex {
+			continue
+		}
+		objects, problems := manifest.Decode(tree.Dir+"/"+name, out.Files[name])
+		for _, problem := range problems {
+			out.Problems.Add(problem.WithHint("%s", hint))
+		}
+		for _, o := range objects {
+			out.record(flux.Staged{Object: o, Stage: place.Stage}, name)
+			// Its Kustomization is written anew, from the platform as it is now.
+			if o.HasSOPS() && j.state != orphaned && j.instance.Flux.Spec.Fields["decryption"] == nil {
+				out.Problems.Add(diag.Errorf(j.instance.Position, "%s is SOPS-encrypted, but the instance has no flux.decryption", o).
+					WithHint("Flux would apply the ciphertext in the files that this render keeps; set it again"))
+			}
+		}
+	}
+	return out
+}
+
+// isWhole reports whether files are all that an earlier render wrote for an instance.
+func isWhole(address spec.Address, files tree.Files) bool {
+	listed := 0
+	for name, data := range files {
+		if path.Base(name) != tree.IndexName {
+			continue
+		}
+		listed++
+		for _, base := range tree.Listed(data) {
+			if listed++; files[path.Dir(name)+"/"+base] == nil {
+				return false
+			}
+		}
+	}
+	return listed == len(files) && files[tree.InstanceDir(address)+"/"+tree.IndexName] != nil
+}
