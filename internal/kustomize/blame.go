@@ -66,6 +66,8 @@ func (p *plan) explain(s *step, cause string) diag.Problem {
 		return s.at.errorf("%s is not valid", s.label()).
 			WithHint("it needs a name; each literal and each line of an env file is KEY=value, and no key may repeat")
 	}
+	// One JSON library picks between these two wordings at random, on purpose.
+	cause = strings.ReplaceAll(cause, "json: unable to ", "json: cannot ")
 	return s.at.errorf("%s failed: %s", s.label(), cause).WithHint("the words after the colon are Kustomize's")
 }
 
