@@ -58,8 +58,8 @@ func (a *app) reconcile(ctx context.Context, c *liveCluster, selection spec.Sele
 		if err := c.Fetch(ctx, c.picked, func(step cluster.Step) { a.printStep(c.spec.Name+": ", step) }); err != nil {
 			return problemsAt(err, c.spec.Name)
 		}
-		// The new revision may have added or removed instances.
-		pick([]*liveCluster{c}, selection)
+		// The new revision may have added or removed instances. The selectors were checked before.
+		_ = pick([]*liveCluster{c}, selection)
 	}
 	missing, _ := takeMissing([]*liveCluster{c})
 	return slices.Concat(missing, c.Reconcile(ctx, c.picked, func(step cluster.Step) { a.printStep("", step) }))
