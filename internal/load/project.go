@@ -97,6 +97,8 @@ func (d *platformDecoder) resolve(s *site) {
 	isDisabled := func(a spec.Address) bool {
 		return s.disabled[a] || s.disabled[spec.Address{Cluster: a.Cluster, Project: a.Project}]
 	}
+	// A hint takes a look at every instance, and thousands may share one typo.
+	hints := map[string]string{}
 	for _, p := range s.placed {
 		from := p.instance.Address
 		for _, name := range p.dependsOn.names() {
@@ -113,8 +115,11 @@ func (d *platformDecoder) resolve(s *site) {
 				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %s, which is disabled", name.Value).
 					At(from.String()).WithHint("Flux would wait for it for ever; enable it, or remove the dependency"))
 			default:
+				if hints[name.Value] == "" {
+					hints[name.Value] = dependencyHint(name.Value, from, exists)
+				}
 				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %q, but the cluster has no such instance", name.Value).
-					At(from.String()).WithHint("%s", dependencyHint(name.Value, from, exists)))
+					At(from.String()).WithHint("%s", hints[name.Value]))
 			}
 		}
 	}
