@@ -43,7 +43,33 @@ func (r *report) conforms(s *customSchema) {
 		fields = manifest.Without(fields, "sops")
 	}
 	unknown, errs := s.validate(fields, plain)
-	r.refusals(errs, r.unknownProperties(s, unknown))
+	r.refusals(errs, append(r.unknownProperties(s, unknown), r.misplacedLists(s.structural, fields, nil)...))
+}
+
+// misplacedLists reports what server-side apply refuses before validation
+// starts, and validation lets through: a list for a status, or for a string that
+// has a format. It returns their paths.
+func (r *report) misplacedLists(s *schema.Structural, value any, at manifest.Path) (explained []string) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, inner := range value {
+			switch inner.(type) {
+			case map[string]any, []any:
+				if next := schemaAt(s, manifest.Keys(key)); next != nil {
+					explained = append(explained, r.misplacedLists(next, inner, at.Key(key))...)
+				}
+			}
+		}
+	case []any:
+		if s.Type == "string" || s.Type == "object" {
+			r.wrongType(at, shapeOf(s.Type), value)
+			return []string{at.String()}
+		}
+		for i := 0; s.Items != nil && i < len(value); i++ {
+			explained = append(explained, r.misplacedLists(s.Items, value[i], at.Index(i))...)
+		}
+	}
+	return explained
 }
 
 // unknownProperties returns the paths of the fields that were probably meant.
@@ -172,6 +198,13 @@ func shapeOf(openAPIType string) kube.Shape {
 
 // propertiesAt returns the sorted names of the fields that the schema allows at path.
 func propertiesAt(s *schema.Structural, path manifest.Path) []string {
+	if s = schemaAt(s, path); s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.Properties))
+}
+
+func schemaAt(s *schema.Structural, path manifest.Path) *schema.Structural {
 	for _, segment := range path {
 		property, declared := s.Properties[segment.Key]
 		switch {
@@ -188,7 +221,7 @@ func propertiesAt(s *schema.Structural, path manifest.Path) []string {
 			return nil
 		}
 	}
-	return slices.Sorted(maps.Keys(s.Properties))
+	return s
 }
 
 // resolve reads a path as the libraries print it, a.b[0].c or a[key], in which

@@ -103,6 +103,8 @@ func TestOneMistakeGivesOneMessage(t *testing.T) {
 		{"Widget", "spec.size", `"-"`, "@ is required"},
 		{"Widget", "spec.size", "Large", "@ has a value that its CRD does not allow | did you mean large?"},
 		{"Widget", "spec.size", "1", "@ must be a string, not a number"},
+		{"Widget", "spec.since", "[a]", "@ must be a string, not a list"},
+		{"Widget", "status", "[a]", "@ must be a map, not a list"},
 		{"Widget", "spec.code", "null", "@ must be a string, not null"},
 		{"Widget", "spec.port", "true", "@ must be a whole number or a string, not a boolean"},
 		{"Widget", "spec.since", "hunter2", "@ is not a valid date-time"},

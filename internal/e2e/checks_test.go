@@ -34,7 +34,7 @@ func TestChecksAgreeWithTheServer(t *testing.T) {
 	seeds, crd := c.prepareSeeds("../check/testdata/valid.yaml")
 	mutations := mutate(rand.New(rand.NewPCG(*mutationSeed, 0)), seeds, *mutationCount)
 	offline := c.offlineErrors(mutations, crd)
-	limits := section(t, "checks.md", "What only a cluster can tell") + section(t, "flux.md", "How this is tested")
+	limits := section(t, "checks.md", "What only a cluster can tell")
 	tally := map[string]int{}
 	for i, m := range mutations {
 		switch refusal := c.strictDryRun(m.Object); {
@@ -152,8 +152,6 @@ func kindOfMiss(m mutation, refusal error) string {
 		return "A CRD's finer rules"
 	case m.slip == wrongType && m.IsCRD() && (strings.Contains(field, ".items") || strings.Contains(field, ".additionalProperties")):
 		return "A wrong type in a CRD's schema"
-	case m.slip == wrongType && isCustom && (field == "status" || field == "spec.since"):
-		return "A wrong type in a custom resource"
 	case strings.Contains(refusal.Error(), "omits all key fields"):
 		return "A field that is required or forbidden"
 	// What else the server's decoder refuses has no excuse: an unknown field, a
