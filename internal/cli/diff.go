@@ -152,6 +152,6 @@ func (j *diffJob) againstCluster(ctx context.Context) (*comparison, error) {
 	c := &comparison{base: diff.Side{Name: "cluster"}, head: diff.Side{Name: workTree}}
 	var err error
 	c.Input, c.afterwards, err = j.liveInput(ctx, j.liveFlags, j.selection, result)
-	c.CRDs = crdsOf(result)
+	c.CRDs, c.IsLive = crdsOf(result), true
 	return c, err
 }

@@ -24,8 +24,8 @@ const workTree = "work tree"
 type revision struct {
 	diff.Side
 	fsys fs.FS
-	// files are its rendered/, or with --render-base what its sources give.
-	files tree.Files
+	// committed is its rendered/. files are that, or with --render-base what its sources give.
+	committed, files tree.Files
 	// isAncestor is set for a base that the head descends from.
 	isAncestor bool
 }
@@ -82,10 +82,7 @@ func (d *commitDiff) compare(ctx context.Context) (*comparison, error) {
 	if repo == nil {
 		return nil, problems
 	}
-	existing := base.files
-	if base.isAncestor && !d.renderBase {
-		existing = withFrozen(existing, repo)
-	}
+	existing := base.withEdits(repo.existing.Files, d.frozenIn(repo.Platform))
 	result, more := repo.Render(ctx, render.Request{Selection: d.selection, Existing: &tree.Tree{Files: existing}, Preview: true})
 	if problems.Add(more...); result == nil {
 		return nil, problems
@@ -109,7 +106,7 @@ func (d *commitDiff) open(ctx context.Context, name string, commit gitrepo.Commi
 	if err != nil {
 		return nil, fmt.Errorf("in %s: %w", name, err)
 	}
-	return &revision{Side: diff.Side{Name: name, Commit: string(commit)}, fsys: fsys, files: existing.Files}, nil
+	return &revision{Side: diff.Side{Name: name, Commit: string(commit)}, fsys: fsys, committed: existing.Files, files: existing.Files}, nil
 }
 
 // openBase prefers the merge base, so that other people's merges do not show.
@@ -155,7 +152,7 @@ func (d *commitDiff) warn(message, hint string) {
 // renderOldSide renders all of the base, in which a selector may well match
 // nothing yet. Its warnings are no longer anyone's to mend.
 func (d *commitDiff) renderOldSide(ctx context.Context, base *revision) error {
-	result, problems := d.renderRevision(ctx, base, base.files)
+	result, problems := d.renderRevision(ctx, base, base)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -172,7 +169,7 @@ func (d *commitDiff) renderOldSide(ctx context.Context, base *revision) error {
 }
 
 // renderRevision returns neither a result nor problems for a commit without sources.
-func (d *commitDiff) renderRevision(ctx context.Context, r *revision, existing tree.Files) (*render.Result, diag.List) {
+func (d *commitDiff) renderRevision(ctx context.Context, r, base *revision) (*render.Result, diag.List) {
 	if !r.hasSources() {
 		return nil, nil
 	}
@@ -180,6 +177,7 @@ func (d *commitDiff) renderRevision(ctx context.Context, r *revision, existing t
 	if workspace == nil {
 		return nil, problems
 	}
+	existing := base.withEdits(r.committed, d.frozenIn(workspace.Platform))
 	result, more := workspace.Render(ctx, render.Request{Existing: &tree.Tree{Files: existing}, Preview: true})
 	d.progress.stop()
 	return result, append(problems, more...)
@@ -209,7 +207,7 @@ func (d *commitDiff) compareCommits(ctx context.Context, base *revision, commit 
 	var result *render.Result
 	if d.renderBase {
 		var problems diag.List
-		if result, problems = d.renderRevision(ctx, head, base.files); problems.HasErrors() {
+		if result, problems = d.renderRevision(ctx, head, base); problems.HasErrors() {
 			return nil, head.blame(problems)
 		} else if result != nil {
 			head.files = result.Files
@@ -260,24 +258,41 @@ func (d *commitDiff) picks(ctx context.Context, revisions ...*revision) (func(sp
 	return func(address spec.Address) bool { return picked[address] }, picker.Problems().Err()
 }
 
-// withFrozen takes the files of frozen instances from the work tree, as
-// `platen render` does: the change may have rendered one before it froze it.
-func withFrozen(base tree.Files, repo *repository) tree.Files {
-	isFrozen := map[spec.Address]bool{}
-	for _, cluster := range repo.Platform.Clusters {
+// frozenIn returns the frozen instances that the selection picks.
+func (d *commitDiff) frozenIn(platform *spec.Platform) map[spec.Address]bool {
+	picker, frozen := spec.NewPicker(d.selection), map[spec.Address]bool{}
+	for _, cluster := range platform.Clusters {
 		for _, instance := range cluster.Instances {
-			if instance.Frozen && repo.existing.Files[tree.InstanceDir(instance.Address)+"/"+tree.IndexName] != nil {
-				isFrozen[instance.Address] = true
+			if instance.Frozen && picker.Picks(instance) {
+				frozen[instance.Address] = true
 			}
 		}
 	}
-	if len(isFrozen) == 0 {
-		return base
+	return frozen
+}
+
+// withEdits returns the base's files, with what the change itself did to those
+// of frozen instances: it may have rendered one before it froze it, or deleted
+// its folder to have it rendered once more.
+func (r *revision) withEdits(now tree.Files, frozen map[spec.Address]bool) tree.Files {
+	if !r.isAncestor || len(frozen) == 0 {
+		return r.files
+	}
+	// A cluster without any file is outside a sparse checkout, or is published elsewhere.
+	hasFiles := map[string]bool{}
+	for name := range now {
+		place, _ := tree.PlaceOf(name)
+		hasFiles[place.Address.Cluster] = true
+	}
+	isEdited := map[spec.Address]bool{}
+	for _, change := range tree.Compare(r.committed, now) {
+		place, _ := tree.PlaceOf(change.Path)
+		isEdited[place.Address] = frozen[place.Address] && hasFiles[place.Address.Cluster]
 	}
 	files := tree.Files{}
-	for wanted, from := range map[bool]tree.Files{false: base, true: repo.existing.Files} {
+	for wanted, from := range map[bool]tree.Files{false: r.files, true: now} {
 		for name, data := range from {
-			if place, _ := tree.PlaceOf(name); isFrozen[place.Address] == wanted {
+			if place, _ := tree.PlaceOf(name); isEdited[place.Address] == wanted {
 				files[name] = data
 			}
 		}

@@ -13,6 +13,7 @@ const reportVersion = 1
 // comparison is one call of Compare.
 type comparison struct {
 	opts        Options
+	isLive      bool
 	definitions map[clusterKind]manifest.CRD
 	// oldOwners and newOwners are the generated Kustomizations.
 	oldOwners, newOwners map[owner]*manifest.Object
@@ -28,7 +29,7 @@ type clusterKind struct {
 // Compare returns the report on two sets of objects.
 func Compare(in Input, opts Options) *Report {
 	c := &comparison{
-		opts: opts, unchanged: in.Unchanged, definitions: map[clusterKind]manifest.CRD{},
+		opts: opts, isLive: in.IsLive, unchanged: in.Unchanged, definitions: map[clusterKind]manifest.CRD{},
 		oldOwners: ownersOf(in.Before), newOwners: ownersOf(in.After),
 	}
 	for cluster, crds := range in.CRDs {
@@ -72,6 +73,7 @@ func (c *comparison) examine(p *pair) {
 		p.findImages()
 		p.findRestart()
 	}
+	c.findSuspended(p)
 	p.present(c.opts.All)
 }
 

@@ -24,6 +24,8 @@ type Object struct {
 // applied it, which is looked up in Before. If it is not there, it prunes.
 type Input struct {
 	Before, After []Object
+	// IsLive says that Before comes from the cluster, and not from git.
+	IsLive bool
 	// Unchanged counts the objects that are the same and were left out of both lists.
 	Unchanged int
 	// CRDs are the custom kinds of each cluster, where they are known. They say

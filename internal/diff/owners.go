@@ -65,10 +65,13 @@ func (o *Object) firstSetting(settings ...string) string {
 
 // findIgnored reports whether Flux leaves the existing object as it is.
 func (p *pair) findIgnored() bool {
+	if skipped := p.after.skipSetting(); p.action == Added && skipped != "" {
+		p.report(finding{kind: RiskKeep, message: "Flux does not create it, because of", details: []string{skipped}})
+	}
 	if p.action != Changed {
 		return false
 	}
-	setting := p.after.firstSetting("ssa: IfNotPresent", "ssa: Ignore", "reconcile: disabled")
+	setting := cmp.Or(p.after.firstSetting("ssa: IfNotPresent"), p.after.skipSetting())
 	if setting != "" && slices.ContainsFunc(p.edits, func(e edit) bool { return e.noise == "" }) {
 		p.report(finding{kind: RiskKeep, message: "Flux ignores the change, because of", details: []string{setting}})
 	}
@@ -84,7 +87,24 @@ func (c *comparison) isGone(o owner) bool {
 // protection returns the setting that keeps Flux from deleting an object that
 // leaves its owner, or "". Only what is in the cluster already counts.
 func (c *comparison) protection(o *Object) string {
-	return cmp.Or(o.firstSetting("prune: disabled", "reconcile: disabled", "ssa: Ignore"), c.ownerProtection(owner{o.Address, o.Stage}))
+	own := o.firstSetting("prune: disabled")
+	if skipped := o.skipSetting(); c.isLive {
+		own = cmp.Or(own, skipped)
+	} else if skipped != "" {
+		own = "" // Flux does not apply such an object, so nothing that git says of it is live.
+	}
+	return cmp.Or(own, c.ownerProtection(owner{o.Address, o.Stage}))
+}
+
+// skipSetting returns the setting for which Flux neither creates nor changes the object, or "".
+func (o *Object) skipSetting() string { return o.firstSetting("reconcile: disabled", "ssa: Ignore") }
+
+// findSuspended says that a change waits, since all else in the report reads as if it came at once.
+func (c *comparison) findSuspended(p *pair) {
+	k := c.newOwners[p.owner]
+	if k != nil && !p.latest().isGenerated() && manifest.Dig(k.Fields, "spec", "suspend") == true {
+		p.report(finding{kind: RiskKeep, message: "the change waits until its instance is resumed, because of", details: []string{"suspend: true"}})
+	}
 }
 
 func (c *comparison) ownerProtection(o owner) string {
@@ -92,21 +112,28 @@ func (c *comparison) ownerProtection(o owner) string {
 	if old == nil {
 		return ""
 	}
-	prunes := func(kustomization *manifest.Object) bool {
-		return manifest.Dig(kustomization.Fields, "spec", "prune") != false
+	if c.isGone(o) {
+		return deletionProtection(old)
 	}
-	policy := old.Text("spec", "deletionPolicy")
-	switch gone := c.isGone(o); {
 	// Flux may go by either, depending on whether the parent or the child is first.
-	case !gone && !prunes(old) && !prunes(c.newOwners[o]):
+	if !prunes(old) && !prunes(c.newOwners[o]) {
 		return "prune: false"
-	case !gone:
-		return ""
+	}
+	return ""
+}
+
+func prunes(kustomization *manifest.Object) bool {
+	return manifest.Dig(kustomization.Fields, "spec", "prune") != false
+}
+
+// deletionProtection returns the setting by which a Kustomization's objects outlive it, or "".
+func deletionProtection(kustomization *manifest.Object) string {
+	switch policy := kustomization.Text("spec", "deletionPolicy"); {
 	case policy == "Orphan":
 		return "deletionPolicy: Orphan"
-	case manifest.Dig(old.Fields, "spec", "suspend") == true:
+	case manifest.Dig(kustomization.Fields, "spec", "suspend") == true:
 		return "suspend: true"
-	case (policy == "" || policy == "MirrorPrune") && !prunes(old):
+	case (policy == "" || policy == "MirrorPrune") && !prunes(kustomization):
 		return "prune: false"
 	}
 	return ""

@@ -57,14 +57,22 @@ func images(o *Object) map[string]string {
 	found := map[string]string{}
 	eachMap(o.Fields["spec"], nil, func(at path, fields map[string]any) {
 		image := cmp.Or(textAt(fields, "image"), textAt(fields, "imageName"), textAt(fields, "image", "reference"))
-		if repository := textAt(fields, "image", "repository"); repository != "" {
-			image = strings.TrimSuffix(repository+":"+textAt(fields, "image", "tag"), ":")
-		}
-		if image != "" {
+		if image = cmp.Or(image, imageInParts(fields["image"])); image != "" {
 			found[at.String()] = image
 		}
 	})
 	return found
+}
+
+// imageInParts reads an image as charts' values give it, where any part may be left to the chart.
+func imageInParts(parts any) string {
+	image := strings.Trim(textAt(parts, "registry")+"/"+textAt(parts, "repository"), "/")
+	for _, part := range []struct{ mark, key string }{{":", "tag"}, {"@", "digest"}} {
+		if value := manifest.Dig(parts, part.key); value != nil && value != "" && !isBlock(value) {
+			image += part.mark + fmt.Sprint(value)
+		}
+	}
+	return strings.TrimLeft(image, ":@")
 }
 
 // withoutRepository shortens an image to its tag if that alone sets it apart from other.
@@ -139,9 +147,13 @@ func (p *pair) findLoweredEnforcement(before, after map[string]any) {
 
 func postureOf(object map[string]any) *posture {
 	found := &posture{}
-	eachMap(object["spec"], nil, func(_ path, fields map[string]any) {
+	eachMap(object["spec"], path{{text: "spec"}}, func(at path, fields map[string]any) {
 		for _, key := range []string{"hostNetwork", "hostPID", "hostIPC"} {
 			found.power(fields[key] == true, key)
+		}
+		// As in a PersistentVolume. Those of Pods follow.
+		if dir := textAt(fields, "hostPath", "path"); dir != "" && !at[len(at)-1].isItem {
+			found.power(true, "hostPath "+dir)
 		}
 		hostPaths := map[string]string{}
 		for _, volume := range listAt(fields, "volumes") {
@@ -150,8 +162,15 @@ func postureOf(object map[string]any) *posture {
 				found.power(true, "hostPath "+dir)
 			}
 		}
-		for _, container := range slices.Concat(listAt(fields, "initContainers"), listAt(fields, "containers")) {
-			found.addContainer(fields, container, hostPaths)
+		containers := slices.Concat(listAt(fields, "initContainers"), listAt(fields, "containers"))
+		for _, container := range containers {
+			found.addContainer(textAt(container, "name"), fields, container, hostPaths)
+		}
+		// Custom kinds keep security contexts elsewhere too, as Argo does in a template's container.
+		isListed := at.fromEnd(1) == "containers" || at.fromEnd(1) == "initContainers"
+		isCarrier := fields["securityContext"] != nil || textAt(fields, "image") != ""
+		if isCarrier && !isListed && len(containers) == 0 {
+			found.addContainer(at.String(), nil, fields, nil)
 		}
 	})
 	return found
@@ -171,8 +190,8 @@ func (s *posture) guard(has bool, text string) {
 	}
 }
 
-func (s *posture) addContainer(pod map[string]any, container any, hostPaths map[string]string) {
-	in := " in " + textAt(container, "name")
+func (s *posture) addContainer(name string, pod map[string]any, container any, hostPaths map[string]string) {
+	in := " in " + name
 	setting := func(keys ...string) any {
 		if own := manifest.Dig(manifest.Dig(container, "securityContext"), keys...); own != nil {
 			return own
@@ -199,6 +218,9 @@ func (s *posture) addContainer(pod map[string]any, container any, hostPaths map[
 		s.power(isHost && manifest.Dig(mount, "readOnly") != true, "write access to the host's "+dir+in)
 	}
 	s.guard(setting("runAsNonRoot") == true, "runAsNonRoot"+in)
+	if profile := setting("seccompProfile", "type"); profile != "Unconfined" {
+		s.guard(profile != nil, "seccompProfile"+in)
+	}
 	if escalates := setting("allowPrivilegeEscalation"); escalates != true {
 		s.guard(escalates == false, "allowPrivilegeEscalation: false"+in)
 	}

@@ -11,6 +11,8 @@ import (
 const (
 	moveHint   = "to keep it, take two steps: merge the annotation `" + fluxKeys + "prune: disabled` where it is now and let Flux apply that, then move it"
 	renameHint = "to keep its objects, take two steps: merge `flux: deletionPolicy: \"Orphan\"` on the instance as it is now and let Flux apply that, then rename it"
+	// skippedHint is for an object that tells Flux to skip it, which keeps that very setting from the cluster.
+	skippedHint = "Flux goes by the live object, to which it applies nothing while that is set; to keep it, first put `" + fluxKeys + "prune: disabled` on it with kubectl"
 )
 
 // pruning is what all pairs together say about the objects that leave an owner.
@@ -18,12 +20,14 @@ type pruning struct {
 	*comparison
 	// lostNamespaces take everything in them along, protected or not.
 	lostNamespaces map[identity]bool
+	// lostKinds do the same to the objects of a CRD.
+	lostKinds map[clusterKind]bool
 	// left are the owners that lose an object.
 	left map[owner]bool
 }
 
 func (c *comparison) findPruning() {
-	f := pruning{comparison: c, lostNamespaces: map[identity]bool{}, left: map[owner]bool{}}
+	f := pruning{comparison: c, lostNamespaces: map[identity]bool{}, lostKinds: map[clusterKind]bool{}, left: map[owner]bool{}}
 	for _, p := range c.pairs {
 		if p.action != Removed && p.action != Moved || p.before.isGenerated() {
 			continue
@@ -31,6 +35,9 @@ func (c *comparison) findPruning() {
 		f.left[owner{p.before.Address, p.before.Stage}] = true
 		if p.before.IsNamespace() && c.protection(p.before) == "" {
 			f.lostNamespaces[p.id] = true
+		}
+		if p.before.IsCRD() && c.protection(p.before) == "" {
+			f.lostKinds[clusterKind{p.id.cluster, p.before.Defines().GroupKind}] = true
 		}
 	}
 	for _, p := range c.pairs {
@@ -45,8 +52,15 @@ func (c *comparison) findPruning() {
 	}
 }
 
-func (f pruning) losesNamespace(p *pair) bool {
-	return f.lostNamespaces[identity{p.id.cluster, manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: p.id.Namespace}}]
+// lostWith names what takes an object along however it is protected, or is "".
+func (f pruning) lostWith(p *pair) string {
+	switch {
+	case f.lostNamespaces[identity{p.id.cluster, manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: p.id.Namespace}}]:
+		return "Namespace"
+	case f.lostKinds[clusterKind{p.id.cluster, p.id.GroupKind}]:
+		return "CRD"
+	}
+	return ""
 }
 
 // alsoLost says what a deletion takes along.
@@ -60,6 +74,10 @@ func alsoLost(p *pair) string {
 		return ", perhaps with its data"
 	case p.is(helmGroup, "HelmRelease") && !isSuspended(p.before):
 		return ", with all that Helm installed"
+	case p.is("apps", "StatefulSet") && p.before.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+		return ", with its claims and perhaps their data"
+	case p.is(kustomizeGroup, "Kustomization") && deletionProtection(p.before.Object) == "":
+		return ", with all that it applied"
 	}
 	return ""
 }
@@ -69,10 +87,15 @@ func (f pruning) removed(p *pair) {
 	switch {
 	case p.is(helmGroup, "HelmRelease") && f.isTakenOver(p):
 		p.report(takeOver(p, protection))
+	case protection == "" && p.before.skipSetting() != "":
+		p.report(finding{
+			kind: RiskDelete, message: "deleted by Flux" + alsoLost(p) + ", if it ever applied it, in spite of",
+			details: []string{p.before.skipSetting()}, hint: skippedHint,
+		})
 	case protection == "":
 		p.report(finding{kind: RiskDelete, message: "deleted by Flux" + alsoLost(p)})
-	case f.losesNamespace(p):
-		p.report(finding{kind: RiskDelete, message: "deleted with its Namespace, in spite of", details: []string{protection}})
+	case f.lostWith(p) != "":
+		p.report(finding{kind: RiskDelete, message: "deleted with its " + f.lostWith(p) + ", in spite of", details: []string{protection}})
 	default:
 		p.report(finding{kind: RiskKeep, message: "left in the cluster, no longer managed, because of", details: []string{protection}})
 	}
@@ -97,8 +120,8 @@ func (f pruning) removedOwner(p *pair) {
 func (f pruning) moved(p *pair) {
 	from := owner{p.before.Address, p.before.Stage}
 	switch protection := f.protection(p.before); {
-	case protection != "" && f.losesNamespace(p):
-		p.report(finding{kind: RiskDelete, message: "deleted with its Namespace, in spite of", details: []string{protection}})
+	case protection != "" && f.lostWith(p) != "":
+		p.report(finding{kind: RiskDelete, message: "deleted with its " + f.lostWith(p) + ", in spite of", details: []string{protection}})
 	case protection != "":
 		p.report(finding{kind: RiskKeep, message: "changes owner and is not deleted, because of", details: []string{protection}})
 	case f.isGone(from) && f.isRename(from.address, p.owner.address):
@@ -118,7 +141,7 @@ func (f pruning) isRename(from, to spec.Address) bool {
 	return f.isGone(owner{from, spec.Main}) && f.oldOwners[owner{to, spec.Main}] == nil && f.newOwners[owner{to, spec.Main}] != nil
 }
 
-const helmGroup = "helm.toolkit.fluxcd.io"
+const helmGroup, kustomizeGroup = "helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"
 
 func isSuspended(o *Object) bool { return manifest.Dig(o.Fields, "spec", "suspend") == true }
 
