@@ -3,4 +3,4 @@ needs: [project]
 cluster: |
   clusters: [_]: scopes: "kafka.strimzi.io": {Kafka: "Namespaced", KafkaNodePool: "Namespaced", KafkaTopic: "Namespaced", KafkaUser: "Namespaced"}
 example: |
-  projects: payments: components: kafka: config: {topics: orders: {}, users: api: write: ["orders"]}
+  projects: payments: components: kafka: config: {topics: orders: {}}

@@ -59,6 +59,9 @@ _topics: list.SortStrings([for name, _ in config.topics {name}])
 for name in _topics if name !~ "^[a-z0-9]+([.-][a-z0-9]+)*$" {
 	_refuse: config: topics: (name): error("a topic's name is lower-case letters and digits, with single dots or hyphens between them")
 }
+for name, topic in config.topics if topic.compact && topic.days != 7 {
+	_refuse: config: topics: (name): days: error("a compact topic keeps records for good\nfor both, set cleanup.policy and retention.ms in its settings")
+}
 for name, user in config.users {
 	if (name & shared.#Label) == _|_ {
 		_refuse: config: users: (name): error("a user has the name of an app in the project")

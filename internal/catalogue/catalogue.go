@@ -33,6 +33,9 @@ type Entry struct {
 	// Example is CUE that uses it. With the Cluster and Example of all that it
 	// needs, it renders.
 	Example string `yaml:"example"`
+	// Platform holds files for platform/, by name: rules about several instances,
+	// which no component can apply.
+	Platform map[string]string `yaml:"platform"`
 }
 
 // Dir returns the entry's folder, from the root.

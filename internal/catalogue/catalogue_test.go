@@ -61,6 +61,16 @@ func TestResolveOrdersByNeed(t *testing.T) {
 	}
 }
 
+func TestOwnPlatformHasTheFilesThatAddWrites(t *testing.T) {
+	for _, entry := range load(t) {
+		for name, want := range entry.Platform {
+			if got, err := os.ReadFile("../../platform/" + name); err != nil || strings.ReplaceAll(string(got), "\r", "") != want {
+				t.Errorf("platform/%s differs from the one in %s: %v", name, entry.Dir(), err)
+			}
+		}
+	}
+}
+
 func TestOwnPlatformUsesEveryEntry(t *testing.T) {
 	workspace, problems := render.Open(t.Context(), os.DirFS("../.."), render.Options{NoCache: true, Offline: true})
 	if workspace == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -18,6 +19,8 @@ type Folder struct {
 	// Dir is its path from the root.
 	Dir   string
 	Files []scaffold.File
+	// Platform are the files that come along into platform/ when the folder is new.
+	Platform []scaffold.File
 }
 
 // Folders returns the folders of the entries and of the packages that they
@@ -35,15 +38,23 @@ func Folders(entries []Entry, module string) []Folder {
 			return
 		}
 		files := slices.DeleteFunc(scaffold.Embedded(dir), func(f scaffold.File) bool { return path.Base(f.Path) == descriptionFile })
-		folders = append(folders, Folder{Dir: dir, Files: files})
-		for i, file := range files {
-			if path.Ext(file.Path) != ".cue" {
-				continue
+		folder := Folder{Dir: dir, Files: files}
+		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Dir() == dir }); i >= 0 {
+			for _, name := range slices.Sorted(maps.Keys(entries[i].Platform)) {
+				folder.Platform = append(folder.Platform, scaffold.File{Path: path.Join("platform", name), Data: []byte(entries[i].Platform[name])})
 			}
-			for _, match := range imports.FindAllSubmatch(file.Data, -1) {
-				visit(string(match[1]))
+		}
+		folders = append(folders, folder)
+		for _, files := range [][]scaffold.File{folder.Files, folder.Platform} {
+			for i, file := range files {
+				if path.Ext(file.Path) != ".cue" {
+					continue
+				}
+				for _, match := range imports.FindAllSubmatch(file.Data, -1) {
+					visit(string(match[1]))
+				}
+				files[i].Data = bytes.ReplaceAll(file.Data, []byte(`"`+own+`/`), []byte(`"`+module+`/`))
 			}
-			files[i].Data = bytes.ReplaceAll(file.Data, []byte(`"`+own+`/`), []byte(`"`+module+`/`))
 		}
 	}
 	for _, entry := range entries {
@@ -73,6 +84,9 @@ func (f Folder) Missing(repository *source.FS) (missing []scaffold.File, differs
 	}
 	if differs || len(present) > 0 {
 		return nil, true, nil
+	}
+	if len(missing) == len(f.Files) {
+		missing = append(missing, f.Platform...)
 	}
 	return missing, false, nil
 }
