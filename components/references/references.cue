@@ -35,7 +35,10 @@ import (
 	// Whatever may have Pods, as NAMESPACE/NAME.
 	_exists: {
 		for name, all in _layers for layer in all if layer.components != _|_
-		for instance, _ in layer.components for home in _homes[name] {"\(home)/\(instance)": true}
+		for instance, settings in layer.components {
+			for home in _homes[name] {"\(home)/\(instance)": true}
+			if settings.namespace != _|_ {"\(settings.namespace)/\(instance)": true}
+		}
 		for cluster in #clusters if cluster.components != _|_
 		for instance, settings in cluster.components {
 			"\([if settings.namespace != _|_ {settings.namespace}, instance][0])/\(instance)": true
@@ -52,7 +55,9 @@ import (
 			// A project with a component of its own has other settings.
 			let isUsual = len([for layer in all if layer.path != _|_ if layer.path !~ "^(\\./)?components/project$" {1}]) == 0
 
-			for layer in all if layer.components != _|_ for instance, settings in layer.components {
+			// An instance in a namespace of its own has none of the project's names.
+			for layer in all if layer.components != _|_ for instance, settings in layer.components
+			if settings.namespace == _|_ && all[0].components[instance].namespace == _|_ {
 				(instance): {
 					let folder = [
 						if settings.path != _|_ {settings.path},
