@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"platen.dev/platen/internal/charts/chartstest"
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -187,6 +188,10 @@ func TestCredentialsInTheURL(t *testing.T) {
 		ref := w.ref("web", "1.0.0")
 		ref.Repo = repo
 		w.fails(ref, "the repository's URL has a user, a password or a query")
+	}
+	for _, name := range []string{"web", "web@1.0.0"} {
+		_, err := w.open().Reference(t.Context(), w.Repo()+"/"+name+"?key="+chartstest.Password, spec.RepositoryAccess{})
+		w.wantOne(diag.From(err, diag.Position{}), "the chart's URL has a query")
 	}
 	w.wantNoRequests()
 }

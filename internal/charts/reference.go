@@ -12,6 +12,11 @@ import (
 // name of one of Helm's repositories, then /NAME, then @VERSION or :VERSION.
 // Without a version it asks the repository for the latest.
 func (s *Store) Reference(ctx context.Context, text string, access spec.RepositoryAccess) (spec.Chart, error) {
+	if strings.Contains(text, "?") {
+		// It would pass for part of the name or version, which messages repeat.
+		return spec.Chart{}, diag.Errorf(diag.Position{}, "the chart's URL has a query, which would end up in platen.lock").
+			WithHint("remove it, and name environment variables with usernameEnv and passwordEnv")
+	}
 	slash := strings.LastIndexByte(text, '/')
 	repo, name, version := text[:max(slash, 0)], text[slash+1:], ""
 	if i := strings.IndexAny(name, "@:"); i >= 0 {

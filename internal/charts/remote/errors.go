@@ -43,6 +43,13 @@ func status(err error) statusError {
 
 func isUntrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
 
+// wantsClientCertificate reports whether the server ended the handshake over our
+// certificate, or the lack of one. crypto/tls does not export its alerts' type.
+func wantsClientCertificate(err error) bool {
+	alert, ok := errors.AsType[*net.OpError](err)
+	return ok && alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate")
+}
+
 func isPlainHTTP(err error) bool {
 	return errors.As(err, new(tls.RecordHeaderError)) || errors.Is(err, http.ErrSchemeMismatch)
 }
@@ -96,6 +103,10 @@ func fetchProblem(address string, err error, loginHint func() string, notFoundHi
 		p.Hint = "try again later, or allow more time with " + timeoutVariable
 	case isUntrusted(err):
 		p.Hint = "to trust a private certificate authority, set caFile"
+	case wantsClientCertificate(err) && strings.HasPrefix(address, ociScheme):
+		p.Hint = "the registry wants a client certificate, which platen has only for Helm repositories"
+	case wantsClientCertificate(err):
+		p.Hint = "the server wants a client certificate that it trusts; name one with `helm repo add --cert-file FILE --key-file FILE`"
 	case isPlainHTTP(err) && strings.HasPrefix(address, ociScheme):
 		p.Hint = "for a registry without TLS, set plainHTTP: true"
 	case errors.As(err, new(*net.OpError)):

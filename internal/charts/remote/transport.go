@@ -160,7 +160,8 @@ func transient(response *http.Response, err error) bool {
 		return slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode)
 	}
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
-	return !errors.As(err, new(finalError)) && !isUntrusted(err) && !isPlainHTTP(err) && (!isLookup || !lookup.IsNotFound)
+	isMisconfigured := isUntrusted(err) || wantsClientCertificate(err) || isPlainHTTP(err)
+	return !errors.As(err, new(finalError)) && !isMisconfigured && (!isLookup || !lookup.IsNotFound)
 }
 
 // retryAfter reads the header, which holds seconds or a date.
