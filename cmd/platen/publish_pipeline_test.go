@@ -172,13 +172,17 @@ func (c ciSystem) mustRun(f *forge, s *ciServer, w *workCopy, job string) {
 	}
 }
 
-func TestPipelinesRun(t *testing.T) {
-	t.Parallel()
+func needPipelineTools(t *testing.T) {
 	for _, program := range []string{"curl", "jq", "sha256sum"} {
 		if _, err := exec.LookPath(program); err != nil {
 			t.Skipf("the pipelines need %s", program)
 		}
 	}
+}
+
+func TestPipelinesRun(t *testing.T) {
+	t.Parallel()
+	needPipelineTools(t)
 	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
 		for _, way := range []struct{ render, branch, root string }{{"merge", "deploy", "infra"}, {"commit", "", "."}} {
 			t.Run(path.Join(system.name, way.render), func(t *testing.T) {
@@ -191,6 +195,33 @@ func TestPipelinesRun(t *testing.T) {
 				f.mergeColour("blue")
 				system.publishes(f, s, cmp.Or(way.branch, "main"), "blue")
 			})
+		}
+	}
+}
+
+// The author's render removes a cluster from the source branch only.
+func TestPipelineRemovesAClusterFromAnotherBranch(t *testing.T) {
+	t.Parallel()
+	needPipelineTools(t)
+	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+		f, s := newForge(t), newCIServer(t)
+		f.author.platen(0, "init --ci "+system.name+" --ci-render commit --ci-publish-branch deploy")
+		f.merge("platform/platform.cue", colourPlatform("red", "dev", "prod"))
+		system.publishes(f, s, "deploy", "red")
+		f.author.write("platform/platform.cue", colourPlatform("red", "prod"))
+		f.author.platen(0, "render")
+		f.merge("README.md", "without dev")
+		if out, ok := system.run(f, s, f.clone(), "review"); ok || !strings.Contains(out, "--remove-cluster dev") {
+			t.Errorf("%s: the review passes what cannot be published:\n%s", system.name, out)
+		}
+		name := map[string]string{"github": ".github/workflows/platen.yaml", "gitlab": ".gitlab/platen.yml"}[system.name]
+		text, err := os.ReadFile(filepath.Join(f.author.dir, name))
+		f.author.must(err)
+		f.merge(name, strings.Replace(string(text), `REMOVE_CLUSTERS: ""`, `REMOVE_CLUSTERS: "dev"`, 1))
+		system.mustRun(f, s, f.clone(), "review")
+		system.publishes(f, s, "deploy", "red")
+		if left := f.origin.git("ls-tree", "--name-only", "deploy:rendered"); left != "prod" {
+			t.Errorf("%s: deploy has %s", system.name, left)
 		}
 	}
 }

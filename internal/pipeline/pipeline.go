@@ -44,6 +44,10 @@ type Options struct {
 	URL, SHA256 string
 }
 
+// PublishesChanges reports whether the publish job is the first to put a change
+// where Flux reads, and so the one that may have to remove a cluster.
+func (o Options) PublishesChanges() bool { return o.RendersOnMerge || o.PublishBranch != "" }
+
 // Check refuses text that would mean something to a shell, a pattern or the CI
 // system's own substitution.
 func (o Options) Check() error {

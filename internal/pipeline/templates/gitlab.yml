@@ -10,7 +10,7 @@
     # A release archive of platen for Linux, and its checksum. CI/CD variables of these names win.
     PLATEN_URL: <% quote .URL %>
     PLATEN_SHA256: <% quote .SHA256 %>
-<%- if .RendersOnMerge %>
+<%- if .PublishesChanges %>
     # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
     REMOVE_CLUSTERS: ""
 <%- end %>
