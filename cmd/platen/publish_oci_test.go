@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,6 +136,45 @@ func TestArtifactGuards(t *testing.T) {
 	w.write("platform/frozen.cue", "package platform\nclusters: prod: components: web: frozen: true\n")
 	w.platen(0, r.publish()+" --allow-dirty", "pushed")
 	r.wantColour("green")
+}
+
+func TestFilesThatAnArtifactCarriesAreSources(t *testing.T) {
+	t.Parallel()
+	const sync, settings = "rendered/prod/flux/flux-system/gotk-sync.yaml", "rendered/prod/components/web/configmap_settings.yaml"
+	f, r := newForge(t), newOCIRegistry(t, chartstest.Options{})
+	f.merge(".gitignore", "*.plain.yaml\n")
+	late := f.job(f.merge(sync, "kind: OCIRepository\n"))
+	w := f.job(f.merge(sync, "kind: OCIRepository # upgraded\n"))
+	late.platen(0, r.publish()+" --source-branch main", "published nothing", "newer source changes ("+sync+")")
+
+	w.must(os.RemoveAll(filepath.Join(w.dir, "rendered")))
+	w.platen(2, r.publish(), "sources have uncommitted changes: "+sync)
+	w.git("restore", ".")
+	w.write("rendered/prod/flux/flux-system/key.plain.yaml", "kind: Secret\n")
+	w.platen(2, r.publish(), "sources have uncommitted changes: rendered/prod/flux/flux-system/key.plain.yaml")
+	w.git("clean", "-fx")
+
+	// A rendered file without its header does not take the place of the render.
+	w.platen(0, "render")
+	w.write(settings, "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings, namespace: web}\ndata:\n  colour: grey\n")
+	w.commit()
+	w.platen(0, r.publish(), "pushed")
+	r.wantColour("red")
+}
+
+func TestNewerArtifactWinsWithTheSameSources(t *testing.T) {
+	t.Parallel()
+	f, r := newForge(t), newOCIRegistry(t, chartstest.Options{})
+	late := f.job(f.merge("platform/platform.cue", `package platform
+clusters: prod: {kubeVersion: "1.34", components: web: config: colour: _colour}
+_colour: string @tag(colour)
+`))
+	newer, publish := f.merge("pipeline.yaml", "passes another -t"), r.publish()+" --source-branch main"
+	f.job(newer).platen(0, publish+" -t colour=green", "pushed")
+	late.platen(0, publish+" -t colour=blue", "published nothing: the artifact was published from "+newer[:7]+", which is newer")
+	r.wantColour("green")
+	late.platen(0, publish+" -t colour=blue --allow-older", "pushed")
+	r.wantColour("blue")
 }
 
 func TestArtifactLogin(t *testing.T) {

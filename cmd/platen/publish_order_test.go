@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -203,6 +205,34 @@ _colour: string @tag(colour)
 		f.job(newer).platen(0, publish+" -t colour=green")
 		late.platen(0, publish+" -t colour=blue", "published nothing: "+branch+" was published from "+newer[:7]+", which is newer")
 		f.wantColour(branch, "prod", "green")
+	})
+}
+
+func TestModulesOnOneBranchHaveTheirOwnOrder(t *testing.T) {
+	forBothTargets(t, func(t *testing.T, branch, publish string) {
+		f := newForgeAt(t, "infra")
+		blue := f.mergeColour("blue")
+		late, later := f.job(blue), f.job(blue)
+		const other = ".apps v2~/x.lock" // None of this may be in the name of a reference.
+		f.author.must(os.CopyFS(filepath.Join(f.author.dir, other), os.DirFS(filepath.Join(f.author.dir, "infra"))))
+		f.root = other
+		f.job(f.merge("README.md", "two modules")).platen(0, publish, "6 files added")
+		f.wantColour(branch, "prod", "blue")
+
+		f.root = "infra"
+		late.platen(0, publish, "6 files added")
+		f.wantColour(branch, "prod", "blue")
+		if message := f.origin.git("log", "-1", "--format=%B", branch); !strings.HasSuffix(message, blue+"\nSource-Path: infra") {
+			t.Errorf("the message is:\n%s", message)
+		}
+		if branch == "deploy" {
+			f.tip("refs/platen/published/deploy%3Ainfra")
+		}
+
+		newer := f.merge("platform/platform.cue", colourPlatform("blue", "prod", "dev"))
+		f.job(newer).platen(0, publish, "6 files added")
+		f.job(f.merge("platform/platform.cue", colourPlatform("blue", "prod"))).platen(0, publish+" --remove-cluster dev", "6 files removed")
+		later.platen(0, publish, "published nothing: "+branch+" was published from")
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 const (
 	configType = "application/vnd.cncf.flux.config.v1+json"
 	layerType  = "application/vnd.cncf.flux.content.v1.tar+gzip"
+
+	revisionKey = "org.opencontainers.image.revision"
 
 	maxUnpackedSize = 1 << 30
 )
@@ -39,8 +42,8 @@ type Origin struct {
 
 func (o Origin) annotations() map[string]string {
 	annotations := map[string]string{
-		"org.opencontainers.image.source":   o.Source,
-		"org.opencontainers.image.revision": o.Revision,
+		"org.opencontainers.image.source": o.Source,
+		revisionKey:                       o.Revision,
 	}
 	if !o.Created.IsZero() {
 		annotations["org.opencontainers.image.created"] = o.Created.UTC().Format(time.RFC3339)
@@ -50,6 +53,14 @@ func (o Origin) annotations() map[string]string {
 	}
 	maps.DeleteFunc(annotations, func(_, value string) bool { return value == "" })
 	return annotations
+}
+
+// CommitOf returns the commit that an artifact's annotations name, or "".
+func CommitOf(annotations map[string]string) string {
+	if match := regexp.MustCompile(`(?:^|@)sha1:([0-9a-f]{40})$`).FindStringSubmatch(annotations[revisionKey]); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // Pack returns the artifact that holds files, by their paths. Its digest

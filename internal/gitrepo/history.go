@@ -3,6 +3,7 @@ package gitrepo
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"iter"
 	"maps"
 	"path"
@@ -38,6 +39,9 @@ func (r *Repo) whole(ctx context.Context, commit Commit) (*commitFS, error) {
 	}
 	return f, nil
 }
+
+// TopFS is FS from the top of the repository.
+func (r *Repo) TopFS(ctx context.Context, commit Commit) (fs.FS, error) { return r.whole(ctx, commit) }
 
 // Has reports whether the clone has a commit.
 func (r *Repo) Has(commit Commit) bool {

@@ -3,6 +3,7 @@
 package ignore
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,21 +19,29 @@ import (
 // Check reports each line of an ignore file that hides one of the wanted
 // files. It looks from the top of the git work tree that holds root downwards.
 func Check(root string, existing *tree.Tree, wanted tree.Files) diag.List {
-	top, prefix := workTree(root), RenderedPath(root)
-	var problems diag.List
-	for _, kind := range []struct{ file, from string }{{".gitignore", "git"}, {".sourceignore", "Flux"}} {
-		m := matcher{root: root, top: top, prefix: prefix, file: kind.file, existing: existing, folders: map[string]*folder{}}
-		hidden := map[*rule][]string{}
-		for name := range wanted {
-			if r := m.hides(prefix+"/"+name, false); r != nil {
-				hidden[r] = append(hidden[r], tree.Dir+"/"+name)
-			}
+	top, module := os.DirFS(workTree(root)), path.Dir(RenderedPath(root))
+	return append(check(top, module, ".gitignore", "git", existing, wanted), CheckFlux(top, module, existing, wanted)...)
+}
+
+// CheckFlux is Check for .sourceignore alone, in files that need not be on disk.
+// top is what Flux fetches, and root the path of the module within it.
+func CheckFlux(top fs.FS, root string, existing *tree.Tree, wanted tree.Files) diag.List {
+	return check(top, root, ".sourceignore", "Flux", existing, wanted)
+}
+
+func check(top fs.FS, root, file, from string, existing *tree.Tree, wanted tree.Files) (problems diag.List) {
+	prefix := path.Join(root, tree.Dir)
+	m := matcher{root: root, top: top, prefix: prefix, file: file, existing: existing, folders: map[string]*folder{}}
+	hidden := map[*rule][]string{}
+	for name := range wanted {
+		if r := m.hides(prefix+"/"+name, false); r != nil {
+			hidden[r] = append(hidden[r], tree.Dir+"/"+name)
 		}
-		for r, names := range hidden {
-			slices.Sort(names)
-			problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), kind.from).
-				WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", r.relative(prefix)))
-		}
+	}
+	for r, names := range hidden {
+		slices.Sort(names)
+		problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), from).
+			WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", r.relative(prefix)))
 	}
 	return problems
 }
@@ -105,12 +114,12 @@ type folder struct {
 }
 
 type matcher struct {
-	root, top string
-	// prefix is rendered/, from the top.
-	prefix   string
-	file     string
-	existing *tree.Tree
-	folders  map[string]*folder
+	top fs.FS
+	// root is the module and prefix its rendered/, both from the top.
+	root, prefix string
+	file         string
+	existing     *tree.Tree
+	folders      map[string]*folder
 }
 
 func (m *matcher) hides(name string, isDir bool) *rule {
@@ -151,9 +160,8 @@ func (m *matcher) folder(dir string) *folder {
 }
 
 func (m *matcher) read(name, dir string) []*rule {
-	file := filepath.Join(m.top, filepath.FromSlash(name))
-	data, _ := os.ReadFile(file) // Most folders have none.
-	shown, _ := filepath.Rel(m.root, file)
+	data, _ := fs.ReadFile(m.top, name) // Most folders have none.
+	shown, _ := filepath.Rel(filepath.FromSlash(m.root), filepath.FromSlash(name))
 	var rules []*rule
 	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
 		if line = strings.TrimRight(line, " \r"); line != "" && line[0] != '#' {

@@ -158,7 +158,8 @@ func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) 
 	}
 	p := plan{parent: parent, rendering: j.render(ctx, existing, func(result *render.Result) diag.List {
 		if !j.inCheckout {
-			return nil // Sources that are published elsewhere do well to ignore rendered/.
+			// Sources that are published elsewhere do well to ignore rendered/.
+			return append(j.checkHidden(ctx, parent, existing, result), j.checkFrozen(ctx, result)...)
 		}
 		return ignore.Check(j.Root, existing, result.Files)
 	})}
@@ -186,7 +187,7 @@ func (j *branchJob) supersededBy(ctx context.Context, p plan, seen view) (string
 			return reason, err
 		}
 	}
-	for _, last := range []gitrepo.Commit{readRecord(j.repo, seen.record).source, lastSource(j.repo, p.parent)} {
+	for _, last := range []gitrepo.Commit{readRecord(j.repo, seen.record).source, j.lastSource(p.parent)} {
 		if isNewer, err := j.isNewer(ctx, last); err != nil || isNewer {
 			return fmt.Sprintf("%s was published from %s, which is newer", j.Branch, last.Short()), err
 		}
@@ -220,7 +221,7 @@ func (j *branchJob) commit(ctx context.Context, p plan) (gitrepo.Commit, error) 
 	if len(p.changes) == 0 {
 		return p.parent, nil
 	}
-	return j.repo.NewCommit(ctx, p.parent, editsOf(p.changes), commitMessage(j.head, p.isDirty, p.changes))
+	return j.repo.NewCommit(ctx, p.parent, editsOf(p.changes), commitMessage(j.head, j.module(), p.isDirty, p.changes))
 }
 
 func editsOf(changes []tree.Change) []gitrepo.Edit {

@@ -57,6 +57,8 @@ func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit)
 		changes = tree.Compare(committed.Files, p.result.Files)
 		if same, err := j.repo.SameExcept(ctx, j.head, commit, editsOf(changes)); err != nil {
 			return err
+		} else if !same && !j.isOnBranch {
+			return diag.Errorf(diag.Position{}, "%s has commits that the detached HEAD lacks", j.Branch)
 		} else if !same {
 			return diag.Errorf(diag.Position{}, "%s has other new commits", j.Branch).WithHint("run `git pull`")
 		}

@@ -17,6 +17,7 @@ import (
 // of platen that publishes to a branch must agree on them.
 const (
 	sourceTrailer    = "Source-Commit"
+	moduleTrailer    = "Source-Path"
 	dirtyTrailer     = "Source-Dirty"
 	publishedTrailer = "Published-Commit"
 )
@@ -33,9 +34,22 @@ const (
 // its push, a newer job may find the branch as it wants it, push nothing, and so
 // leave nothing for the older push to collide with. Therefore every job moves the
 // record, atomically with the branch: whichever is second is rejected, and looks again.
-func recordRef(branch string) string {
+//
+// Modules that share a branch write different folders, so each has its own order.
+func (j *branchJob) recordRef() string {
 	// Escaping keeps the record of a deleted branch a out of the way of a/b.
-	return "refs/platen/published/" + url.PathEscape(branch)
+	ref := "refs/platen/published/" + url.PathEscape(j.Branch)
+	if module := j.module(); module != "." {
+		// No branch has a colon in its name, and git forbids dots in some places.
+		ref += strings.ReplaceAll(url.QueryEscape(":"+module), ".", "%2E")
+	}
+	return strings.ReplaceAll(ref, "~", "%7E")
+}
+
+// module returns the path of the root within the git repository, or ".".
+func (s *sources) module() string {
+	_, root := s.repo.Top()
+	return root
 }
 
 // record says that a branch was at published when the job for source was done.
@@ -52,15 +66,27 @@ func readRecord(repo *gitrepo.Repo, commit gitrepo.Commit) record {
 	return record{}
 }
 
-// lastSource returns the commit that a branch was last rendered from, if it says.
-func lastSource(repo *gitrepo.Repo, tip gitrepo.Commit) gitrepo.Commit {
+// lastSource returns the commit that this module was last rendered from on a branch, if it says.
+func (s *sources) lastSource(tip gitrepo.Commit) gitrepo.Commit {
 	seen := 0
-	for message := range repo.Messages(tip) {
-		if seen++; trailer(message, sourceTrailer) != "" || seen > maxForeignCommits {
-			return trailer(message, sourceTrailer)
+	for message := range s.repo.Messages(tip) {
+		if source := trailer(message, sourceTrailer); source != "" && moduleOf(message) == s.module() {
+			return source
+		}
+		if seen++; seen > maxForeignCommits {
+			break
 		}
 	}
 	return ""
+}
+
+func moduleOf(message string) string {
+	_, rest, found := strings.Cut(message, "\n"+moduleTrailer+": ")
+	if !found {
+		return "."
+	}
+	module, _, _ := strings.Cut(rest, "\n")
+	return module
 }
 
 func trailer(message, key string) gitrepo.Commit {
@@ -75,7 +101,7 @@ func trailer(message, key string) gitrepo.Commit {
 
 // commitMessage quotes nothing from the source commit, whose [skip ci] or
 // "Fixes #1" would take effect again.
-func commitMessage(source gitrepo.Commit, isDirty bool, changes []tree.Change) string {
+func commitMessage(source gitrepo.Commit, module string, isDirty bool, changes []tree.Change) string {
 	var clusters []string
 	for _, change := range changes {
 		cluster, _, _ := strings.Cut(change.Path, "/")
@@ -83,6 +109,9 @@ func commitMessage(source gitrepo.Commit, isDirty bool, changes []tree.Change) s
 	}
 	message := fmt.Sprintf("Render %s for %s\n\n%s\n%s: %s\n",
 		source.Short(), diag.Enumerate(slices.Compact(clusters), 3), Summary(changes), sourceTrailer, source)
+	if module != "." {
+		message += moduleTrailer + ": " + module + "\n"
+	}
 	if isDirty {
 		message += dirtyTrailer + ": true\n"
 	}

@@ -54,6 +54,11 @@ func (b sourceBranch) missing() error {
 		WithHint("--source-branch and --source-remote name the branch that the sources are merged into")
 }
 
+// newer is the reason for giving way to the tip of b.
+func (b sourceBranch) newer(tip gitrepo.Commit, names []string) string {
+	return fmt.Sprintf("%s is at %s, with newer source changes (%s)", b, tip.Short(), diag.Enumerate(names, 3))
+}
+
 // mustLook is look for a branch that has to hold sources.
 func (s *sources) mustLook(ctx context.Context, b sourceBranch) (gitrepo.Commit, error) {
 	tip, err := s.look(ctx, b)
@@ -98,7 +103,7 @@ func (s *sources) overtaken(ctx context.Context, b sourceBranch, tip gitrepo.Com
 	if len(names) == 0 {
 		return "", nil
 	}
-	return fmt.Sprintf("%s is at %s, with newer source changes (%s)", b, tip.Short(), diag.Enumerate(names, 3)), nil
+	return b.newer(tip, names), nil
 }
 
 // isNewer reports whether other is known to follow head, by more than published

@@ -79,7 +79,7 @@ func (j *branchJob) usesRecord() bool { return !j.holdsSources() && !j.isUnrecor
 // observe looks at the source branch last: a source change that it misses is
 // then one whose job will move the branch or the record after they were read.
 func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err error) {
-	tips, err := j.remote.Tips(ctx, gitrepo.BranchRef(j.Branch), recordRef(j.Branch))
+	tips, err := j.remote.Tips(ctx, gitrepo.BranchRef(j.Branch), j.recordRef())
 	if err != nil {
 		return seen, err
 	}
@@ -88,7 +88,7 @@ func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err e
 		seen.source = seen.tip
 		return seen, j.fetchSources(ctx, seen.tip)
 	}
-	seen.record = tips[recordRef(j.Branch)]
+	seen.record = tips[j.recordRef()]
 	// History is needed only to relate the tip to a branch that the clone has.
 	if err := j.remote.Fetch(ctx, isFirst && j.local == "" && j.tracking == "", seen.tip, seen.record); err != nil {
 		return seen, err
@@ -114,7 +114,7 @@ func (j *branchJob) fetchSources(ctx context.Context, tip gitrepo.Commit) error 
 }
 
 func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
-	kept, _ := j.repo.Tip(recordRef(j.Branch))
+	kept, _ := j.repo.Tip(j.recordRef())
 	j.remote.Know(j.local, j.tracking, kept)
 	seen, err := j.observe(ctx, true)
 	if err != nil {
@@ -249,7 +249,7 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 		if err != nil {
 			return err
 		}
-		updates = append(updates, gitrepo.Update{Ref: recordRef(j.Branch), To: next})
+		updates = append(updates, gitrepo.Update{Ref: j.recordRef(), To: next})
 	}
 	if len(updates) == 0 {
 		return nil
@@ -257,7 +257,7 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 	if err := j.remote.Push(ctx, j.usesRecord(), updates...); err != nil {
 		return pushFailure{error: err, wasOnlyRecord: commit == seen.tip}
 	}
-	if last := updates[len(updates)-1]; last.Ref == recordRef(j.Branch) {
+	if last := updates[len(updates)-1]; last.Ref == j.recordRef() {
 		// The copy only spares the next publish a fetch.
 		kept, _ := j.repo.Tip(last.Ref)
 		_ = j.repo.Move(ctx, last.Ref, kept, last.To)
@@ -268,7 +268,7 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 // checkUnrecorded does what can be done without a record: it notices afterwards
 // that a newer job may have been overtaken.
 func (j *branchJob) checkUnrecorded(ctx context.Context, p plan, outcome *BranchOutcome) error {
-	outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s did not take %s, which keeps overlapping jobs in order", j.remote, recordRef(j.Branch)).
+	outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s did not take %s, which keeps overlapping jobs in order", j.remote, j.recordRef()).
 		WithHint("allow atomic pushes to refs/platen/, or run one publish of this branch at a time"))
 	if outcome.Status != Published || j.source.name == "" || j.AllowOlder {
 		return nil

@@ -122,7 +122,7 @@ func (j *registryJob) pack(ctx context.Context) (remote.Artifact, rendering, err
 	if err != nil {
 		return remote.Artifact{}, r, err
 	}
-	origin, err := j.origin(ctx, r)
+	origin, err := j.origin(ctx, local, r)
 	if err != nil {
 		return remote.Artifact{}, r, err
 	}
@@ -171,10 +171,7 @@ func (j *registryJob) contents(local *tree.Tree, rendered tree.Files) (map[strin
 			files[j.inArtifact(name)] = data
 		}
 	}
-	for name, foreign := range local.Foreign {
-		if !strings.HasPrefix(name, j.cluster.Name+"/") || foreign.IsLink || path.Base(name) == ".DS_Store" {
-			continue
-		}
+	for _, name := range j.carried(local, rendered) {
 		// Reading through inputs makes an uncommitted one count as a source change.
 		data, err := fs.ReadFile(j.inputs, tree.Dir+"/"+name)
 		if err != nil {
@@ -199,12 +196,16 @@ func (j *registryJob) checkSource(*render.Result) (problems diag.List) {
 	return problems
 }
 
-func (j *registryJob) origin(ctx context.Context, r rendering) (origin artifact.Origin, err error) {
+func (j *registryJob) origin(ctx context.Context, local *tree.Tree, r rendering) (origin artifact.Origin, err error) {
 	if j.repo == nil {
 		return origin, nil
 	}
 	origin.Source = j.repo.RemoteURL(j.SourceRemote)
-	if origin.IsDirty, err = j.isDirty(ctx, r); err != nil || j.head == "" {
+	strays, err := j.uncommittedCarried(ctx, local, r.result.Files)
+	if err != nil {
+		return origin, err
+	}
+	if origin.IsDirty, err = j.isDirty(ctx, r, strays...); err != nil || j.head == "" {
 		return origin, err
 	}
 	origin.Revision = "sha1:" + string(j.head)
@@ -234,5 +235,19 @@ func (j *registryJob) supersededBy(ctx context.Context, r rendering) (string, er
 	if err != nil {
 		return "", err
 	}
-	return j.overtaken(ctx, branch, tip, r)
+	if reason, err := j.overtaken(ctx, branch, tip, r); err != nil || reason != "" {
+		return reason, err
+	}
+	if names, err := j.newerCarried(ctx, tip, r.result.Files); err != nil || len(names) > 0 {
+		return branch.newer(tip, names), err
+	}
+	annotations, err := j.tag.Annotations(ctx)
+	if err != nil {
+		return "", err
+	}
+	last := gitrepo.Commit(artifact.CommitOf(annotations))
+	if isNewer, err := j.isNewer(ctx, last); err != nil || !isNewer {
+		return "", err
+	}
+	return fmt.Sprintf("the artifact was published from %s, which is newer", last.Short()), nil
 }

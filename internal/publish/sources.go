@@ -152,9 +152,10 @@ func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, pat
 }
 
 // isDirty reports whether the render came from anything that head lacks, which
-// is an error unless it is allowed.
-func (s *sources) isDirty(ctx context.Context, r rendering) (bool, error) {
+// is an error unless it is allowed. known are such files that the render does not show.
+func (s *sources) isDirty(ctx context.Context, r rendering, known ...string) (bool, error) {
 	names, err := s.uncommitted(ctx, r)
+	names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, known))))
 	if err != nil || len(names) == 0 || s.AllowDirty {
 		return len(names) > 0, err
 	}
@@ -187,5 +188,5 @@ func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error
 	}
 	b := s.inputs.bearingOf(differences)
 	b.possible = append(b.possible, status.Ignored...)
-	return slices.Sorted(slices.Values(s.matter(ctx, b, s.head, r))), nil
+	return s.matter(ctx, b, s.head, r), nil
 }

@@ -125,6 +125,20 @@ func (t *Tag) Digest(ctx context.Context) (digest string, err error) {
 	return digest, err
 }
 
+// Annotations returns those of the artifact, or none if there is no such tag.
+func (t *Tag) Annotations(ctx context.Context) (annotations map[string]string, err error) {
+	err = t.do(ctx, "fetch", func(ctx context.Context) error {
+		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
+		if err == nil {
+			annotations = manifest.Annotations
+		} else if status(err) == http.StatusNotFound {
+			return nil
+		}
+		return err
+	})
+	return annotations, err
+}
+
 // Layer returns the first layer of the artifact, or nil if there is no such tag.
 func (t *Tag) Layer(ctx context.Context) (data []byte, err error) {
 	err = t.do(ctx, "fetch", func(ctx context.Context) error {

@@ -1,0 +1,63 @@
+package publish
+
+import (
+	"context"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/ignore"
+	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/tree"
+)
+
+// checkHidden finds what a .sourceignore on the target branch keeps from Flux.
+func (j *branchJob) checkHidden(ctx context.Context, tip gitrepo.Commit, existing *tree.Tree, result *render.Result) diag.List {
+	top, err := j.repo.TopFS(ctx, tip)
+	if err != nil {
+		return diag.From(err, diag.Position{})
+	}
+	problems := ignore.CheckFlux(top, j.module(), existing, result.Files)
+	for i := range problems {
+		problems[i].Message = "on the branch " + j.Branch + ", " + problems[i].Message
+	}
+	return problems
+}
+
+// checkFrozen warns of a frozen instance that moves all the same: the source
+// branch has its files, and the target, which lacks them, gets a new render.
+func (j *branchJob) checkFrozen(ctx context.Context, result *render.Result) (problems diag.List) {
+	var thawed []spec.Address
+	for _, cluster := range result.Clusters {
+		for _, instance := range cluster.Instances {
+			if instance.Frozen && slices.Contains(result.Selected, instance.Address) && !slices.Contains(result.Held, instance.Address) {
+				thawed = append(thawed, instance.Address)
+			}
+		}
+	}
+	if len(thawed) == 0 {
+		return nil
+	}
+	committed, err := j.published(ctx, j.head)
+	if err != nil {
+		return diag.From(err, diag.Position{})
+	}
+	for _, address := range thawed {
+		if held := filesOf(committed.Files, address); len(held) > 0 && len(tree.Compare(held, filesOf(result.Files, address))) > 0 {
+			problems.Add(diag.Warnf(diag.Position{}, "%s has no files of this frozen instance, so it gets a new render, which differs from HEAD's %s/", j.Branch, tree.Dir).
+				At(address.String()).WithHint("to keep them, start %s from a commit that has them", j.Branch))
+		}
+	}
+	return problems
+}
+
+func filesOf(files tree.Files, address spec.Address) tree.Files {
+	own := tree.Files{}
+	for name, data := range files {
+		if place, ok := tree.PlaceOf(name); ok && !place.IsFlux && place.Address == address {
+			own[name] = data
+		}
+	}
+	return own
+}
