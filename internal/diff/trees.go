@@ -11,15 +11,6 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// Objects returns the objects of a tree, in the order of their files.
-func Objects(ctx context.Context, files tree.Files) ([]Object, error) {
-	objects, problems, err := new(parser).objects(ctx, files, files.Paths())
-	if err != nil {
-		return nil, err
-	}
-	return objects, problems.Err()
-}
-
 // Trees returns what there is to compare of two trees. It parses only the files
 // that differ, and the Flux Kustomizations that apply them. A damaged file in
 // before gives a note and no error, so that its repair can be reviewed.

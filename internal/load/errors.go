@@ -221,7 +221,7 @@ func describe(err error, root cue.Value, fallback diag.Position) diag.List {
 func (p *cuePackage) describe(err error) diag.List {
 	var problems diag.List
 	for _, f := range faults(err) {
-		problems.Add(f.problem(p.value, p.outline.locate(f.path).Or(p.position)))
+		problems.Add(p.atItsCause(f).problem(p.value, p.outline.locate(f.path).Or(p.position)))
 	}
 	return problems
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -32,6 +33,16 @@ func errorCalls(pkg *build.Instance) map[diag.Position]bool {
 		}
 	}
 	return calls
+}
+
+// atItsCause moves an error() of an imported rule to the line that it refuses.
+func (p *cuePackage) atItsCause(f fault) fault {
+	isOwn := func(at diag.Position) bool { return path.Dir(at.File) == path.Dir(p.position.File) }
+	isRule := func(at diag.Position) bool { return p.errorCalls[at] && !isOwn(at) }
+	if i := slices.IndexFunc(f.positions, isOwn); i >= 0 && slices.ContainsFunc(f.positions, isRule) {
+		f.positions = f.positions[i : i+1]
+	}
+	return f
 }
 
 // refusals reports a component's own error() about a setting, and any fault in
