@@ -81,11 +81,7 @@ func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(
 
 // withLockedWorkspace keeps a render from writing platen.lock in between.
 func (a *app) withLockedWorkspace(ctx context.Context, flags *renderFlags, do func(root string, workspace *render.Workspace) error) error {
-	root, err := a.root()
-	if err != nil {
-		return err
-	}
-	unlock, err := a.lock(ctx, root)
+	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,14 @@ func (a *app) lock(ctx context.Context, root string) (unlock func(), err error) 
 	return tree.Lock(ctx, root, func() { fmt.Fprintln(a.Stderr, "waiting for another platen to finish with this repository") })
 }
 
+// lockedRoot finds the root and takes its lock.
+func (a *app) lockedRoot(ctx context.Context) (root string, unlock func(), err error) {
+	if root, err = a.root(); err == nil {
+		unlock, err = a.lock(ctx, root)
+	}
+	return root, unlock, err
+}
+
 // loadRepository reads the sources in fsys and, beside that, the rendered/ of root. The
 // caller holds the lock. The result is nil if there are errors.
 func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
@@ -47,11 +55,7 @@ func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Op
 
 // openRepository loads the working copy for a command that does not write rendered/.
 func (a *app) openRepository(ctx context.Context, opts render.Options) (*repository, diag.List) {
-	root, err := a.root()
-	if err != nil {
-		return nil, diag.From(err, diag.Position{})
-	}
-	unlock, err := a.lock(ctx, root)
+	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}

@@ -37,11 +37,7 @@ checks every object either way.
 // writeTypes writes what it can even if the platform has errors, since types
 // help to mend those. It then removes nothing.
 func (a *app) writeTypes(ctx context.Context, flags *renderFlags, check bool) error {
-	root, err := a.root()
-	if err != nil {
-		return err
-	}
-	unlock, err := a.lock(ctx, root)
+	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
 		return err
 	}
