@@ -35,8 +35,8 @@ func TestReadFileEvensOutTextOnly(t *testing.T) {
 
 func TestReadsStayInsideTheRoot(t *testing.T) {
 	files := New(fstest.MapFS{
-		"shared/a.yaml":   text("a"),
-		"web/shared":      link("../shared"),
+		"common/a.yaml":   text("a"),
+		"web/common":      link("../common"),
 		"web/out":         link("../../elsewhere"),
 		"web/absolute":    link("/elsewhere"),
 		"web/loop":        link("loop"),
@@ -44,7 +44,7 @@ func TestReadsStayInsideTheRoot(t *testing.T) {
 		"rendered/a.yaml": text("output"),
 		".git/config":     text("credentials"),
 	})
-	if data, err := files.ReadFile("web/shared/a.yaml"); err != nil || string(data) != "a" {
+	if data, err := files.ReadFile("web/common/a.yaml"); err != nil || string(data) != "a" {
 		t.Errorf("a link within the root: %q, %v", data, err)
 	}
 	for name, want := range map[string]string{
@@ -55,8 +55,8 @@ func TestReadsStayInsideTheRoot(t *testing.T) {
 		"../a":            "leaves the repository",
 		"rendered/a.yaml": "does not exist",
 		".git/config":     "does not exist",
-		"Shared/a.yaml":   "does not exist",
-		"shared":          "a folder",
+		"Common/a.yaml":   "does not exist",
+		"common":          "a folder",
 	} {
 		if _, err := files.ReadFile(name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
@@ -68,8 +68,8 @@ func TestReadsStayInsideTheRoot(t *testing.T) {
 }
 
 func TestGlobFollowsLinksAndEnds(t *testing.T) {
-	files := New(fstest.MapFS{"shared/a.yaml": text("a"), "web/shared": link("../shared"), "web/up": link(".."), "rendered/a.yaml": text("a")})
-	if matches, err := files.Glob("**/*.yaml"); err != nil || !slices.Equal(matches, []string{"shared/a.yaml", "web/shared/a.yaml"}) {
+	files := New(fstest.MapFS{"common/a.yaml": text("a"), "web/common": link("../common"), "web/up": link(".."), "rendered/a.yaml": text("a")})
+	if matches, err := files.Glob("**/*.yaml"); err != nil || !slices.Equal(matches, []string{"common/a.yaml", "web/common/a.yaml"}) {
 		t.Errorf("glob: %v, %v", matches, err)
 	}
 }
