@@ -44,7 +44,7 @@ func (r *run) build(ctx context.Context) error {
 			return err
 		}
 		for _, s := range r.sites {
-			if wave.learns {
+			if wave.learns && (len(jobs) > 0 || s.catalog == nil) {
 				s.catalog = r.newCatalog(s)
 			}
 		}

@@ -87,8 +87,10 @@ func (r *run) store(j *job, d *draft) {
 	e := entry{Accesses: d.files.Accesses(), Pins: d.pins, Output: j.out}
 	// The key has no positions, so that adding a line to the platform keeps the
 	// other instances cached. A warning that points there does depend on them.
-	if platform := r.platformFiles.Accesses; len(j.out.Problems) > 0 && pointsInto(j.out.Problems, platform()) {
-		e.Accesses += platform()
+	if len(j.out.Problems) > 0 {
+		if platform := r.platformFiles.Accesses(); pointsInto(j.out.Problems, platform) {
+			e.Accesses += platform
+		}
 	}
 	digest := r.Files.Digest(e.Accesses)
 	e.Digest = digest[:]
