@@ -24,7 +24,7 @@ func (r *report) droppedByFlux() {
 
 // isCiphertext reports whether SOPS has put text in place of a value.
 func (r *report) isCiphertext(text string) bool {
-	return r.object.Encrypted != nil && strings.HasPrefix(text, "ENC[")
+	return r.object.Encrypted != nil && manifest.IsCiphertext(text)
 }
 
 // secrets refuses plain text in a Secret, and ciphertext that nothing decrypts.

@@ -56,7 +56,7 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 		if held == 0 {
 			fmt.Fprintln(a.Stdout, "the platform uses no remote chart")
 		} else {
-			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, count(held, "chart"))
+			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(held, "chart"))
 		}
 		return nil
 	}
@@ -119,7 +119,7 @@ func chartsOf(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, d
 		return nil
 	})
 	if err != nil {
-		return nil, diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+		return nil, diag.From(err, diag.Position{})
 	}
 	return slices.Concat(refs...), slices.Concat(problems...)
 }

@@ -87,7 +87,7 @@ func (j *diffJob) checkFlags(cmd *cobra.Command) (problems diag.List) {
 	// An unset variable in a script must not quietly mean the default.
 	refuse(j.base == "", "is empty", "base")
 	refuse(j.head == "", "is empty", "head")
-	refuse(j.output.MaxSize < report.MinSize, "must be at least "+count(report.MinSize, "character"), "max-size")
+	refuse(j.output.MaxSize < report.MinSize, "must be at least "+diag.Count(report.MinSize, "character"), "max-size")
 	refuse(!isCommentID(j.output.CommentID), "takes up to 63 letters, digits and any of . / -, with no --", "comment-id")
 	return problems
 }

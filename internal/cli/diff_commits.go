@@ -89,7 +89,7 @@ func (d *commitDiff) compare(ctx context.Context) (*comparison, error) {
 	}
 	d.warnings.Add(problems...)
 	if d.progress.stop(); len(result.Held) > 0 {
-		fmt.Fprintf(d.Stderr, "holding the files of %s: %s\n", count(len(result.Held), "frozen instance"), diag.Enumerate(addressTexts(result.Held), 10))
+		fmt.Fprintf(d.Stderr, "holding the files of %s: %s\n", diag.Count(len(result.Held), "frozen instance"), diag.Enumerate(addressTexts(result.Held), 10))
 	}
 	c := &comparison{base: base.Side, head: diff.Side{Name: workTree}}
 	c.Input, err = diff.Trees(ctx, base.files, result.Files)

@@ -84,11 +84,3 @@ func (a *app) printAnnotations(root string, problems diag.List) {
 		fmt.Fprintf(a.Stdout, "::%s %s::%s\n", severity, properties, text.Replace(p.Error()))
 	}
 }
-
-// count gives "1 file" or "2 files".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -155,7 +155,7 @@ func (j *publishJob) toBranch(ctx context.Context) error {
 
 func (j *publishJob) printBranch(outcome publish.BranchOutcome) {
 	if held := outcome.Held; len(held) > 0 {
-		fmt.Fprintf(j.Stderr, "holding the files of %s: %s\n", count(len(held), "frozen instance"), diag.Enumerate(held, 10))
+		fmt.Fprintf(j.Stderr, "holding the files of %s: %s\n", diag.Count(len(held), "frozen instance"), diag.Enumerate(held, 10))
 	}
 	target, did, would := cmp.Or(outcome.Branch, "the detached HEAD"), "committed", "commit"
 	if j.push {

@@ -69,7 +69,7 @@ func (t tally) String() string {
 	var parts []string
 	for _, action := range []tree.Action{tree.Added, tree.Changed, tree.Removed} {
 		if n := t[action]; n > 0 && len(parts) == 0 {
-			parts = append(parts, count(n, "file")+" "+string(action))
+			parts = append(parts, diag.Count(n, "file")+" "+string(action))
 		} else if n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", action))
 		}
@@ -79,7 +79,7 @@ func (t tally) String() string {
 
 func (j *renderJob) printSummary(o outcome) {
 	if held := o.result.Held; len(held) > 0 {
-		fmt.Fprintf(j.Stderr, "holding the files of %s: %s\n", count(len(held), "frozen instance"), diag.Enumerate(addressTexts(held), 10))
+		fmt.Fprintf(j.Stderr, "holding the files of %s: %s\n", diag.Count(len(held), "frozen instance"), diag.Enumerate(addressTexts(held), 10))
 	}
 	total, byOwner := tally{}, map[string]tally{}
 	for _, change := range o.changes {
@@ -94,7 +94,7 @@ func (j *renderJob) printSummary(o outcome) {
 		byOwner[owner][change.Action]++
 		total[change.Action]++
 	}
-	instances := count(len(o.result.Selected), "instance")
+	instances := diag.Count(len(o.result.Selected), "instance")
 	switch {
 	case !o.isStale():
 		fmt.Fprintf(j.Stdout, "%s/ is up to date (%s)\n", tree.Dir, instances)

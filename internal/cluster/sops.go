@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"encoding/base64"
-	"strings"
 
 	"platen.dev/platen/internal/manifest"
 )
@@ -18,7 +17,7 @@ func withLiveSecrets(o *manifest.Object, live map[string]any) map[string]any {
 		// The server keeps stringData only as data.
 		fields = manifest.Without(fields, "stringData")
 		for key, value := range texts {
-			if text, _ := value.(string); !isCiphertext(text) {
+			if text, _ := value.(string); !manifest.IsCiphertext(text) {
 				value = base64.StdEncoding.EncodeToString([]byte(text))
 			}
 			fields = manifest.With(fields, value, "data", key)
@@ -27,8 +26,6 @@ func withLiveSecrets(o *manifest.Object, live map[string]any) map[string]any {
 	fields, _ = fillIn(fields, live).(map[string]any)
 	return fields
 }
-
-func isCiphertext(text string) bool { return strings.HasPrefix(text, "ENC[") }
 
 func fillIn(value, live any) any {
 	switch value := value.(type) {
@@ -47,9 +44,9 @@ func fillIn(value, live any) any {
 		}
 		return items
 	case string:
-		if isCiphertext(value) && live != nil {
+		if manifest.IsCiphertext(value) && live != nil {
 			return live
-		} else if isCiphertext(value) {
+		} else if manifest.IsCiphertext(value) {
 			return unknownValue
 		}
 	}

@@ -108,6 +108,14 @@ func Enumerate(items []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }
 
+// Count gives "1 file" or "2 files".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
 // Printable escapes the characters that would steer a terminal rather than
 // show on it. Newlines and tabs stay.
 func Printable(text string) string {

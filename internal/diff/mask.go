@@ -36,7 +36,7 @@ func (p *pair) mask() {
 // walk copies what it changes. Other is the same field on the other side: what
 // SOPS has encrypted there is a secret here too.
 func (m masker) walk(value, other any) (_ any, changed bool) {
-	if isCiphertext(value) || value != nil && isCiphertext(other) {
+	if manifest.IsCiphertext(value) || value != nil && manifest.IsCiphertext(other) {
 		return m.token(value), true
 	}
 	switch value := value.(type) {
@@ -98,11 +98,6 @@ func holdsWholeObject(key string) bool {
 // isKeyEntry knows the entries in which SOPS keeps its data key, encrypted for one reader.
 func isKeyEntry(fields map[string]any) bool {
 	return fields["recipient"] != nil || fields["created_at"] != nil
-}
-
-func isCiphertext(value any) bool {
-	text, _ := value.(string)
-	return strings.HasPrefix(text, "ENC[")
 }
 
 func (m masker) token(value any) string {

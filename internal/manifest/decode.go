@@ -32,6 +32,12 @@ func Decode(file string, data []byte) ([]*Object, diag.List) {
 // HasSOPS reports whether the object is encrypted, by the sign that Flux uses.
 func (o *Object) HasSOPS() bool { return o.Text("sops", "mac") != "" }
 
+// IsCiphertext reports whether value is what SOPS puts in place of one.
+func IsCiphertext(value any) bool {
+	text, _ := value.(string)
+	return strings.HasPrefix(text, "ENC[")
+}
+
 // Objects returns the object that value is, or the objects of a list kind.
 func Objects(value any, source string, locate Locator) ([]*Object, diag.List) {
 	fields, ok := value.(map[string]any)

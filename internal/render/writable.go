@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/flux"
@@ -18,7 +17,7 @@ func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 	case o.GroupKind().Group == "kustomize.config.k8s.io":
 		return diag.Errorf(o.Position(), "this file is an input of Kustomize, not an object of a cluster").
 			WithHint(`build its folder with kustomize: NAME: path: "FOLDER"`), false
-	case strings.HasPrefix(o.Kind(), "ENC[") || strings.HasPrefix(o.Name(), "ENC["):
+	case manifest.IsCiphertext(o.Kind()) || manifest.IsCiphertext(o.Name()):
 		return diag.Errorf(o.Position(), "SOPS has encrypted the object's kind or name, which Flux cannot read").
 			WithHint("encrypt it with --encrypted-regex '^(data|stringData)$'"), false
 	case o.Kind() == "" || o.APIVersion() == "":

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diff"
 )
 
@@ -67,7 +68,7 @@ func (w markdownWriter) shorten(text string, limit int) string {
 	for !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return text[:limit] + "… (" + count(utf8.RuneCountInString(text[limit:]), "more character") + ")"
+	return text[:limit] + "… (" + diag.Count(utf8.RuneCountInString(text[limit:]), "more character") + ")"
 }
 
 // backticks returns a run of them that is longer than any in text.
@@ -109,7 +110,7 @@ func (w markdownWriter) head(notes int) string {
 	text += "\n"
 	for i, note := range w.report.Notes {
 		if i == notes {
-			return text + "\n> ⚠️ " + count(len(w.report.Notes)-i, "more note") + " in the other formats\n"
+			return text + "\n> ⚠️ " + diag.Count(len(w.report.Notes)-i, "more note") + " in the other formats\n"
 		}
 		text += "\n> ⚠️ " + noteText(note, asItIs, w.code) + "\n"
 	}
@@ -173,7 +174,7 @@ func (w markdownWriter) table(limit int) string {
 		left -= len(r.addresses)
 	}
 	if left > 0 {
-		fmt.Fprintf(&b, "| %s | | | | | |\n", count(left, "more instance"))
+		fmt.Fprintf(&b, "| %s | | | | | |\n", diag.Count(left, "more instance"))
 	}
 	return b.String()
 }
@@ -193,7 +194,7 @@ func (w markdownWriter) changes(room int) string {
 		for _, change := range rest {
 			objects += len(change.Objects)
 		}
-		return "\nNo room for " + count(len(rest), "more change") + " to " + count(objects, "object") + "; `--format html` has them all.\n"
+		return "\nNo room for " + diag.Count(len(rest), "more change") + " to " + diag.Count(objects, "object") + "; `--format html` has them all.\n"
 	}
 	room -= len(omitted(changes))
 	var b strings.Builder
@@ -237,7 +238,7 @@ func (w markdownWriter) change(change diff.Change, mayOpen bool, limit int) stri
 	if total == 0 {
 		return "\n<div>" + title + "</div>\n"
 	} else if total > limit {
-		lines = append(lines, "# no room for "+count(total-limit, "more line"))
+		lines = append(lines, "# no room for "+diag.Count(total-limit, "more line"))
 	}
 	open := ""
 	if mayOpen && len(change.Risks) > 0 && total <= 20 {

@@ -47,7 +47,7 @@ type quote func(string) string
 // enumerate joins up to limit quoted items and counts the rest.
 func enumerate(items []string, separator string, limit int, q quote) string {
 	if limit == 0 {
-		return count(len(items), "kind")
+		return diag.Count(len(items), "kind")
 	} else if len(items)-1 == limit && limit > 1 {
 		limit++ // "and 1 more" saves nothing.
 	}
@@ -154,13 +154,6 @@ func noteText(note diff.Note, own, q quote) string {
 	return own(note.Message) + ": " + q(note.Detail)
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func sideName(side diff.Side, q quote) string {
 	short := side.Commit[:min(len(side.Commit), 7)]
 	if short == "" || strings.HasPrefix(side.Commit, side.Name) {
@@ -177,13 +170,13 @@ func sides(r *diff.Report, q quote) string {
 func tally(r *diff.Report) string {
 	s := r.Summary
 	if !r.HasChanges() {
-		return "no differences in " + count(s.Unchanged, "object")
+		return "no differences in " + diag.Count(s.Unchanged, "object")
 	}
 	var parts []string
 	for i, n := range []int{s.Added, s.Changed, s.Moved, s.Removed, s.Unchanged} {
 		word := []string{"added", "changed", "moved", "removed", "unchanged"}[i]
 		if n > 0 && parts == nil {
-			parts = append(parts, count(n, "object")+" "+word)
+			parts = append(parts, diag.Count(n, "object")+" "+word)
 		} else if n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", word))
 		}
@@ -192,22 +185,22 @@ func tally(r *diff.Report) string {
 }
 
 func foldText(fold diff.Fold, limit int, q quote) string {
-	objects := count(fold.Objects, "object")
+	objects := diag.Count(fold.Objects, "object")
 	switch fold.Kind {
 	case diff.FoldLabels:
-		return count(fold.Fields, "version label") + " on " + objects + ": " + enumerate(fold.Details, ", ", limit, q)
+		return diag.Count(fold.Fields, "version label") + " on " + objects + ": " + enumerate(fold.Details, ", ", limit, q)
 	case diff.FoldChecksums:
-		return count(fold.Fields, "checksum annotation") + " on " + objects
+		return diag.Count(fold.Fields, "checksum annotation") + " on " + objects
 	case diff.FoldOrder:
-		return count(fold.Fields, "list") + " in " + objects + " reordered, where order means nothing"
+		return diag.Count(fold.Fields, "list") + " in " + objects + " reordered, where order means nothing"
 	case diff.FoldSOPS:
-		return count(fold.Fields, "field") + " of SOPS' own in " + objects
+		return diag.Count(fold.Fields, "field") + " of SOPS' own in " + objects
 	case diff.FoldSchemas:
-		return count(fold.Fields, "field") + " in the schemas of " + count(fold.Objects, "CRD")
+		return diag.Count(fold.Fields, "field") + " in the schemas of " + diag.Count(fold.Objects, "CRD")
 	case diff.FoldRemoved:
-		return count(fold.Fields, "field") + " of " + count(fold.Objects, "removed object")
+		return diag.Count(fold.Fields, "field") + " of " + diag.Count(fold.Objects, "removed object")
 	}
-	return count(fold.Fields, "field") + " in " + objects
+	return diag.Count(fold.Fields, "field") + " in " + objects
 }
 
 // fieldLines returns a field's lines, whichever way it holds its values.
