@@ -23,16 +23,16 @@ lint:
 
 # Measure platen beside helm and cue: make bench [CHARTS=DIR].
 bench: build
-	go run ./internal/bench -platen "$(abspath bin/platen)" -helm "$(HELM)" -cue "$(CUE)" -charts "$(abspath $(CHARTS))" $(BENCHFLAGS)
+	go run ./internal/test/bench -platen "$(abspath bin/platen)" -helm "$(HELM)" -cue "$(CUE)" -charts "$(abspath $(CHARTS))" $(BENCHFLAGS)
 
 # Compare platen with `helm template` on every chart in a folder.
 parity: build
 	@test -n "$(CHARTS)" || { echo "usage: make parity CHARTS=DIR [HELM=PATH]"; exit 2; }
-	CHARTS="$(abspath $(CHARTS))" HELM="$(HELM)" PLATEN="$(abspath bin/platen)" go test -count=1 -v ./internal/parity
+	CHARTS="$(abspath $(CHARTS))" HELM="$(HELM)" PLATEN="$(abspath bin/platen)" go test -count=1 -v ./internal/test/parity
 
 # Test against a real API server, Flux and a browser. Needs etcd, kube-apiserver and chromium on PATH.
 e2e:
-	go test -tags e2e -count=1 -timeout 40m ./internal/e2e ./internal/report
+	go test -tags e2e -count=1 -timeout 40m ./internal/test/e2e ./internal/review/report
 
 # Static release archives and their checksums, in dist/.
 GORELEASER ?= goreleaser

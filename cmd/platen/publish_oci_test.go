@@ -16,8 +16,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"platen.dev/platen/internal/artifact"
 	"platen.dev/platen/internal/charts/chartstest"
+	"platen.dev/platen/internal/registry/artifact"
 )
 
 const ociSource = "package platform\nflux: sourceRef: {kind: \"OCIRepository\", name: \"flux-system\"}\n"

@@ -19,9 +19,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"platen.dev/platen/internal/artifact"
 	"platen.dev/platen/internal/charts/chartstest"
-	"platen.dev/platen/internal/pipeline"
+	"platen.dev/platen/internal/registry/artifact"
+	"platen.dev/platen/internal/scaffold/ci"
 )
 
 // ciSystem runs the shell of a generated pipeline, with the variables that the real system sets.
@@ -54,7 +54,7 @@ func gitHubScripts(w *workCopy, job string, given map[string]string) (env, steps
 			}
 		}
 	}
-	w.readYAML(pipeline.GitHubFile, &workflow)
+	w.readYAML(ci.GitHubFile, &workflow)
 	expand := strings.NewReplacer(
 		"${{ vars.PLATEN_URL }}", given["PLATEN_URL"], "${{ vars.PLATEN_SHA256 }}", given["PLATEN_SHA256"],
 		"${{ github.base_ref }}", "main", "${{ runner.temp }}/report", filepath.Join(w.dir, "platen-diff"), "${{ github.token }}", forgeToken,
@@ -83,7 +83,7 @@ func gitLabScripts(w *workCopy, name string, given map[string]string) (env, step
 		Before    []string `json:"before_script"`
 		Script    []string
 	}
-	w.readYAML(pipeline.GitLabFile, &jobs)
+	w.readYAML(ci.GitLabFile, &jobs)
 	job := jobs["platen:"+name]
 	expand := func(text string) string { return os.Expand(text, func(name string) string { return given[name] }) }
 	env = slices.Concat(expandAll(jobs[job.Extends].Variables, expand), expandAll(job.Variables, expand))

@@ -9,9 +9,9 @@ import (
 
 	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/charts/patch"
-	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
@@ -78,7 +78,7 @@ func (s *Store) Prefetch(ctx context.Context, refs []spec.Chart) {
 		defer func() { seen[key] = true }()
 		return seen[key]
 	})
-	_ = parallel.Each(ctx, remote.MaxRequests, len(distinct), func(i int) error {
+	_ = parallel.Each(ctx, registry.MaxRequests, len(distinct), func(i int) error {
 		s.load(ctx, s.opts.Files, distinct[i])
 		return nil
 	})

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/charts/lockfile"
-	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -166,7 +166,7 @@ func (s *Store) compare(ctx context.Context, needs []need) (statuses []Status, p
 	}
 	groups := slices.SortedFunc(maps.Values(byKey), func(a, b []need) int { return a[0].Compare(b[0].Key) })
 	all, failures := make([]Status, len(groups)), make([]error, len(groups))
-	if err := parallel.Each(ctx, remote.MaxRequests, len(groups), func(i int) error {
+	if err := parallel.Each(ctx, registry.MaxRequests, len(groups), func(i int) error {
 		all[i], failures[i] = s.status(ctx, groups[i])
 		return nil
 	}); err != nil {

@@ -9,8 +9,8 @@ import (
 	"unicode"
 
 	"platen.dev/platen/internal/charts/lockfile"
-	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -78,7 +78,7 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 			WithHint("run once without --offline, or keep the charts in the repository with `platen charts vendor`")
 	}
 	release, err := s.find(ctx, r, pin.Resolved)
-	if errors.Is(err, remote.ErrNoVersion) {
+	if errors.Is(err, registry.ErrNoVersion) {
 		return nil, diag.Errorf(atVersion(), "%s no longer has %s %s, which platen.lock holds", r.Repo, r.Name, pin.Resolved).
 			WithHint("move to another version with `platen charts update %s`, or run `platen charts vendor` where the cache still has it", r.Name)
 	}
@@ -139,20 +139,20 @@ func (s *Store) lockedRelease(pin Pin) (Pin, bool) {
 	return Pin{}, false
 }
 
-func (s *Store) choose(ctx context.Context, r request) (remote.Release, error) {
+func (s *Store) choose(ctx context.Context, r request) (registry.Release, error) {
 	// Not every registry lets tags be listed, and an exact version needs no list.
 	if isExact(r.Version) {
-		if release, err := s.find(ctx, r, r.Version); !errors.Is(err, remote.ErrNoVersion) {
+		if release, err := s.find(ctx, r, r.Version); !errors.Is(err, registry.ErrNoVersion) {
 			return release, err
 		}
 	}
 	versions, err := s.versions(ctx, r)
 	if err != nil {
-		return remote.Release{}, err
+		return registry.Release{}, err
 	}
 	if version := choose(versions, r.Version); version != "" {
 		release, err := s.find(ctx, r, version)
-		if errors.Is(err, remote.ErrNoVersion) {
+		if errors.Is(err, registry.ErrNoVersion) {
 			err = diag.Errorf(atVersion(), "%s lists %s %s, but does not have it", r.Repo, r.Name, version)
 		}
 		return release, err
@@ -161,7 +161,7 @@ func (s *Store) choose(ctx context.Context, r request) (remote.Release, error) {
 	if sorted := newestFirst(versions); len(sorted) > 0 {
 		problem = problem.WithHint("it has %s", diag.Enumerate(sorted, 5))
 	}
-	return remote.Release{}, problem
+	return registry.Release{}, problem
 }
 
 func (s *Store) versions(ctx context.Context, r request) ([]string, error) {
@@ -172,17 +172,17 @@ func (s *Store) versions(ctx context.Context, r request) ([]string, error) {
 	return repository.Versions(ctx, r.Name)
 }
 
-func (s *Store) find(ctx context.Context, r request, version string) (remote.Release, error) {
+func (s *Store) find(ctx context.Context, r request, version string) (registry.Release, error) {
 	repository, err := s.remote.Repository(r.Repo, r.access)
 	if err != nil {
-		return remote.Release{}, err
+		return registry.Release{}, err
 	}
 	return repository.Find(ctx, r.Name, version)
 }
 
 // download fetches a release once, whichever ranges lead to it. Only the digest
 // of the result's pin is set.
-func (s *Store) download(ctx context.Context, r request, release remote.Release) pulled {
+func (s *Store) download(ctx context.Context, r request, release registry.Release) pulled {
 	r.Version = release.Version
 	return s.downloads.Do(r, func() pulled {
 		if lockfile.IsDigest(release.Digest) {

@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/charts/lockfile"
-	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
@@ -36,13 +36,13 @@ type Options struct {
 }
 
 // Event is a step of a download.
-type Event = remote.Event
+type Event = registry.Event
 
 // Every download starts, is retried some times or never, and ends.
 const (
-	Started  = remote.Started
-	Retrying = remote.Retrying
-	Ended    = remote.Ended
+	Started  = registry.Started
+	Retrying = registry.Retrying
+	Ended    = registry.Ended
 )
 
 // Chart is a chart with its dependencies and patches. Callers share it, and
@@ -73,7 +73,7 @@ const LockFile = lockfile.Name
 // Store loads the charts of one run. It is safe for concurrent use.
 type Store struct {
 	opts   Options
-	remote *remote.Client
+	remote *registry.Client
 	cache  cache
 	// locked is platen.lock as it was read.
 	locked map[lockfile.Key]Pin
@@ -109,7 +109,7 @@ func Open(opts Options) (*Store, diag.List) {
 		cache:   newCache(opts.CacheDir),
 		used:    map[lockfile.Key]Pin{},
 		purpose: purpose{refresh: func(string) bool { return false }},
-		remote: remote.NewClient(remote.Options{
+		remote: registry.NewClient(registry.Options{
 			Repositories: opts.Repositories, ReadFile: opts.Files.ReadFile, Getenv: opts.Getenv, Progress: opts.Progress,
 		}),
 	}

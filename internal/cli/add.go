@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/catalogue"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/scaffold"
+	"platen.dev/platen/internal/scaffold/catalogue"
 	"platen.dev/platen/internal/source"
 )
 

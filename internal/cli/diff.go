@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diff"
 	"platen.dev/platen/internal/render"
-	"platen.dev/platen/internal/report"
+	"platen.dev/platen/internal/review/diff"
+	"platen.dev/platen/internal/review/report"
 	"platen.dev/platen/internal/spec"
 )
 

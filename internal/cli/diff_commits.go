@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diff"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diff"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -35,10 +35,10 @@ func (a *app) liveInput(ctx context.Context, flags *liveFlags, selection spec.Se
 	}
 	var input diff.Input
 	for i, c := range clusters {
-		live := &liveCluster{Flux: opened[i], spec: c}
-		preview, err := live.Preview(ctx, result.Files, func(address spec.Address) bool {
+		reached := &liveCluster{Flux: opened[i], spec: c}
+		preview, err := reached.Preview(ctx, result.Files, func(address spec.Address) bool {
 			_, isRendered := slices.BinarySearchFunc(result.Selected, address, spec.Address.Compare)
-			return isRendered || live.instance(address) == nil && selection.Matches(address, c.Labels)
+			return isRendered || reached.instance(address) == nil && selection.Matches(address, c.Labels)
 		})
 		if ctx.Err() != nil {
 			return diff.Input{}, nil, ctx.Err()
@@ -51,7 +51,7 @@ func (a *app) liveInput(ctx context.Context, flags *liveFlags, selection spec.Se
 	return input, problems, nil
 }
 
-func appendPlaced(objects []diff.Object, placed []cluster.Placed) []diff.Object {
+func appendPlaced(objects []diff.Object, placed []live.Placed) []diff.Object {
 	for _, p := range placed {
 		objects = append(objects, diff.Object(p))
 	}

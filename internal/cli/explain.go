@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/explain"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review/explain"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/ignore"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/scaffold"
 	"platen.dev/platen/internal/tree"
+	"platen.dev/platen/internal/tree/ignore"
 )
 
 func (a *app) initCommand() *cobra.Command {

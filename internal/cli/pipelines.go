@@ -12,7 +12,7 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/gitrepo"
-	"platen.dev/platen/internal/pipeline"
+	"platen.dev/platen/internal/scaffold/ci"
 )
 
 // pipelineFlags are the flags of `init` that write CI pipelines.
@@ -20,13 +20,13 @@ type pipelineFlags struct {
 	*app
 	cmd             *cobra.Command
 	system, renders choice
-	opts            pipeline.Options
+	opts            ci.Options
 }
 
 func (a *app) addPipelineFlags(cmd *cobra.Command) *pipelineFlags {
 	f := &pipelineFlags{
 		app: a, cmd: cmd,
-		system:  choice{allowed: []string{pipeline.GitHub, pipeline.GitLab}},
+		system:  choice{allowed: []string{ci.GitHub, ci.GitLab}},
 		renders: choice{value: "merge", allowed: []string{"merge", "commit"}},
 	}
 	flags := cmd.Flags()
@@ -69,7 +69,7 @@ func (f *pipelineFlags) write(root string) error {
 		opts.SourceBranch = cmp.Or(opts.SourceBranch, repo.MainBranch())
 	}
 	opts.SourceBranch = cmp.Or(opts.SourceBranch, "main")
-	files, err := pipeline.Files(opts)
+	files, err := ci.Files(opts)
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (f *pipelineFlags) write(root string) error {
 }
 
 // printSettings says what the pipelines still need.
-func (f *pipelineFlags) printSettings(top string, opts pipeline.Options) {
+func (f *pipelineFlags) printSettings(top string, opts ci.Options) {
 	var variables []string
 	if opts.URL == "" {
 		variables = append(variables, "PLATEN_URL")
@@ -89,10 +89,10 @@ func (f *pipelineFlags) printSettings(top string, opts pipeline.Options) {
 	if opts.SHA256 == "" {
 		variables = append(variables, "PLATEN_SHA256")
 	}
-	if opts.System == pipeline.GitLab {
+	if opts.System == ci.GitLab {
 		variables = append(variables, "PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN")
-		if main, _ := os.ReadFile(filepath.Join(top, pipeline.GitLabMain)); !strings.Contains(string(main), pipeline.GitLabFile) {
-			fmt.Fprintf(f.Stdout, "next: add `local: %s` under include in %s\n", pipeline.GitLabFile, pipeline.GitLabMain)
+		if main, _ := os.ReadFile(filepath.Join(top, ci.GitLabMain)); !strings.Contains(string(main), ci.GitLabFile) {
+			fmt.Fprintf(f.Stdout, "next: add `local: %s` under include in %s\n", ci.GitLabFile, ci.GitLabMain)
 		}
 	}
 	if len(variables) > 0 {

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 
-	"platen.dev/platen/internal/charts/remote"
+	"platen.dev/platen/internal/cli/watch"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/publish"
+	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
-	"platen.dev/platen/internal/watch"
 )
 
 // artifactJob is one `platen publish --oci`.
@@ -22,7 +22,7 @@ type artifactJob struct {
 }
 
 func (j *publishJob) toRegistry(ctx context.Context, cluster string) error {
-	location, err := remote.ParseLocation(string(j.oci))
+	location, err := registry.ParseLocation(string(j.oci))
 	if err != nil {
 		return j.print(publishJSON{}, nil, err, nil)
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/cli/watch"
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/ignore"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
-	"platen.dev/platen/internal/watch"
+	"platen.dev/platen/internal/tree/ignore"
 )
 
 // renderJob is one `platen render`.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -49,7 +49,7 @@ func takeMissing(clusters []*liveCluster) (missing diag.List, remaining int) {
 
 // toggle is suspend or resume.
 type toggle struct {
-	change func(*cluster.Flux, context.Context, spec.Address) (bool, error)
+	change func(*live.Flux, context.Context, spec.Address) (bool, error)
 	// changed and unchanged say what became of an instance.
 	changed, unchanged string
 	// check runs before anything changes.
@@ -91,7 +91,7 @@ func (a *app) suspendCommand() *cobra.Command {
 		Long: `Suspend all stages of the selected instances in their cluster. Flux then neither
 applies commits to them nor corrects their drift, until they are resumed.`,
 		Example: "  platen suspend prod/web",
-	}, toggle{change: (*cluster.Flux).Suspend, changed: "suspended", unchanged: "already suspended", check: warnOfDependents})
+	}, toggle{change: (*live.Flux).Suspend, changed: "suspended", unchanged: "already suspended", check: warnOfDependents})
 }
 
 func warnOfDependents(c *liveCluster) diag.List {
@@ -109,7 +109,7 @@ func (a *app) resumeCommand() *cobra.Command {
 		Long: `Resume the selected instances. Flux applies the latest revision at once, which
 undoes changes made by hand: ` + "`platen diff --live`" + ` shows them beforehand.`,
 		Example: "  platen resume prod/web && platen reconcile prod/web",
-	}, toggle{change: (*cluster.Flux).Resume, changed: "resumed", unchanged: "not suspended", check: takeSuspendedInGit})
+	}, toggle{change: (*live.Flux).Resume, changed: "resumed", unchanged: "not suspended", check: takeSuspendedInGit})
 }
 
 func takeSuspendedInGit(c *liveCluster) diag.List {

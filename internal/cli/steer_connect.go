@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -60,21 +60,21 @@ func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 }
 
 // connect opens each cluster. It leaves nil for one that it reports a problem of.
-func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec.Cluster, selection spec.Selection) ([]*cluster.Flux, diag.List) {
-	opened := make([]*cluster.Flux, len(clusters))
+func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec.Cluster, selection spec.Selection) ([]*live.Flux, diag.List) {
+	opened := make([]*live.Flux, len(clusters))
 	if err := flags.checkContexts(clusters); err != nil {
 		return opened, diag.From(err, diag.Position{})
 	}
-	cluster.SilenceLog()
+	live.SilenceLog()
 	problems := make([]diag.List, len(clusters))
 	var opening sync.WaitGroup
 	for i, c := range clusters {
-		access := cluster.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
+		access := live.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
 		if flags.kubeconfig != "" {
 			access.Kubeconfig = a.path(string(flags.kubeconfig))
 		}
 		opening.Go(func() {
-			client, err := cluster.Connect(access)
+			client, err := live.Connect(access)
 			if err == nil {
 				opened[i], err = client.Open(ctx, c, selection)
 			}
@@ -84,7 +84,7 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 		})
 	}
 	if opening.Wait(); ctx.Err() != nil {
-		return make([]*cluster.Flux, len(clusters)), problemsAt(ctx.Err(), "")
+		return make([]*live.Flux, len(clusters)), problemsAt(ctx.Err(), "")
 	}
 	return opened, slices.Concat(problems...)
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -55,20 +55,20 @@ fails ends the command. Flux applies what is pushed, not your working copy.`,
 
 func (a *app) reconcile(ctx context.Context, c *liveCluster, selection spec.Selection, fetch bool) diag.List {
 	if fetch {
-		if err := c.Fetch(ctx, c.picked, func(step cluster.Step) { a.printStep(c.spec.Name+": ", step) }); err != nil {
+		if err := c.Fetch(ctx, c.picked, func(step live.Step) { a.printStep(c.spec.Name+": ", step) }); err != nil {
 			return problemsAt(err, c.spec.Name)
 		}
 		// The new revision may have added or removed instances. The selectors were checked before.
 		_ = pick([]*liveCluster{c}, selection)
 	}
 	missing, _ := takeMissing([]*liveCluster{c})
-	return slices.Concat(missing, c.Reconcile(ctx, c.picked, func(step cluster.Step) { a.printStep("", step) }))
+	return slices.Concat(missing, c.Reconcile(ctx, c.picked, func(step live.Step) { a.printStep("", step) }))
 }
 
-func (a *app) printStep(prefix string, step cluster.Step) {
+func (a *app) printStep(prefix string, step live.Step) {
 	if step.Revision == "" {
 		fmt.Fprintln(a.Stderr, diag.Printable(prefix+step.Name+": waiting: "+step.Waiting))
 		return
 	}
-	fmt.Fprintln(a.Stdout, diag.Printable(prefix+step.Name+": ready at "+cluster.ShortRevision(step.Revision)))
+	fmt.Fprintln(a.Stdout, diag.Printable(prefix+step.Name+": ready at "+live.ShortRevision(step.Revision)))
 }

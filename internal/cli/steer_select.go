@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -29,7 +29,7 @@ func (a *app) addSteerFlags(cmd *cobra.Command) steerFlags {
 
 // liveCluster is a selected cluster. Flux is nil if it could not be opened.
 type liveCluster struct {
-	*cluster.Flux
+	*live.Flux
 	spec *spec.Cluster
 	// picked are the selected instances of the platform or of the cluster, in order.
 	picked []spec.Address
@@ -48,20 +48,20 @@ func (a *app) openSelected(ctx context.Context, flags steerFlags, selection spec
 		return nil, problems
 	}
 	opened, problems := a.connect(ctx, flags.clusterFlags, clusters, selection)
-	live := make([]*liveCluster, len(clusters))
+	reached := make([]*liveCluster, len(clusters))
 	for i, c := range clusters {
-		live[i] = &liveCluster{Flux: opened[i], spec: c}
+		reached[i] = &liveCluster{Flux: opened[i], spec: c}
 		if opened[i] == nil {
 			continue
 		}
 		if err := opened[i].CheckBootstrapped(); err != nil {
-			live[i].Flux, problems = nil, append(problems, problemsAt(err, c.Name)...)
+			reached[i].Flux, problems = nil, append(problems, problemsAt(err, c.Name)...)
 		}
 	}
-	if unmatched := pick(live, selection); !problems.HasErrors() && unmatched.HasErrors() {
+	if unmatched := pick(reached, selection); !problems.HasErrors() && unmatched.HasErrors() {
 		return nil, unmatched
 	}
-	return slices.DeleteFunc(live, func(c *liveCluster) bool { return c.Flux == nil }), problems
+	return slices.DeleteFunc(reached, func(c *liveCluster) bool { return c.Flux == nil }), problems
 }
 
 // pick fills in what is picked, and reports the selectors that pick nothing.

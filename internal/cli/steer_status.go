@@ -6,31 +6,31 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cluster"
+	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
 
 // statusJSON and stageJSON are the output of `status --format json`. Their
 // fields are promised to scripts.
 type statusJSON struct {
-	Address    string        `json:"address"`
-	Context    string        `json:"context"`
-	Status     cluster.State `json:"status"`
-	Revision   string        `json:"revision,omitempty"`
-	Message    string        `json:"message,omitempty"`
-	BlockedBy  string        `json:"blockedBy,omitempty"`
-	InPlatform bool          `json:"inPlatform"`
-	Stages     []stageJSON   `json:"stages"`
+	Address    string      `json:"address"`
+	Context    string      `json:"context"`
+	Status     live.State  `json:"status"`
+	Revision   string      `json:"revision,omitempty"`
+	Message    string      `json:"message,omitempty"`
+	BlockedBy  string      `json:"blockedBy,omitempty"`
+	InPlatform bool        `json:"inPlatform"`
+	Stages     []stageJSON `json:"stages"`
 }
 
 type stageJSON struct {
-	Stage     string        `json:"stage"`
-	Namespace string        `json:"namespace"`
-	Name      string        `json:"name"`
-	Status    cluster.State `json:"status"`
-	Revision  string        `json:"revision,omitempty"`
-	Message   string        `json:"message,omitempty"`
-	BlockedBy string        `json:"blockedBy,omitempty"`
+	Stage     string     `json:"stage"`
+	Namespace string     `json:"namespace"`
+	Name      string     `json:"name"`
+	Status    live.State `json:"status"`
+	Revision  string     `json:"revision,omitempty"`
+	Message   string     `json:"message,omitempty"`
+	BlockedBy string     `json:"blockedBy,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -68,7 +68,7 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
 		if err := a.report(problems, false); err != nil {
 			return err
 		}
-		if exitCode && slices.ContainsFunc(list, func(s statusJSON) bool { return s.Status != cluster.Ready }) {
+		if exitCode && slices.ContainsFunc(list, func(s statusJSON) bool { return s.Status != live.Ready }) {
 			return exitDifferent
 		}
 		return nil
@@ -76,7 +76,7 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
 	return cmd
 }
 
-func (c *liveCluster) statusJSON(s cluster.Status) statusJSON {
+func (c *liveCluster) statusJSON(s live.Status) statusJSON {
 	status := statusJSON{
 		Address: s.Address.String(), Context: c.Context, Status: s.State, Revision: s.Revision, Message: s.Message, BlockedBy: s.BlockedBy,
 		InPlatform: c.instance(s.Address) != nil || s.Address.Local() == spec.NamespacesInstance, Stages: []stageJSON{},
@@ -100,7 +100,7 @@ func (a *app) printStatus(list []statusJSON, format string) error {
 		if !status.InPlatform {
 			detail = strings.TrimSuffix("not in this platform; "+detail, "; ")
 		}
-		rows = append(rows, []string{status.Address, string(status.Status), cluster.ShortRevision(status.Revision), detail})
+		rows = append(rows, []string{status.Address, string(status.Status), live.ShortRevision(status.Revision), detail})
 	}
 	return a.printTable(rows)
 }

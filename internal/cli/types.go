@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"platen.dev/platen/internal/cuetypes"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/scaffold/cuetypes"
 	"platen.dev/platen/internal/tree"
 )
 

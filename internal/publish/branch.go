@@ -8,9 +8,9 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/gitrepo"
-	"platen.dev/platen/internal/ignore"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
+	"platen.dev/platen/internal/tree/ignore"
 )
 
 // BranchOptions say which branch to publish to.

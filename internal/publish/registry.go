@@ -14,11 +14,11 @@ import (
 	"testing/fstest"
 	"unicode/utf8"
 
-	"platen.dev/platen/internal/artifact"
-	"platen.dev/platen/internal/charts/remote"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/registry"
+	"platen.dev/platen/internal/registry/artifact"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -29,7 +29,7 @@ type RegistryOptions struct {
 	// Cluster takes the place of the job's selection: an artifact replaces the
 	// one before it, so it holds a whole cluster.
 	Cluster string
-	To      remote.Location
+	To      registry.Location
 	// BeforePush, if set, can object to the cluster.
 	BeforePush func(*spec.Cluster) error
 }
@@ -44,7 +44,7 @@ type RegistryOutcome struct {
 type registryJob struct {
 	*sources
 	cluster *spec.Cluster
-	tag     *remote.Tag
+	tag     *registry.Tag
 }
 
 // ToRegistry pushes the render of a cluster as a Flux artifact. It writes
@@ -83,7 +83,7 @@ func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome Reg
 	return outcome, j.tag.Push(ctx, packed)
 }
 
-func (j *registryJob) open(ctx context.Context, name string, location remote.Location) (err error) {
+func (j *registryJob) open(ctx context.Context, name string, location registry.Location) (err error) {
 	if err := j.load(ctx); err != nil {
 		return err
 	}
@@ -100,31 +100,31 @@ func (j *registryJob) open(ctx context.Context, name string, location remote.Loc
 	if j.Request.Selection, err = spec.ParseSelection([]string{name}, nil); err != nil {
 		return err
 	}
-	client := remote.NewClient(remote.Options{Repositories: j.workspace.Platform.Repositories, ReadFile: j.workspace.Files.ReadFile, Getenv: j.Options.Getenv})
+	client := registry.NewClient(registry.Options{Repositories: j.workspace.Platform.Repositories, ReadFile: j.workspace.Files.ReadFile, Getenv: j.Options.Getenv})
 	j.tag, err = client.Tag(location)
 	return err
 }
 
-func (j *registryJob) pack(ctx context.Context) (remote.Artifact, rendering, error) {
+func (j *registryJob) pack(ctx context.Context) (registry.Artifact, rendering, error) {
 	local, err := tree.Read(ctx, os.DirFS(j.Root))
 	if err != nil {
-		return remote.Artifact{}, rendering{}, err
+		return registry.Artifact{}, rendering{}, err
 	}
 	existing, err := j.existing(ctx, local)
 	if err != nil {
-		return remote.Artifact{}, rendering{}, err
+		return registry.Artifact{}, rendering{}, err
 	}
 	r := j.render(ctx, existing, j.checkSource)
 	if r.result == nil {
-		return remote.Artifact{}, r, r.problems
+		return registry.Artifact{}, r, r.problems
 	}
 	files, err := j.contents(local, r.result.Files)
 	if err != nil {
-		return remote.Artifact{}, r, err
+		return registry.Artifact{}, r, err
 	}
 	origin, err := j.origin(ctx, local, r)
 	if err != nil {
-		return remote.Artifact{}, r, err
+		return registry.Artifact{}, r, err
 	}
 	packed, err := artifact.Pack(files, origin)
 	return packed, r, err

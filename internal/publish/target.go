@@ -6,10 +6,10 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/gitrepo"
-	"platen.dev/platen/internal/ignore"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
+	"platen.dev/platen/internal/tree/ignore"
 )
 
 // checkHidden finds what a .sourceignore on the target branch keeps from Flux.

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"platen.dev/platen/internal/cache"
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/tree"
 )

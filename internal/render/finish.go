@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/check"
+	"platen.dev/platen/internal/check/policy"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/policy"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"platen.dev/platen/internal/check/policy"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/policy"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"platen.dev/platen/internal/cache"
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/check"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )

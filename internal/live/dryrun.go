@@ -1,0 +1,218 @@
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/fluxcd/pkg/ssa/normalize"
+	"github.com/fluxcd/pkg/ssa/utils"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+)
+
+const (
+	ownerName      = kustomizeGroup + "/name"
+	ownerNamespace = kustomizeGroup + "/namespace"
+	lastApplied    = "kubectl.kubernetes.io/last-applied-configuration"
+)
+
+func ownerOf(fields map[string]any) reference {
+	o := manifest.Object{Fields: fields}
+	return reference{Namespace: o.Label(ownerNamespace), Name: o.Label(ownerName)}
+}
+
+// asks reports whether an object gives Flux an instruction, by label or annotation.
+func asks(fields map[string]any, key, value string) bool {
+	return utils.AnyInMetadata(&unstructured.Unstructured{Object: fields}, map[string]string{kustomizeGroup + "/" + key: value})
+}
+
+func isLeftAlone(fields map[string]any) bool {
+	return asks(fields, "reconcile", "disabled") || asks(fields, "ssa", "Ignore")
+}
+
+// compare fills in the live and the wanted form of a rendered object.
+func (p *preview) compare(ctx context.Context, it *item) error {
+	served, err := p.anyResource(ctx, it.id.GroupKind, it.version)
+	if err == nil {
+		it.live, err = p.object(ctx, served.path(it.id.Namespace, it.id.Name))
+	}
+	if err != nil && !errors.Is(err, errNotServed) {
+		return p.explain(err, "read "+it.id.String())
+	}
+	switch {
+	case isLeftAlone(it.Fields) || isLeftAlone(it.live) || it.live != nil && asks(it.Fields, "ssa", "IfNotPresent"):
+		it.wanted = it.live
+	case it.settings.substitutes(it.Fields):
+		it.problems.Add(diag.Warnf(diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))
+		it.assume(it.live)
+	case it.live == nil && it.HasSOPS():
+		it.wanted = it.Fields
+	case err != nil || !strings.HasSuffix(served.api, "/"+it.version):
+		p.guessUnserved(it)
+	default:
+		return p.dryRun(ctx, it, served.path(it.id.Namespace, it.id.Name))
+	}
+	return nil
+}
+
+// assume takes wanted as the outcome, or the rendered object if it is new.
+func (it *item) assume(wanted map[string]any) {
+	if it.wanted = wanted; it.live == nil {
+		it.wanted = it.Fields
+	}
+}
+
+// guess compares the rendered fields alone, where the server gives no answer.
+func (it *item) guess(applied map[string]any) {
+	if it.assume(applied); it.live != nil {
+		live, _ := shapedLike(it.live, applied).(map[string]any)
+		it.live, it.wanted = it.settings.withoutIgnored(live, applied)
+	}
+}
+
+func (p *preview) guessUnserved(it *item) {
+	it.guess(it.applied())
+	isComing := p.redefined[it.id.GroupKind] || p.kinds[it.id.GroupKind] && it.live == nil
+	if !isComing && (p.isInstalled || it.id.GroupKind != kustomizationKind()) {
+		it.problems.Add(failure("Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
+	}
+}
+
+// applied returns the object as Flux sends it.
+func (it *item) applied() map[string]any {
+	fields := it.Fields
+	if it.HasSOPS() {
+		fields = withLiveSecrets(it.Object, it.live)
+		it.problems.Add(diag.Warnf(diag.Position{}, "values that SOPS encrypts are not compared"))
+	}
+	o := &unstructured.Unstructured{Object: manifest.Clone(fields)}
+	// Flux too goes on with an object that does not fit its Go type.
+	_ = normalize.Unstructured(o)
+	utils.RemoveCABundleFromCRD(o)
+	owner := it.owner
+	if owner == (reference{}) {
+		owner = ownerOf(it.live)
+	}
+	fields = manifest.Merge(o.Object, map[string]any{"metadata": it.settings.commonMetadata()})
+	return manifest.Merge(fields, map[string]any{"metadata": map[string]any{"labels": map[string]any{ownerName: owner.Name, ownerNamespace: owner.Namespace}}})
+}
+
+func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
+	applied := it.applied()
+	body, err := json.Marshal(applied)
+	if err != nil {
+		return err
+	}
+	outcome, err := p.tryPatch(ctx, path, types.ApplyPatchType, body)
+	refusal, isRefused := errors.AsType[*apierrors.StatusError](err)
+	switch {
+	case isRefused && !isDenied(err) && !apierrors.IsUnauthorized(err):
+		it.guess(applied)
+		p.judgeRefusal(it, refusal)
+	case err != nil:
+		return p.explain(err, "patch "+it.id.String()+", which a dry run needs")
+	case it.live == nil:
+		it.wanted = it.Fields
+	default:
+		outcome = p.undoManualChanges(ctx, it, path, outcome)
+		it.live, it.wanted = it.settings.withoutIgnored(settled(it.live), settled(outcome))
+	}
+	return nil
+}
+
+// tryPatch returns what a patch by Flux would make of an object, and changes nothing.
+func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType, body []byte) (outcome map[string]any, err error) {
+	request := c.rest.Patch(kind).AbsPath(path).Param("dryRun", "All").Param("fieldManager", fluxManager).Body(body)
+	if kind == types.ApplyPatchType {
+		request = request.Param("force", "true")
+	}
+	err = send(ctx, request, &outcome)
+	return outcome, err
+}
+
+// undoManualChanges removes the fields that only kubectl has set. Flux does that
+// by rewriting managedFields before it applies, which no single dry run can show.
+func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, outcome map[string]any) map[string]any {
+	manual, others := splitFields((&unstructured.Unstructured{Object: outcome}).GetManagedFields(), isUndone)
+	if len(manual) == 0 || asks(it.Fields, "ssa", "Merge") || asks(it.live, "ssa", "Merge") {
+		return outcome
+	}
+	undone, _ := withoutFields(outcome, manual, others).(map[string]any)
+	// Some of those fields have defaults, which only the server can put back.
+	from, _ := json.Marshal(essentials(it.live))
+	to, _ := json.Marshal(essentials(undone))
+	if patch, err := jsonpatch.CreateMergePatch(from, to); err == nil {
+		if defaulted, err := p.tryPatch(ctx, path, types.MergePatchType, patch); err == nil {
+			return defaulted
+		}
+	}
+	return undone
+}
+
+// settled evens out the faults that Flux knows dry runs to have.
+func settled(fields map[string]any) map[string]any {
+	o := &unstructured.Unstructured{Object: fields}
+	_ = normalize.DryRunUnstructured(o)
+	return o.Object
+}
+
+// judgeRefusal reports a refusal, unless Flux would get past it.
+func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
+	details := refusal.ErrStatus.Details
+	isForced := it.settings.force() || asks(it.Fields, "force", "enabled") || asks(it.live, "force", "enabled")
+	switch {
+	case p.redefined[it.id.GroupKind]:
+		it.problems.Add(diag.Warnf(diag.Position{}, "the server cannot judge a %s until its CRD has changed, so removed fields do not show", it.Kind()))
+	case apierrors.IsNotFound(refusal) && details != nil && details.Kind == "namespaces":
+		if !p.namespaces[details.Name] {
+			it.problems.Add(failure("Flux would fail: the namespace %s is neither in the cluster nor rendered", details.Name))
+		}
+	// Flux has other rights than the user, and may first create what an object refers to.
+	case apierrors.IsNotFound(refusal), apierrors.IsForbidden(refusal) && containsAny(refusal.Error(), "not found", "was found", "attempting to grant"):
+		it.problems.Add(diag.Warnf(diag.Position{}, "the server cannot judge %s now: %s", it.id, reason(it.Object, refusal)))
+	case it.live != nil && isForced && (apierrors.IsInvalid(refusal) || apierrors.IsConflict(refusal)):
+		it.problems.Add(diag.Warnf(diag.Position{}, "Flux would delete %s and create it anew: %s", it.id, reason(it.Object, refusal)))
+	default:
+		it.problems.Add(failure("Flux would fail: the server refuses %s: %s", it.id, reason(it.Object, refusal)))
+	}
+}
+
+// reason says why the server refuses an object. Its own words may quote any
+// value, so of a Secret only the fields are named.
+func reason(o *manifest.Object, refusal *apierrors.StatusError) string {
+	status := refusal.ErrStatus
+	isSecret := o.GroupKind() == manifest.GroupKind{Kind: "Secret"} || o.HasSOPS()
+	var causes []string
+	if status.Details != nil {
+		for _, cause := range status.Details.Causes {
+			switch {
+			case cause.Field == "":
+			case strings.Contains(cause.Message, "field is immutable"):
+				causes = append(causes, cause.Field+" is immutable")
+			case isSecret:
+				causes = append(causes, cause.Field+" is not valid")
+			default:
+				causes = append(causes, cause.Field+": "+cause.Message)
+			}
+		}
+	}
+	switch {
+	case len(causes) > 0:
+		return oneLine(strings.Join(slices.Compact(causes), "; "))
+	case isSecret:
+		return "its reason is left out, since it may quote a secret"
+	}
+	return oneLine(status.Message)
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

@@ -1,0 +1,121 @@
+package live
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"platen.dev/platen/internal/manifest"
+)
+
+// settings is a rendered Kustomization, which says how Flux applies its objects.
+type settings struct {
+	reference reference
+	spec      map[string]any
+}
+
+func newSettings(file []*manifest.Object) *settings {
+	if len(file) == 0 {
+		return &settings{}
+	}
+	spec, _ := file[0].Fields["spec"].(map[string]any)
+	return &settings{reference: reference{Namespace: file[0].Namespace(), Name: file[0].Name()}, spec: spec}
+}
+
+// unseenField names a field by which Flux changes the objects or sends them elsewhere, if there is one.
+func (s *settings) unseenField() string {
+	for _, field := range []string{"kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components", "buildMetadata"} {
+		if value := s.spec[field]; value != nil && value != "" && !manifest.Equal(value, []any{}) {
+			return field
+		}
+	}
+	return ""
+}
+
+func (s *settings) force() bool { return s.spec["force"] == true }
+
+func (s *settings) commonMetadata() map[string]any {
+	metadata, _ := s.spec["commonMetadata"].(map[string]any)
+	return manifest.Merge(map[string]any{}, metadata)
+}
+
+// substitutes reports whether Flux would replace variables in the object.
+func (s *settings) substitutes(fields map[string]any) bool {
+	if s.spec["postBuild"] == nil || asks(fields, "substitute", "disabled") {
+		return false
+	}
+	text, _ := json.Marshal(fields)
+	return bytes.Contains(text, []byte("${"))
+}
+
+// withoutIgnored takes the fields whose drift Flux leaves alone out of both forms of an object.
+func (s *settings) withoutIgnored(live, wanted map[string]any) (map[string]any, map[string]any) {
+	rules, _ := s.spec["ignore"].([]any)
+	subject := &manifest.Object{Fields: wanted}
+	unescape := strings.NewReplacer("~1", "/", "~0", "~")
+	for _, rule := range rules {
+		target, _ := manifest.Dig(rule, "target").(map[string]any)
+		if !isTargeted(subject, target) {
+			continue
+		}
+		pointers, _ := manifest.Dig(rule, "paths").([]any)
+		for _, pointer := range pointers {
+			text, _ := pointer.(string)
+			keys := strings.Split(text, "/")[1:]
+			for i, key := range keys {
+				keys[i] = unescape.Replace(key)
+			}
+			live, _ = without(live, keys).(map[string]any)
+			wanted, _ = without(wanted, keys).(map[string]any)
+		}
+	}
+	return live, wanted
+}
+
+// isTargeted reads a target as Flux does: with regular expressions.
+func isTargeted(o *manifest.Object, target map[string]any) bool {
+	for key, value := range map[string]string{"group": o.GroupKind().Group, "version": o.Version(), "kind": o.Kind(), "name": o.Name(), "namespace": o.Namespace()} {
+		if pattern, _ := target[key].(string); pattern != "" {
+			if matches, _ := regexp.MatchString("^(?:"+pattern+")$", value); !matches {
+				return false
+			}
+		}
+	}
+	for key, field := range map[string]string{"labelSelector": "labels", "annotationSelector": "annotations"} {
+		text, _ := target[key].(string)
+		entries, _ := manifest.Dig(o.Fields, "metadata", field).(map[string]any)
+		set := make(map[string]string, len(entries))
+		for name, value := range entries {
+			set[name], _ = value.(string)
+		}
+		if selector, err := manifest.ParseSelector(text); err != nil || !selector.Matches(set) {
+			return false
+		}
+	}
+	return true
+}
+
+// without returns value without what the keys of a JSON pointer lead to.
+func without(value any, keys []string) any {
+	if len(keys) == 0 {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if inner, ok := value[keys[0]]; ok && len(keys) > 1 {
+			return manifest.With(value, without(inner, keys[1:]), keys[0])
+		}
+		return manifest.Without(value, keys[0])
+	case []any:
+		if i, err := strconv.Atoi(keys[0]); err == nil && i >= 0 && i < len(value) {
+			if len(keys) == 1 {
+				return slices.Concat(value[:i], value[i+1:])
+			}
+			return slices.Concat(value[:i], []any{without(value[i], keys[1:])}, value[i+1:])
+		}
+	}
+	return value
+}

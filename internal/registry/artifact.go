@@ -1,0 +1,174 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+	orasregistry "oras.land/oras-go/v2/registry"
+	oras "oras.land/oras-go/v2/registry/remote"
+
+	"platen.dev/platen/internal/spec"
+)
+
+// Blob is a part of an artifact.
+type Blob struct {
+	MediaType string
+	Data      []byte
+}
+
+func (b Blob) descriptor() ocispec.Descriptor {
+	return content.NewDescriptorFromBytes(b.MediaType, b.Data)
+}
+
+// Artifact is an OCI artifact with one layer.
+type Artifact struct {
+	Config, Layer Blob
+	Annotations   map[string]string
+}
+
+func (a Artifact) manifest() Blob {
+	manifest := ocispec.Manifest{
+		MediaType:   ocispec.MediaTypeImageManifest,
+		Config:      a.Config.descriptor(),
+		Layers:      []ocispec.Descriptor{a.Layer.descriptor()},
+		Annotations: a.Annotations,
+	}
+	manifest.SchemaVersion = 2
+	data, _ := json.Marshal(manifest) // It holds only strings and numbers.
+	return Blob{MediaType: manifest.MediaType, Data: data}
+}
+
+// Digest returns the name that a registry gives the artifact.
+func (a Artifact) Digest() string { return a.manifest().descriptor().Digest.String() }
+
+// Location is a tag in a registry.
+type Location struct{ reference orasregistry.Reference }
+
+// ParseLocation reads oci://HOST/PATH[:TAG]. The tag is latest by default, as
+// for Flux. Errors do not repeat the text, which may hold a password.
+func ParseLocation(text string) (Location, error) {
+	rest, isOCI := strings.CutPrefix(text, ociScheme)
+	if strings.Contains(rest, "@") {
+		return Location{}, problem("the URL of an artifact holds neither a login nor a digest").
+			WithHint("write oci://HOST/PATH:TAG, and log in with `docker login`")
+	}
+	reference, err := orasregistry.ParseReference(rest)
+	if !isOCI || err != nil {
+		return Location{}, problem("the URL of the artifact is not valid").
+			WithHint("write oci://HOST/PATH:TAG, with the path in lower case")
+	}
+	reference.Reference = reference.ReferenceOrDefault()
+	return Location{reference}, nil
+}
+
+func (l Location) String() string { return ociScheme + l.reference.String() }
+
+func (l Location) isLoopback() bool {
+	host := (&url.URL{Host: l.reference.Registry}).Hostname()
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
+}
+
+// Tag reads and moves a tag, with the logins and settings that charts use.
+type Tag struct {
+	at         Location
+	registry   *registry
+	repository *oras.Repository
+}
+
+// Tag returns the tag at a location, without a request.
+func (c *Client) Tag(at Location) (*Tag, error) {
+	address := ociScheme + at.reference.Registry + "/" + at.reference.Repository
+	opened, err := c.newRegistry(address, c.access(address, spec.RepositoryAccess{}))
+	if err != nil {
+		return nil, err
+	}
+	r := opened.(*registry)
+	return &Tag{at: at, registry: r, repository: &oras.Repository{Client: r.auth, Reference: at.reference, PlainHTTP: r.access.PlainHTTP}}, nil
+}
+
+// do runs requests, and explains their failure.
+func (t *Tag) do(ctx context.Context, verb string, requests func(context.Context) error) error {
+	ctx, end := t.registry.client.begin(ctx, t.at.String(), maxIndexSize)
+	defer end()
+	err := requests(ctx)
+	if isPlainHTTP(err) && t.at.isLoopback() {
+		// A registry for development has no certificate, and nothing leaves the machine.
+		t.repository.PlainHTTP = true
+		err = requests(ctx)
+	}
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	p := fetchProblem(t.at.String(), err, func() string { return t.registry.login(ctx).hint("docker login " + t.at.reference.Registry) },
+		"some registries need the repository to be created first")
+	p.Message = "cannot " + verb + strings.TrimPrefix(p.Message, "cannot fetch")
+	return p
+}
+
+// Digest returns the digest of what the tag points to, or "" if there is no such tag.
+func (t *Tag) Digest(ctx context.Context) (digest string, err error) {
+	err = t.do(ctx, "look up", func(ctx context.Context) error {
+		descriptor, err := t.repository.Resolve(ctx, t.at.reference.Reference)
+		if digest = descriptor.Digest.String(); status(err) == http.StatusNotFound {
+			return nil
+		}
+		return err
+	})
+	return digest, err
+}
+
+// Annotations returns those of the artifact, or none if there is no such tag.
+func (t *Tag) Annotations(ctx context.Context) (annotations map[string]string, err error) {
+	err = t.do(ctx, "fetch", func(ctx context.Context) error {
+		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
+		if err == nil {
+			annotations = manifest.Annotations
+		} else if status(err) == http.StatusNotFound {
+			return nil
+		}
+		return err
+	})
+	return annotations, err
+}
+
+// Layer returns the first layer of the artifact, or nil if there is no such tag.
+func (t *Tag) Layer(ctx context.Context) (data []byte, err error) {
+	err = t.do(ctx, "fetch", func(ctx context.Context) error {
+		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
+		switch {
+		case status(err) == http.StatusNotFound:
+			return nil
+		case err != nil:
+			return err
+		case len(manifest.Layers) == 0:
+			return errors.New("it has no layer")
+		}
+		data, err = t.registry.layer(ctx, t.repository, t.at.String(), manifest.Layers[0])
+		return err
+	})
+	return data, err
+}
+
+// Push uploads an artifact. The tag moves last, so a failure leaves it as it was.
+func (t *Tag) Push(ctx context.Context, artifact Artifact) error {
+	return t.do(ctx, "push", func(ctx context.Context) error {
+		for _, blob := range []Blob{artifact.Config, artifact.Layer} {
+			if known, _ := t.repository.Exists(ctx, blob.descriptor()); known {
+				continue
+			}
+			if err := t.repository.Push(ctx, blob.descriptor(), bytes.NewReader(blob.Data)); err != nil {
+				return err
+			}
+		}
+		manifest := artifact.manifest()
+		return t.repository.PushReference(ctx, manifest.descriptor(), bytes.NewReader(manifest.Data), t.at.reference.Reference)
+	})
+}

@@ -1,0 +1,183 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"oras.land/oras-go/v2/content"
+	orasregistry "oras.land/oras-go/v2/registry"
+	oras "oras.land/oras-go/v2/registry/remote"
+	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/spec"
+)
+
+const (
+	ociScheme = "oci://"
+
+	chartLayerType       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	legacyChartLayerType = "application/tar+gzip"
+
+	maxTagPages = 1000
+)
+
+// registry is a folder of an OCI registry, in which a chart is a repository and
+// a version is a tag. A tag cannot hold a +, so Helm writes _ for it.
+type registry struct {
+	client   *Client
+	auth     *auth.Client
+	url      string
+	access   spec.RepositoryAccess
+	tags     parallel.Once[string, outcome[[]string]]
+	releases parallel.Once[[2]string, outcome[Release]]
+}
+
+func (c *Client) newRegistry(url string, access spec.RepositoryAccess) (Repository, error) {
+	client, err := c.httpClient(access.CAFile, helmEntry{})
+	if err != nil {
+		return nil, err
+	}
+	r := &registry{client: c, url: url, access: access}
+	r.auth = &auth.Client{
+		Client: client,
+		Header: http.Header{"User-Agent": {userAgent}},
+		Cache:  auth.NewCache(),
+		Credential: func(ctx context.Context, host string) (auth.Credential, error) {
+			// The next page of a tag list can be anywhere.
+			if host != r.host() {
+				return auth.EmptyCredential, nil
+			}
+			return r.login(ctx).credential, nil
+		},
+	}
+	return r, nil
+}
+
+func (r *registry) host() string {
+	host, _, _ := strings.Cut(strings.TrimPrefix(r.url, ociScheme), "/")
+	return orasregistry.Reference{Registry: host}.Host()
+}
+
+func (r *registry) login(ctx context.Context) login {
+	return r.client.environmentLogin(r.access).or(func() login { return r.client.registryLogin(ctx, r.host()) })
+}
+
+func (r *registry) chart(name string) (*oras.Repository, error) {
+	reference, err := orasregistry.ParseReference(strings.TrimPrefix(r.url, ociScheme) + "/" + name)
+	if err != nil || reference.Reference != "" {
+		return nil, problem("%s/%s is not a valid name in a registry", r.url, name).
+			WithHint("names are in lower case, and the tag goes in version")
+	}
+	return &oras.Repository{Client: r.auth, Reference: reference, PlainHTTP: r.access.PlainHTTP}, nil
+}
+
+func (r *registry) problem(ctx context.Context, name, suffix string, err error) error {
+	nameHint := "check the chart's name and repo"
+	if strings.HasSuffix(r.url, "/"+name) {
+		nameHint = "repo does not include the chart's name: try " + strings.TrimSuffix(r.url, "/"+name)
+	}
+	return fetchProblem(r.url+"/"+name+suffix, err, func() string {
+		// Registries refuse what does not exist, so as not to tell what does.
+		return r.login(ctx).hint("helm registry login "+r.host()) + "\nif the chart is public, " + nameHint
+	}, nameHint)
+}
+
+func (r *registry) Versions(ctx context.Context, name string) ([]string, error) {
+	return once(&r.tags, name, func() ([]string, error) {
+		chart, err := r.chart(name)
+		if err != nil {
+			return nil, err
+		}
+		ctx, end := r.client.begin(ctx, "the versions of "+r.url+"/"+name, maxAnswerSize)
+		defer end()
+		var versions []string
+		pages := 0
+		err = chart.Tags(ctx, "", func(tags []string) error {
+			for _, tag := range tags {
+				// Tags such as 1, 1.2 and 20240101 would pass for loose versions.
+				if core, _, _ := strings.Cut(tag, "-"); strings.Count(core, ".") >= 2 {
+					versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+				}
+			}
+			if pages++; pages > maxTagPages {
+				return errors.New("the list of tags does not end")
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, r.problem(ctx, name, "", err)
+		}
+		return versions, nil
+	})
+}
+
+func (r *registry) Find(ctx context.Context, name, version string) (Release, error) {
+	return once(&r.releases, [2]string{name, version}, func() (Release, error) {
+		chart, err := r.chart(name)
+		if err != nil {
+			return Release{}, err
+		}
+		tag := strings.ReplaceAll(version, "+", "_")
+		manifest, err := r.manifest(ctx, chart, "the manifest of "+name+" "+version, tag)
+		if status(err) == http.StatusNotFound {
+			return Release{}, ErrNoVersion
+		}
+		if err != nil {
+			return Release{}, r.problem(ctx, name, ":"+tag, err)
+		}
+		i := slices.IndexFunc(manifest.Layers, func(l ocispec.Descriptor) bool {
+			return l.MediaType == chartLayerType || l.MediaType == legacyChartLayerType
+		})
+		if i < 0 || manifest.Layers[i].Digest.Validate() != nil {
+			return Release{}, problem("%s/%s:%s is not a Helm chart", r.url, name, tag).
+				WithHint("projects often keep their images and their charts under different paths")
+		}
+		layer := manifest.Layers[i]
+		release := Release{Version: version, Download: func(ctx context.Context) ([]byte, error) {
+			data, err := r.layer(ctx, chart, name+" "+version, layer)
+			if err != nil {
+				return nil, r.problem(ctx, name, ":"+tag, err)
+			}
+			return data, nil
+		}}
+		if layer.Digest.Algorithm() == "sha256" {
+			release.Digest = layer.Digest.String()
+		}
+		return release, nil
+	})
+}
+
+func (r *registry) manifest(ctx context.Context, chart *oras.Repository, subject, tag string) (manifest ocispec.Manifest, err error) {
+	ctx, end := r.client.begin(ctx, subject, maxAnswerSize)
+	defer end()
+	descriptor, body, err := chart.FetchReference(ctx, tag)
+	if err != nil {
+		return manifest, err
+	}
+	defer body.Close()
+	data, err := content.ReadAll(body, descriptor)
+	if err != nil || json.Unmarshal(data, &manifest) != nil {
+		return manifest, errors.New("the answer is not an intact manifest")
+	}
+	return manifest, nil
+}
+
+func (r *registry) layer(ctx context.Context, chart *oras.Repository, subject string, layer ocispec.Descriptor) ([]byte, error) {
+	if layer.Size > maxArchiveSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxArchiveSize>>20)
+	}
+	ctx, end := r.client.begin(ctx, subject, maxArchiveSize)
+	defer end()
+	data, err := content.FetchAll(ctx, chart.Blobs(), layer)
+	if errors.Is(err, content.ErrMismatchedDigest) || err != nil && strings.Contains(err.Error(), "mismatch Content-Length") {
+		return nil, errors.New("the download is not the archive that the manifest describes")
+	}
+	return data, err
+}

@@ -1,0 +1,176 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"platen.dev/platen/internal/source"
+)
+
+const (
+	maxAttempts = 4
+	// maxStalls is lower, because each costs a whole time-out.
+	maxStalls     = 2
+	firstBackoff  = 200 * time.Millisecond
+	maxRetryAfter = time.Minute
+	// maxDuration ends a download that drips just fast enough not to stall.
+	maxDuration = 10 * time.Minute
+
+	maxArchiveSize = source.MaxFileSize // so that every archive can be vendored
+	maxIndexSize   = 256 << 20
+	maxAnswerSize  = 4 << 20
+)
+
+// download is what the transport knows of the purpose of a request.
+type download struct {
+	subject string
+	limit   int64
+}
+
+type downloadKey struct{}
+
+// transport retries and times out. It returns a response only once the whole
+// body has arrived, so that a cut download is retried like any other failure.
+type transport struct {
+	base     *http.Transport
+	timeout  time.Duration
+	slots    chan struct{}
+	progress func(Event)
+}
+
+type stallError struct{ timeout time.Duration }
+
+func (e stallError) Error() string { return fmt.Sprintf("the server sent nothing for %s", e.timeout) }
+
+// finalError is a failure that another attempt would not mend.
+type finalError struct{ error }
+
+var errCut = errors.New("the connection ended before the download was complete")
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	purpose, _ := ctx.Value(downloadKey{}).(download)
+	stalls := 0
+	for attempt := 1; ; attempt++ {
+		response, err := t.attempt(request, purpose.limit)
+		if errors.As(err, new(stallError)) {
+			stalls++
+			t.base.CloseIdleConnections()
+		}
+		if ctx.Err() != nil || !transient(response, err) || attempt == maxAttempts || stalls == maxStalls {
+			return response, err
+		}
+		wait := firstBackoff << (attempt - 1)
+		if err == nil {
+			err = statusError(response.StatusCode)
+			wait = max(wait, retryAfter(response.Header.Get("Retry-After"), time.Now()))
+		}
+		if wait > maxRetryAfter {
+			return nil, fmt.Errorf("%w, and the server asks for a wait of more than a minute", err)
+		}
+		t.progress(Event{Kind: Retrying, Subject: purpose.subject, Reason: describe(err)})
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (t *transport) attempt(request *http.Request, limit int64) (*http.Response, error) {
+	select {
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
+	case <-request.Context().Done():
+		return nil, request.Context().Err()
+	}
+	ctx, release := context.WithTimeoutCause(request.Context(), maxDuration,
+		finalError{fmt.Errorf("the download took more than %.0f minutes", maxDuration.Minutes())})
+	defer release()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	watchdog := time.AfterFunc(t.timeout, func() { stop(stallError{t.timeout}) })
+	defer watchdog.Stop()
+
+	response, err := t.exchange(request.Clone(ctx), limit, func() { watchdog.Reset(t.timeout) })
+	switch {
+	case err == nil:
+		response.Request = request
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
+		err = errCut
+	}
+	return response, err
+}
+
+// exchange sends a request and reads the answer, calling alive as bytes arrive.
+func (t *transport) exchange(request *http.Request, limit int64, alive func()) (*http.Response, error) {
+	if request.GetBody != nil {
+		var err error
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	response, err := t.base.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	alive()
+	tooLarge := finalError{fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)}
+	if response.ContentLength > limit {
+		return nil, tooLarge
+	}
+	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
+	if _, err := body.ReadFrom(io.LimitReader(watchedReader{response.Body, alive}, limit+1)); err != nil {
+		return nil, err
+	}
+	if int64(body.Len()) > limit {
+		return nil, tooLarge
+	}
+	complete := *response
+	complete.Body = io.NopCloser(body)
+	if request.Method != http.MethodHead {
+		complete.ContentLength = int64(body.Len())
+	}
+	return &complete, nil
+}
+
+type watchedReader struct {
+	io.Reader
+	alive func()
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	defer r.alive()
+	return r.Reader.Read(p)
+}
+
+func transient(response *http.Response, err error) bool {
+	if err == nil {
+		return slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode)
+	}
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	isMisconfigured := isUntrusted(err) || wantsClientCertificate(err) || isPlainHTTP(err)
+	return !errors.As(err, new(finalError)) && !isMisconfigured && (!isLookup || !lookup.IsNotFound)
+}
+
+// retryAfter reads the header, which holds seconds or a date.
+func retryAfter(header string, now time.Time) time.Duration {
+	if seconds, err := strconv.Atoi(header); err == nil {
+		return time.Duration(min(seconds, 1<<20)) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return date.Sub(now)
+	}
+	return 0
+}

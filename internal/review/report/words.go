@@ -1,0 +1,230 @@
+// Package report writes a diff.Report as text, Markdown, JSON or HTML. Whatever came
+// from a manifest stays text in each of them.
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/review/diff"
+)
+
+// Options shape what is written.
+type Options struct {
+	// All shortens no list of names.
+	All bool
+	// Color is for text on a terminal.
+	Color bool
+	// MaxSize bounds Markdown, in bytes. It is at least MinSize.
+	MaxSize int
+	// CommentID sets a Markdown report apart from others on one pull request.
+	CommentID string
+}
+
+// listLimit is how many names a line holds.
+func (o Options) listLimit() int {
+	if o.All {
+		return math.MaxInt
+	}
+	return 4
+}
+
+// oneLine keeps a text from steering a terminal, and from starting a line of its own.
+func oneLine(text string) string {
+	text = diag.Printable(strings.ToValidUTF8(text, "\uFFFD"))
+	if !strings.ContainsAny(text, "\n\u2028\u2029") {
+		return text
+	}
+	return strings.NewReplacer("\n", `\n`, "\u2028", `\u2028`, "\u2029", `\u2029`).Replace(text)
+}
+
+// quote is how a format sets off text that is not platen's own.
+type quote func(string) string
+
+// enumerate joins up to limit quoted items and counts the rest.
+func enumerate(items []string, separator string, limit int, q quote) string {
+	if limit == 0 {
+		return diag.Count(len(items), "kind")
+	} else if len(items)-1 == limit && limit > 1 {
+		limit++ // "and 1 more" saves nothing.
+	}
+	shown := make([]string, min(len(items), limit))
+	for i := range shown {
+		shown[i] = q(items[i])
+	}
+	text := strings.Join(shown, separator)
+	if len(shown) < len(items) {
+		text += fmt.Sprintf(" and %d more", len(items)-len(shown))
+	}
+	return text
+}
+
+func distinct(places []diff.Place, text func(diff.Place) string) []string {
+	var texts []string
+	seen := map[string]bool{"": true}
+	for _, place := range places {
+		if t := text(place); !seen[t] {
+			texts, seen[t] = append(texts, t), true
+		}
+	}
+	return texts
+}
+
+// objectNames give the namespace only where an instance has namesakes, since
+// the same object is in another namespace in each project.
+func objectNames(places []diff.Place) []string {
+	type key struct{ instance, kind, name string }
+	namespaces, hasNamesakes := map[key]string{}, false
+	for _, p := range places {
+		other, found := namespaces[key{p.Instance, p.Kind, p.Name}]
+		namespaces[key{p.Instance, p.Kind, p.Name}], hasNamesakes = p.Namespace, hasNamesakes || found && other != p.Namespace
+	}
+	short := func(p diff.Place) string { return p.Kind + " " + p.Name }
+	full := func(p diff.Place) string { return p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/") }
+	if shortNames, fullNames := distinct(places, short), distinct(places, full); !hasNamesakes && len(shortNames) < len(fullNames) {
+		return shortNames
+	}
+	return distinct(places, full)
+}
+
+func instanceNames(places []diff.Place) []string {
+	return distinct(places, func(p diff.Place) string { return p.Instance })
+}
+
+// braced shortens the addresses of one instance on many clusters to {dev,prod,test}/web.
+func braced(addresses []string, limit int) []string {
+	const manyClusters = 3
+	clusters := map[string][]string{}
+	for _, address := range addresses {
+		cluster, local, _ := strings.Cut(address, "/")
+		clusters[local] = append(clusters[local], cluster)
+	}
+	var texts []string
+	for _, address := range addresses {
+		switch cluster, local, _ := strings.Cut(address, "/"); {
+		case len(clusters[local]) < manyClusters:
+			texts = append(texts, address)
+		case cluster == clusters[local][0]:
+			texts = append(texts, "{"+enumerate(clusters[local], ",", limit, asItIs)+"}/"+local)
+		}
+	}
+	return texts
+}
+
+// subject gives "Deployment shop/web in dev/web, prod/web".
+func subject(places []diff.Place, limit int, q quote) string {
+	return enumerate(objectNames(places), ", ", limit, q) + " in " + enumerate(braced(instanceNames(places), limit), ", ", limit, q)
+}
+
+func changeTitle(change diff.Change, limit int, q quote) string {
+	title := subject(change.Objects, limit, q)
+	if change.Action != diff.Moved {
+		return title
+	}
+	origins := distinct(change.Objects, func(p diff.Place) string {
+		if p.FromStage == p.Stage {
+			return p.FromInstance
+		}
+		return p.FromInstance + " (" + p.FromStage + " stage)"
+	})
+	return title + ", from " + enumerate(braced(origins, limit), ", ", limit, q)
+}
+
+func riskText(risk diff.Risk, limit int, q quote) string {
+	return strings.TrimSpace(risk.Message + " " + enumerate(risk.Details, "; ", limit, q))
+}
+
+// hintAfter returns the hint of risks[i], unless the next risk has the same one.
+func hintAfter(risks []diff.Risk, i int) string {
+	if i+1 < len(risks) && risks[i+1].Hint == risks[i].Hint {
+		return ""
+	}
+	return risks[i].Hint
+}
+
+func asItIs(text string) string { return text }
+
+func noteText(note diff.Note, own, q quote) string {
+	if note.Detail == "" {
+		return own(note.Message)
+	}
+	return own(note.Message) + ": " + q(note.Detail)
+}
+
+func sideName(side diff.Side, q quote) string {
+	short := side.Commit[:min(len(side.Commit), 7)]
+	if short == "" || strings.HasPrefix(side.Commit, side.Name) {
+		return q(strings.Replace(side.Name, side.Commit, short, 1))
+	}
+	return q(side.Name) + " (" + short + ")"
+}
+
+func sides(r *diff.Report, q quote) string {
+	return sideName(r.Base, q) + " → " + sideName(r.Head, q)
+}
+
+// tally gives "2 objects added, 1 changed, 30 unchanged".
+func tally(r *diff.Report) string {
+	s := r.Summary
+	if !r.HasChanges() {
+		return "no differences in " + diag.Count(s.Unchanged, "object")
+	}
+	var parts []string
+	for i, n := range []int{s.Added, s.Changed, s.Moved, s.Removed, s.Unchanged} {
+		word := []string{"added", "changed", "moved", "removed", "unchanged"}[i]
+		if n > 0 && parts == nil {
+			parts = append(parts, diag.Count(n, "object")+" "+word)
+		} else if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", word))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func foldText(fold diff.Fold, limit int, q quote) string {
+	objects := diag.Count(fold.Objects, "object")
+	switch fold.Kind {
+	case diff.FoldLabels:
+		return diag.Count(fold.Fields, "version label") + " on " + objects + ": " + enumerate(fold.Details, ", ", limit, q)
+	case diff.FoldChecksums:
+		return diag.Count(fold.Fields, "checksum annotation") + " on " + objects
+	case diff.FoldOrder:
+		return diag.Count(fold.Fields, "list") + " in " + objects + " reordered, where order means nothing"
+	case diff.FoldSOPS:
+		return diag.Count(fold.Fields, "field") + " of SOPS' own in " + objects
+	case diff.FoldSchemas:
+		return diag.Count(fold.Fields, "field") + " in the schemas of " + diag.Count(fold.Objects, "CRD")
+	case diff.FoldRemoved:
+		return diag.Count(fold.Fields, "field") + " of " + diag.Count(fold.Objects, "removed object")
+	}
+	return diag.Count(fold.Fields, "field") + " in " + objects
+}
+
+// fieldLines returns a field's lines, whichever way it holds its values.
+func fieldLines(field diff.Field) []diff.Line {
+	lines := slices.Clip(field.Lines)
+	for _, line := range []diff.Line{{Op: diff.Minus, Text: field.Before}, {Op: diff.Plus, Text: field.After}, {Op: diff.Remark, Text: field.Summary}} {
+		if line.Text != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func fieldTitle(field diff.Field) string {
+	if field.Action == diff.Reordered {
+		return field.Path + " (order)"
+	}
+	return field.Path
+}
+
+func kindNames(kinds []diff.RiskKind) []string {
+	names := make([]string, len(kinds))
+	for i, kind := range kinds {
+		names[i] = string(kind)
+	}
+	return names
+}
