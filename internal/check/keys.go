@@ -37,10 +37,9 @@ func (r *report) privateKeys(s Subject) {
 		return
 	}
 	var first manifest.Path
-	manifest.Walk(o.Fields, nil, func(at manifest.Path) {
-		value, _ := at.Get(o.Fields)
+	manifest.Walk(o.Fields, func(at manifest.Path, value any) {
 		if text, ok := value.(string); ok && holdsPrivateKey(text) && (first == nil || at.String() < first.String()) {
-			first = at
+			first = slices.Clone(at)
 		}
 	})
 	r.errorf(first, "%s holds a private key, which would be committed to git", first).

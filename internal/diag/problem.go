@@ -3,9 +3,9 @@ package diag
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // Position is a place in the user's repository. File is relative to its root
@@ -55,6 +55,9 @@ type Problem struct {
 	Message string
 	// Hint says what to do about it, in one line or a few.
 	Hint string
+	// Related are the places that Message or Hint names. The render cache must
+	// know them, because the text goes stale when a line moves in such a file.
+	Related []Position
 	// Once marks a problem with one cause and many places. Only the first is shown.
 	Once bool
 }
@@ -72,6 +75,12 @@ func Warnf(pos Position, format string, args ...any) Problem {
 // WithHint returns the problem with a hint.
 func (p Problem) WithHint(format string, args ...any) Problem {
 	p.Hint = fmt.Sprintf(format, args...)
+	return p
+}
+
+// Naming returns the problem with positions added to Related.
+func (p Problem) Naming(positions ...Position) Problem {
+	p.Related = slices.Concat(p.Related, positions)
 	return p
 }
 
@@ -98,42 +107,6 @@ func (p Problem) Error() string {
 		text += "\n  hint: " + strings.ReplaceAll(p.Hint, "\n", "\n        ")
 	}
 	return Printable(text)
-}
-
-// Enumerate joins up to limit items with commas and counts the rest.
-func Enumerate(items []string, limit int) string {
-	if len(items) <= limit {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-}
-
-// Count gives "1 file" or "2 files".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// Printable escapes the characters that would steer a terminal rather than
-// show on it. Newlines and tabs stay.
-func Printable(text string) string {
-	steers := func(r rune) bool {
-		return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
-	}
-	if !strings.ContainsFunc(text, steers) {
-		return text
-	}
-	var b strings.Builder
-	for _, r := range text {
-		if steers(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }
 
 // Internal is the error for a recovered panic, which some input can cause in a library.

@@ -15,6 +15,35 @@ func Dig(value any, keys ...string) any {
 	return value
 }
 
+// MapAt returns the map under the keys, or nil if there is none.
+func MapAt(value any, keys ...string) map[string]any {
+	fields, _ := Dig(value, keys...).(map[string]any)
+	return fields
+}
+
+// ListAt returns the list under the keys, or nil if there is none.
+func ListAt(value any, keys ...string) []any {
+	list, _ := Dig(value, keys...).([]any)
+	return list
+}
+
+// TextAt returns the string under the keys, or "" if there is none.
+func TextAt(value any, keys ...string) string {
+	text, _ := Dig(value, keys...).(string)
+	return text
+}
+
+// TextsAt returns the strings in the list under the keys, and skips its other items.
+func TextsAt(value any, keys ...string) []string {
+	var texts []string
+	for _, item := range ListAt(value, keys...) {
+		if text, ok := item.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
 // With returns fields with value under the keys, leaving fields as it was.
 func With(fields map[string]any, value any, keys ...string) map[string]any {
 	copied := make(map[string]any, len(fields)+1)

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,20 +57,23 @@ func (s Segment) get(value any) (any, bool) {
 	return inner, ok
 }
 
-// Walk calls visit with the path of every field and item within value, which is at the given path.
-func Walk(value any, at Path, visit func(Path)) {
-	descend := func(inner any, at Path) {
-		visit(at)
-		Walk(inner, at, visit)
-	}
+// Walk visits value and every field and item within it, with map keys in sorted
+// order. The path of value itself is empty. Walk reuses the path's memory, so
+// visit must clone a path that it keeps.
+func Walk(value any, visit func(at Path, value any)) {
+	walk(nil, value, visit)
+}
+
+func walk(at Path, value any, visit func(Path, any)) {
+	visit(at, value)
 	switch value := value.(type) {
 	case map[string]any:
-		for key, inner := range value {
-			descend(inner, at.Key(key))
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			walk(append(at, Segment{Key: key}), value[key], visit)
 		}
 	case []any:
 		for i, item := range value {
-			descend(item, at.Index(i))
+			walk(append(at, Segment{Index: i, IsIndex: true}), item, visit)
 		}
 	}
 }

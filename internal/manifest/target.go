@@ -49,9 +49,16 @@ func (t Target) String() string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
-// Unmatched is the error for a target that picks none of the objects. What
-// names its user, such as `patch "memory"`.
+// Unmatched is the error for a target that picks none of the objects. The
+// argument what names the target's owner, such as `patch "memory"`.
 func (t Target) Unmatched(what string, objects []*Object) diag.Problem {
+	hint := t.Hint(objects, "correct the target, or set optional: true if it may match nothing")
+	return diag.Errorf(t.Position, "%s matches no object: %s", what, t).WithHint("%s", hint)
+}
+
+// Hint says what to do about a target that picks none of the objects. It names
+// the kind or name that was probably meant, and otherwise ends with remedy.
+func (t Target) Hint(objects []*Object, remedy string) string {
 	var kinds, names []string
 	for _, o := range objects {
 		kinds = append(kinds, o.Kind())
@@ -59,13 +66,13 @@ func (t Target) Unmatched(what string, objects []*Object) diag.Problem {
 			names = append(names, o.Name())
 		}
 	}
-	hint := "correct the target, or set optional: true if it may match nothing"
-	if len(names) == 0 {
-		hint = diag.Suggest(t.Kind, kinds, hint)
-	} else if t.Name != "" {
-		hint = diag.Suggest(t.Name, names, "there is "+diag.Enumerate(names, 5)+"; "+hint)
+	switch {
+	case len(names) == 0:
+		return diag.Suggest(t.Kind, kinds, remedy)
+	case t.Name != "":
+		return diag.Suggest(t.Name, names, "there is "+diag.Enumerate(names, 5)+"; "+remedy)
 	}
-	return diag.Errorf(t.Position, "%s matches no object: %s", what, t).WithHint("%s", hint)
+	return remedy
 }
 
 // Wildcard reports whether text fits pattern, in which * stands for any text.

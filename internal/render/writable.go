@@ -75,8 +75,8 @@ func checkMergeKey(o *manifest.Object, encoded []byte) diag.List {
 		return nil
 	}
 	var problems diag.List
-	manifest.Walk(o.Fields, nil, func(at manifest.Path) {
-		if at[len(at)-1].Key == "<<" {
+	manifest.Walk(o.Fields, func(at manifest.Path, _ any) {
+		if len(at) > 0 && at[len(at)-1].Key == "<<" {
 			problems.Add(diag.Errorf(o.Locate(at), "%s: Flux would silently drop the key at %s", o, at).
 				WithHint("rename the key; for a YAML merge, leave << without quotes"))
 		}

@@ -114,10 +114,14 @@ func (f *FS) Glob(pattern string) ([]string, error) {
 	return slices.Compact(matches), err
 }
 
+// TrimBOM returns data without the byte-order mark that some Windows editors
+// put at the start of a UTF-8 file.
+func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+
 // cleanText undoes what Windows editors and core.autocrlf do. Like git, it
 // takes a file with a NUL byte or a lone CR for binary.
 func cleanText(data []byte) []byte {
-	text := bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	text := TrimBOM(data)
 	returns := bytes.Count(text, []byte("\r"))
 	switch {
 	case returns == 0 && len(text) == len(data), bytes.IndexByte(text, 0) >= 0:
