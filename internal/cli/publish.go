@@ -159,7 +159,7 @@ func (j *publishJob) printBranch(outcome publish.BranchOutcome) {
 	}
 	target, did, would := cmp.Or(outcome.Branch, "the detached HEAD"), "committed", "commit"
 	if j.push {
-		target, did, would = target+" on "+gitrepo.Redact(string(j.remote)), "pushed", "push"
+		target, did, would = target+" on "+diag.RedactURLs(string(j.remote)), "pushed", "push"
 	}
 	total := tally{}
 	for _, change := range outcome.Changes {
