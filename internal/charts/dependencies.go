@@ -119,7 +119,7 @@ func (a *assembly) missing(n *node) []dependency {
 		})
 		switch {
 		case stale < 0:
-			dep.err = n.locate(&dep, i)
+			dep.err = n.locate(a.store, &dep, i)
 			missing = append(missing, dep)
 		case n.dir != "":
 			a.fail(diag.Warnf(dep.versionAt, "charts/ holds %s %s, which is used although it does not match %s", entry.Name, n.subcharts[stale].metadata.Version, entry.Version).
@@ -130,7 +130,7 @@ func (a *assembly) missing(n *node) []dependency {
 }
 
 // locate says where the dependency at index comes from.
-func (n *node) locate(dep *dependency, index int) (err error) {
+func (n *node) locate(s *Store, dep *dependency, index int) (err error) {
 	if dep.Repository == "" {
 		return diag.Errorf(diag.Position{}, "the dependency %s is not in charts/, and names no repository", dep.Name).
 			WithHint("put the chart in charts/, or give it a repository")
@@ -151,7 +151,7 @@ func (n *node) locate(dep *dependency, index int) (err error) {
 			WithHint("write the repository's URL")
 	}
 	// A chart's credentials are for its own repository, not for any that it names.
-	if dep.remote, err = newRequest(repo, dep.Name, version, spec.RepositoryAccess{}); n.origin.Repo != "" && spec.RepositoryWithin(dep.remote.Repo, n.origin.Repo) {
+	if dep.remote, err = s.newRequest(repo, dep.Name, version, spec.RepositoryAccess{}); n.origin.Repo != "" && spec.RepositoryWithin(dep.remote.Repo, n.origin.Repo) {
 		dep.remote.access = n.origin.access
 	}
 	return err

@@ -118,7 +118,7 @@ func (a *assembly) reference(ref spec.Chart) *node {
 	if ref.Path.Value != "" {
 		return a.local(ref.Path.Value, 0)
 	}
-	wanted, err := newRequest(ref.Repo, ref.Name, ref.Version.Value, ref.Access)
+	wanted, err := a.store.newRequest(ref.Repo, ref.Name, ref.Version.Value, ref.Access)
 	if err != nil {
 		a.fail(err)
 		return nil

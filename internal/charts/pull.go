@@ -27,8 +27,8 @@ type pulled struct {
 	err  error
 }
 
-func newRequest(repo, name, version string, access spec.RepositoryAccess) (request, error) {
-	repo, err := spec.NormalizeRepository(repo)
+func (s *Store) newRequest(repo, name, version string, access spec.RepositoryAccess) (request, error) {
+	repo, err := spec.NormalizeRepositoryWith(repo, s.remote.AccessNames())
 	if err != nil {
 		return request{}, err
 	}

@@ -15,7 +15,7 @@ func (s *Store) Reference(ctx context.Context, text string, access spec.Reposito
 	if strings.Contains(text, "?") {
 		// It would pass for part of the name or version, which messages repeat.
 		return spec.Chart{}, diag.Errorf(diag.Position{}, "the chart's URL has a query, which would end up in platen.lock").
-			WithHint("remove it, and name environment variables with usernameEnv and passwordEnv")
+			WithHint("remove it, and name environment variables with %s", s.remote.AccessNames().Credentials())
 	}
 	slash := strings.LastIndexByte(text, '/')
 	repo, name, version := text[:max(slash, 0)], text[slash+1:], ""
@@ -31,7 +31,7 @@ func (s *Store) Reference(ctx context.Context, text string, access spec.Reposito
 	}
 	// An OCI tag has _ for +, and no version has an _.
 	version = strings.ReplaceAll(version, "_", "+")
-	wanted, err := newRequest(repo, name, "*", access)
+	wanted, err := s.newRequest(repo, name, "*", access)
 	if err == nil && version == "" {
 		var versions []string
 		versions, err = s.versions(ctx, wanted)

@@ -25,6 +25,8 @@ type Options struct {
 	CacheDir string
 	// Repositories maps the start of a URL to the way of reaching it.
 	Repositories map[string]spec.RepositoryAccess
+	// AccessNames is what hints call the access settings. The default is CUE's fields.
+	AccessNames spec.AccessNames
 	// Offline forbids requests. It implies Locked.
 	Offline bool
 	// Locked makes a chart that platen.lock lacks an error.
@@ -110,6 +112,7 @@ func Open(opts Options) (*Store, diag.List) {
 		used:    map[lockfile.Key]Pin{},
 		purpose: purpose{refresh: func(string) bool { return false }},
 		remote: registry.NewClient(registry.Options{
+			AccessNames:  opts.AccessNames,
 			Repositories: opts.Repositories, ReadFile: opts.Files.ReadFile, Getenv: opts.Getenv, Progress: opts.Progress,
 		}),
 	}

@@ -45,7 +45,10 @@ func (f *chartFlags) add(ctx context.Context, name string) error {
 	if err := f.check(name); err != nil {
 		return err
 	}
-	return f.withLockedWorkspace(ctx, &renderFlags{}, func(root string, workspace *render.Workspace) error {
+	opts := f.renderOptions(&renderFlags{}, false)
+	// The component has no CUE yet, so hints must name the flags.
+	opts.AccessNames = spec.AccessNames{UsernameEnv: "--username-env", PasswordEnv: "--password-env", CAFile: "--ca-file", PlainHTTP: "--plain-http"}
+	return f.withLockedWorkspace(ctx, opts, func(root string, workspace *render.Workspace) error {
 		dir := path.Join("components", name)
 		if existing, _ := workspace.Files.Glob(dir + "/*.cue"); len(existing) > 0 {
 			return diag.Errorf(diag.Position{}, "%s is a component already", dir).WithHint("choose another name")
@@ -56,7 +59,7 @@ func (f *chartFlags) add(ctx context.Context, name string) error {
 		if err == nil {
 			changes, problems = workspace.Charts.Add(ctx, ref)
 		}
-		if err := f.reportUnlessInterrupted(ctx, hintAtFlags(problems)); err != nil {
+		if err := f.reportUnlessInterrupted(ctx, problems); err != nil {
 			return err
 		}
 		if err := applyChartChanges(root, changes); err != nil {
@@ -131,13 +134,4 @@ func (f *chartFlags) fromRoot(root, name string) (string, error) {
 		return "", diag.Errorf(diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
 	}
 	return filepath.ToSlash(full), nil
-}
-
-// hintAtFlags rewords hints that name CUE fields, of which there are none yet.
-func hintAtFlags(problems diag.List) diag.List {
-	flags := strings.NewReplacer("usernameEnv", "--username-env", "passwordEnv", "--password-env", "caFile", "--ca-file", "plainHTTP: true", "--plain-http")
-	for i := range problems {
-		problems[i].Hint = flags.Replace(problems[i].Hint)
-	}
-	return problems
 }

@@ -65,7 +65,7 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 
 // changeCharts applies what decide makes of all of the platform's charts.
 func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*charts.Store, []spec.Chart) (charts.Changes, diag.List)) error {
-	return a.withLockedWorkspace(ctx, flags, func(root string, workspace *render.Workspace) error {
+	return a.withLockedWorkspace(ctx, a.renderOptions(flags, false), func(root string, workspace *render.Workspace) error {
 		// Without every component, a chart in use would pass for an unused one.
 		refs, problems := chartsOf(ctx, workspace)
 		if problems.HasErrors() {
@@ -80,13 +80,13 @@ func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(
 }
 
 // withLockedWorkspace keeps a render from writing platen.lock in between.
-func (a *app) withLockedWorkspace(ctx context.Context, flags *renderFlags, do func(root string, workspace *render.Workspace) error) error {
+func (a *app) withLockedWorkspace(ctx context.Context, opts render.Options, do func(root string, workspace *render.Workspace) error) error {
 	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	workspace, err := a.openWorkspace(ctx, a.renderOptions(flags, false))
+	workspace, err := a.openWorkspace(ctx, opts)
 	if err != nil {
 		return err
 	}

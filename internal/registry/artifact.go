@@ -107,7 +107,9 @@ func (t *Tag) do(ctx context.Context, verb string, requests func(context.Context
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	p := fetchProblem(t.at.String(), err, func() string { return t.registry.login(ctx).hint("docker login " + t.at.reference.Registry) },
+	p := t.registry.client.fetchProblem(t.at.String(), err, func() string {
+		return t.registry.login(ctx).hint("docker login "+t.at.reference.Registry, t.registry.client.AccessNames())
+	},
 		"some registries need the repository to be created first")
 	p.Message = "cannot " + verb + strings.TrimPrefix(p.Message, "cannot fetch")
 	return p

@@ -20,6 +20,8 @@ import (
 type Options struct {
 	// Repositories maps the start of a URL to the way of reaching it.
 	Repositories map[string]spec.RepositoryAccess
+	// AccessNames is what hints call the access settings. The default is CUE's fields.
+	AccessNames spec.AccessNames
 	// ReadFile reads a file by its path from the root.
 	ReadFile func(name string) ([]byte, error)
 	Getenv   func(string) string
@@ -102,8 +104,14 @@ func NewClient(opts Options) *Client {
 	if opts.Progress == nil {
 		opts.Progress = func(Event) {}
 	}
+	if opts.AccessNames == (spec.AccessNames{}) {
+		opts.AccessNames = spec.AccessFields()
+	}
 	return &Client{opts: opts, slots: make(chan struct{}, MaxRequests)}
 }
+
+// AccessNames returns what hints call the access settings.
+func (c *Client) AccessNames() spec.AccessNames { return c.opts.AccessNames }
 
 // Repository returns the repository at a URL from spec.NormalizeRepository. What
 // own leaves unset comes from the platform's repositories.

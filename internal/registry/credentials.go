@@ -42,7 +42,7 @@ func (l login) or(next func() login) login {
 }
 
 // hint says what to do about a refusal. command is how Helm logs in.
-func (l login) hint(command string) string {
+func (l login) hint(command string, names spec.AccessNames) string {
 	switch {
 	case l.source != "" && l.skipped != "":
 		return "the server refused the credentials from " + l.source + "; " + l.skipped
@@ -51,7 +51,7 @@ func (l login) hint(command string) string {
 	case l.skipped != "":
 		return "no credentials were sent: " + l.skipped
 	}
-	return "no credentials were sent; run `" + command + "`, or set usernameEnv and passwordEnv"
+	return "no credentials were sent; run `" + command + "`, or set " + names.Credentials()
 }
 
 func (c *Client) environmentLogin(access spec.RepositoryAccess) login {

@@ -88,7 +88,7 @@ func redact(text string) string {
 
 // fetchProblem explains a failed request. loginHint is asked only if the server
 // refused it, and notFoundHint is used only if it found nothing.
-func fetchProblem(address string, err error, loginHint func() string, notFoundHint string) diag.Problem {
+func (c *Client) fetchProblem(address string, err error, loginHint func() string, notFoundHint string) diag.Problem {
 	p := problem("cannot fetch %s: %s", redact(address), describe(err))
 	switch code := status(err); {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
@@ -102,13 +102,13 @@ func fetchProblem(address string, err error, loginHint func() string, notFoundHi
 	case errors.As(err, new(stallError)):
 		p.Hint = "try again later, or allow more time with " + timeoutVariable
 	case isUntrusted(err):
-		p.Hint = "to trust a private certificate authority, set caFile"
+		p.Hint = "to trust a private certificate authority, set " + c.AccessNames().CAFile
 	case wantsClientCertificate(err) && strings.HasPrefix(address, ociScheme):
 		p.Hint = "the registry wants a client certificate, which platen has only for Helm repositories"
 	case wantsClientCertificate(err):
 		p.Hint = "the server wants a client certificate that it trusts; name one with `helm repo add --cert-file FILE --key-file FILE`"
 	case isPlainHTTP(err) && strings.HasPrefix(address, ociScheme):
-		p.Hint = "for a registry without TLS, set plainHTTP: true"
+		p.Hint = "for a registry without TLS, set " + c.AccessNames().PlainHTTP
 	case errors.As(err, new(*net.OpError)):
 		p.Hint = "check the URL, the network and the proxy variables"
 	}

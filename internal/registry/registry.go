@@ -83,9 +83,9 @@ func (r *registry) problem(ctx context.Context, name, suffix string, err error) 
 	if strings.HasSuffix(r.url, "/"+name) {
 		nameHint = "repo does not include the chart's name: try " + strings.TrimSuffix(r.url, "/"+name)
 	}
-	return fetchProblem(r.url+"/"+name+suffix, err, func() string {
+	return r.client.fetchProblem(r.url+"/"+name+suffix, err, func() string {
 		// Registries refuse what does not exist, so as not to tell what does.
-		return r.login(ctx).hint("helm registry login "+r.host()) + "\nif the chart is public, " + nameHint
+		return r.login(ctx).hint("helm registry login "+r.host(), r.client.AccessNames()) + "\nif the chart is public, " + nameHint
 	}, nameHint)
 }
 

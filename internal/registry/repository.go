@@ -145,10 +145,10 @@ func (r *helmRepository) get(ctx context.Context, location *url.URL, encoding, n
 		}
 		err = statusError(response.StatusCode)
 	}
-	return nil, fetchProblem(location.String(), err, func() string {
+	return nil, r.client.fetchProblem(location.String(), err, func() string {
 		if response != nil && r.login.source != "" && response.Request.Header.Get("Authorization") == "" {
 			return "the request went to " + response.Request.URL.Host + ", and credentials are sent only to " + r.base.Host
 		}
-		return r.login.hint("helm repo add --username")
+		return r.login.hint("helm repo add --username", r.client.AccessNames())
 	}, notFoundHint)
 }

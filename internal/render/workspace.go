@@ -34,6 +34,8 @@ type Options struct {
 	Offline bool
 	// Locked makes a chart that platen.lock lacks an error.
 	Locked bool
+	// AccessNames is what hints call the access settings. The default is CUE's fields.
+	AccessNames spec.AccessNames
 	// Workers is how many instances render at once; 0 means one per core.
 	Workers int
 	// Progress, if set, hears of each instance that is done, from any goroutine.
@@ -91,6 +93,7 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 			Files:        w.Files,
 			CacheDir:     opts.CacheDir,
 			Repositories: w.Platform.Repositories,
+			AccessNames:  opts.AccessNames,
 			Offline:      opts.Offline,
 			Locked:       opts.Locked,
 			Getenv:       opts.Getenv,

@@ -27,16 +27,33 @@ type RepositoryAccess struct {
 	PlainHTTP bool
 }
 
+// AccessNames is what hints call the settings of a RepositoryAccess. A command
+// that takes the settings as flags passes its flags' names.
+type AccessNames struct{ UsernameEnv, PasswordEnv, CAFile, PlainHTTP string }
+
+// AccessFields returns the settings as the user writes them in CUE.
+func AccessFields() AccessNames {
+	return AccessNames{UsernameEnv: "usernameEnv", PasswordEnv: "passwordEnv", CAFile: "caFile", PlainHTTP: "plainHTTP: true"}
+}
+
+// Credentials names the two settings that make up a login.
+func (n AccessNames) Credentials() string { return n.UsernameEnv + " and " + n.PasswordEnv }
+
 // NormalizeRepository returns the one spelling of a chart repository's URL. Its
 // errors do not repeat the text, which may hold a password.
 func NormalizeRepository(text string) (string, error) {
+	return NormalizeRepositoryWith(text, AccessFields())
+}
+
+// NormalizeRepositoryWith is NormalizeRepository with hints that use names.
+func NormalizeRepositoryWith(text string, names AccessNames) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	switch {
 	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" && u.Scheme != "oci":
 		return "", diag.Errorf(diag.Position{}, "the repository is not a URL that starts with https://, http:// or oci://")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@"):
 		return "", diag.Errorf(diag.Position{}, "the repository's URL has a user, a password or a query, which would end up in platen.lock").
-			WithHint("remove it, and name environment variables with usernameEnv and passwordEnv")
+			WithHint("remove it, and name environment variables with %s", names.Credentials())
 	}
 	path := strings.TrimRight(u.EscapedPath(), "/")
 	if u.Scheme != "oci" {
