@@ -12,14 +12,16 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// beyondData reports whether the cluster's version is one that platen does not
-// know, so that what looks unknown may be real.
-func (r *report) beyondData() bool { return r.minor > kube.Newest || r.minor < kube.Oldest }
+// isVersionUnknown reports whether platen has no data on the cluster's version of
+// Kubernetes. A field or API that looks unknown may then be real.
+func (r *report) isVersionUnknown() bool { return r.minor > kube.Newest || r.minor < kube.Oldest }
 
+// kubeVersion warns if platen has no data on the cluster's version.
 func (r *report) kubeVersion() {
 	const format = "kubeVersion 1.%d is %s than this platen knows, so objects are checked as for 1.%d"
 	const effect = "unknown fields and APIs are only warnings"
-	switch pos := r.cluster.KubeVersion.Position; {
+	pos := r.cluster.KubeVersion.Position
+	switch {
 	case r.minor > kube.Newest:
 		r.general.Add(diag.Warnf(pos, format, r.minor, "newer", kube.Newest).WithHint("upgrade platen; until then, " + effect))
 	case r.minor < kube.Oldest:
@@ -27,7 +29,8 @@ func (r *report) kubeVersion() {
 	}
 }
 
-// builtin checks an object of a built-in kind that has had these versions.
+// builtin checks an object of a built-in kind. The versions are all those in
+// which Kubernetes has ever had the kind.
 func (r *report) builtin(versions []*kube.API) {
 	apiVersion := r.object.APIVersion()
 	var api *kube.API
@@ -35,27 +38,32 @@ func (r *report) builtin(versions []*kube.API) {
 		api = versions[i]
 	}
 	switch {
-	case api != nil && (api.Default.Has(r.minor) || r.declared()):
+	case api != nil && (api.Default.Has(r.minor) || r.isAPIDeclared()):
 		r.name()
 		r.fields(api.Type(), r.object.Fields)
-	case r.declared():
+	case r.isAPIDeclared():
 		r.metadata()
 	default:
-		r.unserved(api, versions).warnIf(r.beyondData() && (api == nil || api.Exists.Has(r.minor) || r.minor < kube.Oldest))
+		// A removed API does not come back, so a newer Kubernetes lacks it too.
+		mayBeServed := api == nil || api.Exists.Has(r.minor) || r.minor < kube.Oldest
+		r.unserved(api, versions).warnIf(r.isVersionUnknown() && mayBeServed)
 		r.metadata()
 	}
 }
 
-// declared reports whether the cluster's apiVersions list the object's API.
-func (r *report) declared() bool {
+// isAPIDeclared reports whether the cluster's apiVersions list the object's API.
+func (r *report) isAPIDeclared() bool {
 	apiVersion := r.object.APIVersion()
 	return slices.Contains(r.cluster.APIVersions, apiVersion) ||
 		slices.Contains(r.cluster.APIVersions, apiVersion+"/"+r.object.Kind())
 }
 
-// unserved says why the cluster lacks an API, which is nil if none ever had it.
+// unserved reports why the cluster does not serve the object's API. The api is
+// nil if no version of Kubernetes has had the kind under that apiVersion.
 func (r *report) unserved(api *kube.API, versions []*kube.API) *finding {
-	path, kind, apiVersion := manifest.Keys("apiVersion"), r.object.Kind(), r.object.APIVersion()
+	path := manifest.Keys("apiVersion")
+	kind := r.object.Kind()
+	apiVersion := r.object.APIVersion()
 	var hints []string
 	if served := r.replacement(versions); served != "" {
 		hints = append(hints, "use apiVersion "+served)
@@ -73,7 +81,9 @@ func (r *report) unserved(api *kube.API, versions []*kube.API) *finding {
 	default:
 		removed := api.Exists.Last + 1
 		if api.Exists.First == kube.Oldest && api.Default == (kube.Span{}) {
-			removed = kube.Oldest // it lingered behind a flag
+			// The API was already switched off in the oldest known version,
+			// although its code stayed for longer.
+			removed = kube.Oldest
 		}
 		f = r.errorf(path, "%s %s was removed in Kubernetes 1.%d", apiVersion, kind, removed)
 	}
@@ -95,8 +105,12 @@ func (r *report) replacement(versions []*kube.API) string {
 	var best, bestVersion string
 	for _, api := range candidates {
 		_, v := manifest.SplitAPIVersion(api.APIVersion)
-		if api.Default.Has(r.minor) && (best == "" || version.CompareKubeAwareVersionStrings(v, bestVersion) > 0) {
-			best, bestVersion = api.APIVersion, v
+		if !api.Default.Has(r.minor) {
+			continue
+		}
+		if best == "" || version.CompareKubeAwareVersionStrings(v, bestVersion) > 0 {
+			best = api.APIVersion
+			bestVersion = v
 		}
 	}
 	return best
@@ -108,8 +122,8 @@ func (r *report) unknownKind() {
 	if slices.Contains(r.unknown, gk) {
 		return
 	}
-	var siblings []string
-	var namesakes []*kube.API
+	var siblings []string     // the built-in kinds in the object's group
+	var namesakes []*kube.API // the built-in kinds of the same name in other groups
 	for _, api := range kube.APIs() {
 		if api.Group == gk.Group {
 			siblings = append(siblings, api.Kind)
@@ -117,8 +131,10 @@ func (r *report) unknownKind() {
 			namesakes = append(namesakes, api)
 		}
 	}
-	// The group of a CRD has a dot.
-	if custom := siblings == nil && strings.Contains(gk.Group, "."); custom || r.declared() && r.beyondData() {
+	// Kubernetes requires a dot in the group of a CRD.
+	isCustom := siblings == nil && strings.Contains(gk.Group, ".")
+	mayBeNewBuiltin := r.isAPIDeclared() && r.isVersionUnknown()
+	if isCustom || mayBeNewBuiltin {
 		r.unknown = append(r.unknown, gk)
 		warning := diag.Warnf(r.object.Locate(manifest.Keys("kind")), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
 			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
@@ -127,9 +143,11 @@ func (r *report) unknownKind() {
 		r.general.Add(warning)
 		return
 	}
-	path, hint := manifest.Keys("kind"), diag.Suggest(gk.Kind, siblings, "if a CRD defines it, list that in the cluster's crds")
+	path := manifest.Keys("kind")
+	hint := diag.Suggest(gk.Kind, siblings, "if a CRD defines it, list that in the cluster's crds")
 	if served := r.replacement(namesakes); served != "" {
-		path, hint = manifest.Keys("apiVersion"), "use apiVersion "+served
+		path = manifest.Keys("apiVersion")
+		hint = "use apiVersion " + served
 	}
-	r.errorf(path, "Kubernetes has no %s in %s", gk.Kind, r.object.APIVersion()).hint("%s", hint).warnIf(r.beyondData())
+	r.errorf(path, "Kubernetes has no %s in %s", gk.Kind, r.object.APIVersion()).hint("%s", hint).warnIf(r.isVersionUnknown())
 }

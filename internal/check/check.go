@@ -15,8 +15,9 @@ import (
 
 // Checker checks the objects of one run. It is safe for concurrent use.
 type Checker struct {
+	// schemas holds each version of a CRD, compiled on first use.
 	schemas parallel.Once[schemaKey, *customSchema]
-	// soundFlux says whether a schema accepts a Kustomization's settings.
+	// soundFlux remembers whether a schema accepts a Kustomization's settings.
 	soundFlux parallel.Once[fluxKey, bool]
 }
 
@@ -30,8 +31,8 @@ type Subject struct {
 	Component *spec.Component
 	// Objects have their namespace filled in, ClusterScoped set, and a name.
 	Objects []*manifest.Object
-	// CRD returns what the cluster knows of a kind. It is not asked about
-	// built-in kinds.
+	// CRD returns what the cluster knows of a kind. The Checker never calls it
+	// for a built-in kind.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
 }
 
@@ -71,10 +72,11 @@ func (c *Checker) schema(r *report, s Subject) {
 		return
 	}
 	r.metadata()
-	switch crd, known := s.CRD(gk); {
+	crd, known := s.CRD(gk)
+	switch {
 	case !known:
 		r.unknownKind()
-	case crd.Digest != "":
+	case crd.Digest != "": // Without a digest, only the kind's scope is known.
 		c.custom(r, crd)
 	}
 }

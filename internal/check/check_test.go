@@ -211,8 +211,8 @@ func TestSecrets(t *testing.T) {
 		{"a", "sops: {mac: x}, immutable: " + sealed + ", data: {a: " + sealed + "}", true, ""},
 		{"a", "sops: {mac: x}, data: {a: " + sealed + "}", false, "Secret/a: it is encrypted with SOPS, but its Flux Kustomization has no decryption"},
 		{"a", "sops: {mac: x}, stringData: {a: " + sealed + ", b: hunter2}", true, "Secret/a: SOPS has left a value of stringData in plain text"},
-		{`a, annotations: {` + lastApplied + `: '{"stringData":{"a":"hunter2"}}'}`, "sops: {mac: x}, data: {a: " + sealed + "}", true,
-			"Secret/a: the annotation " + lastApplied + " repeats its values in plain text"},
+		{`a, annotations: {` + manifest.LastApplied + `: '{"stringData":{"a":"hunter2"}}'}`, "sops: {mac: x}, data: {a: " + sealed + "}", true,
+			"Secret/a: the annotation " + manifest.LastApplied + " repeats its values in plain text"},
 		{"a", "sops: {mac: x}, stringdata: {a: " + sealed + "}", true, "Secret/a: unknown field stringdata"},
 	} {
 		s := subject(t, nil, parse(t, "{apiVersion: v1, kind: Secret, metadata: {name: "+test.name+"}, "+test.body+"}")...)

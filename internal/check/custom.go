@@ -26,11 +26,14 @@ func (c *Checker) custom(r *report, crd manifest.CRD) {
 	}
 }
 
-// conforms words what the API server's libraries find. It shows no values,
-// since any field of a custom resource may hold a password.
+// conforms validates the object with the API server's libraries and rewords
+// their errors. No message shows a value, because any field of a custom
+// resource may hold a password.
 func (r *report) conforms(s *customSchema) {
 	if s.broken != nil {
-		if !slices.ContainsFunc(r.general, func(p diag.Problem) bool { return p.Message == s.broken[0].Message }) {
+		// A broken CRD is reported once, however many objects it has.
+		isReported := slices.ContainsFunc(r.general, func(p diag.Problem) bool { return p.Message == s.broken[0].Message })
+		if !isReported {
 			r.general.Add(s.broken...)
 		}
 		return
@@ -38,17 +41,21 @@ func (r *report) conforms(s *customSchema) {
 	if s.structural == nil {
 		return
 	}
-	fields, plain := r.object.Fields, r.object.Encrypted == nil
-	if !plain {
+	fields := r.object.Fields
+	isEncrypted := r.object.Encrypted != nil
+	if isEncrypted {
 		fields = manifest.Without(fields, "sops")
 	}
-	unknown, errs := s.validate(fields, plain)
-	r.refusals(errs, append(r.unknownProperties(s, unknown), r.misplacedLists(s.structural, fields, nil)...))
+	// CEL rules would see ciphertext in place of an encrypted object's values.
+	unknown, errs := s.validate(fields, !isEncrypted)
+	explained := r.unknownProperties(s, unknown)
+	explained = append(explained, r.misplacedLists(s.structural, fields, nil)...)
+	r.refusals(errs, explained)
 }
 
-// misplacedLists reports what server-side apply refuses before validation
-// starts, and validation lets through: a list for a status, or for a string that
-// has a format. It returns their paths.
+// misplacedLists reports each list that stands where the schema wants a map or
+// a string, and returns the paths of those lists. Validation misses such a list
+// as a status, or as a string with a format, but server-side apply refuses it.
 func (r *report) misplacedLists(s *schema.Structural, value any, at manifest.Path) (explained []string) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -65,21 +72,26 @@ func (r *report) misplacedLists(s *schema.Structural, value any, at manifest.Pat
 			r.wrongType(at, shapeOf(s.Type), value)
 			return []string{at.String()}
 		}
-		for i := 0; s.Items != nil && i < len(value); i++ {
-			explained = append(explained, r.misplacedLists(s.Items, value[i], at.Index(i))...)
+		if s.Items == nil {
+			return nil
+		}
+		for i, item := range value {
+			explained = append(explained, r.misplacedLists(s.Items, item, at.Index(i))...)
 		}
 	}
 	return explained
 }
 
-// unknownProperties returns the paths of the fields that were probably meant.
+// unknownProperties reports the unknown fields. It returns the paths of the
+// fields that the user probably meant, which need no second error for being absent.
 func (r *report) unknownProperties(s *customSchema, unknown []string) (explained []string) {
 	for _, text := range unknown {
-		path := resolve(text, r.object.Fields)
+		path := parseLibraryPath(text, r.object.Fields)
 		if len(path) == 0 {
 			path = manifest.Keys(text)
 		}
-		parent, known := path[:len(path)-1], propertiesAt(s.structural, path[:len(path)-1])
+		parent := path[:len(path)-1]
+		known := propertiesAt(s.structural, parent)
 		f := r.errorf(path, "unknown field %s", path)
 		if meant := diag.Closest(path[len(path)-1].Key, known); meant != "" {
 			f.hint("did you mean %s?", meant)
@@ -91,23 +103,28 @@ func (r *report) unknownProperties(s *customSchema, unknown []string) (explained
 	return explained
 }
 
-// refusals reports the errors, except at paths that have their message already.
+// refusals reports the libraries' errors. It skips those at the explained paths,
+// which have a message already.
 func (r *report) refusals(errs field.ErrorList, explained []string) {
 	fields := r.object.Fields
-	// A value of the wrong type fails its other tests too.
-	slices.SortStableFunc(errs, func(a, b *field.Error) int { return rank(a) - rank(b) })
+	// A value of the wrong type fails its other tests too. Type errors go first,
+	// so that they can silence the others.
+	slices.SortStableFunc(errs, func(a, b *field.Error) int { return typeErrorsFirst(a) - typeErrorsFirst(b) })
 	for _, err := range errs {
-		// An error about anyOf, oneOf, allOf or not has its path in its text.
-		if quoted, failed := strconv.QuotedPrefix(err.Detail); failed == nil && strings.Contains(err.Detail, " validate ") {
+		// An error about anyOf, oneOf, allOf or not has its path at the start of
+		// its text, as in: "spec.size" must validate one and only one schema.
+		quoted, quoteErr := strconv.QuotedPrefix(err.Detail)
+		if quoteErr == nil && strings.Contains(err.Detail, " validate ") {
 			if strings.Contains(err.Detail, "(allOf)") {
-				continue // its parts have errors of their own
+				continue // Each schema under allOf gives its own error.
 			}
 			err.Field, _ = strconv.Unquote(quoted)
 			err.Detail = strings.TrimSpace(err.Detail[len(quoted):])
 		}
-		path := resolve(err.Field, fields)
+		path := parseLibraryPath(err.Field, fields)
 		value, _ := path.Get(fields)
-		if text, _ := value.(string); r.isCiphertext(text) || slices.Contains(explained, path.String()) {
+		text, _ := value.(string)
+		if r.isCiphertext(text) || slices.Contains(explained, path.String()) {
 			continue
 		}
 		r.refusal(err, path, value)
@@ -117,20 +134,23 @@ func (r *report) refusals(errs field.ErrorList, explained []string) {
 	}
 }
 
-func rank(err *field.Error) int {
+// typeErrorsFirst sorts type errors before all others.
+func typeErrorsFirst(err *field.Error) int {
 	if err.Type == field.ErrorTypeTypeInvalid {
 		return 0
 	}
 	return 1
 }
 
+// refusal rewords one of the libraries' errors, about the value at path.
 func (r *report) refusal(err *field.Error, path manifest.Path, value any) {
 	detail := err.Detail
+	// The OpenAPI validator writes "spec.size in body must be of type integer".
 	_, predicate, fromOpenAPI := strings.Cut(detail, " in body ")
 	wanted, isType := strings.CutPrefix(predicate, "must be of type ")
 	switch {
 	case isType:
-		wanted, _, _ = strings.Cut(wanted, ":") // what follows can be the value
+		wanted, _, _ = strings.Cut(wanted, ":") // The text after the colon can quote the value.
 		if shape := shapeOf(wanted); shape != "" {
 			r.wrongType(path, shape, value)
 		} else {
@@ -143,41 +163,37 @@ func (r *report) refusal(err *field.Error, path manifest.Path, value any) {
 	case err.Type == field.ErrorTypeDuplicate && detail == "":
 		r.invalid(path, "repeats an earlier item").hint("remove or change one of them")
 	case err.Type == field.ErrorTypeNotSupported:
-		choices := strings.Split(strings.ReplaceAll(strings.TrimPrefix(detail, "supported values: "), `"`, ""), ", ")
+		listed := strings.TrimPrefix(detail, "supported values: ")
+		choices := strings.Split(strings.ReplaceAll(listed, `"`, ""), ", ")
 		text, _ := value.(string)
 		r.invalid(path, "has a value that its CRD does not allow").hint("%s", diag.Suggest(text, choices, "use "+oneOf(choices)))
 	default:
-		// A rule can quote any field, not only the one that it blames.
+		// The message of a CEL rule can quote any field, not only the field at path.
 		for _, key := range slices.Sorted(maps.Keys(r.object.Fields)) {
 			if key != "apiVersion" && key != "metadata" {
-				detail = hidden(detail, r.object.Fields[key])
+				detail = maskValues(detail, r.object.Fields[key])
 			}
 		}
-		r.errorf(path, "%s", oneLine(strings.TrimPrefix(path.String()+": "+detail, ": ")))
+		// An error about the whole object has no path to put first.
+		message := strings.TrimPrefix(path.String()+": "+detail, ": ")
+		r.errorf(path, "%s", diag.OneLine(message))
 	}
 }
 
-// hidden masks the strings within value, which a rule's message can quote.
-func hidden(message string, value any) string {
-	switch value := value.(type) {
-	case string:
-		// A short value, or one that is a word, is more likely the message's own text.
-		if len(value) >= 8 && strings.ContainsFunc(value, func(r rune) bool { return r < 'A' || r > 'z' }) {
-			return strings.ReplaceAll(message, value, "***")
+// maskValues replaces with *** each string within value that message quotes.
+// It leaves a short string or a single word, which is more likely to be part of
+// the message's own text than a password.
+func maskValues(message string, value any) string {
+	const shortestMasked = 8
+	isOutsideWord := func(r rune) bool { return r < 'A' || r > 'z' }
+	manifest.Walk(value, func(_ manifest.Path, inner any) {
+		text, _ := inner.(string)
+		if len(text) >= shortestMasked && strings.ContainsFunc(text, isOutsideWord) {
+			message = strings.ReplaceAll(message, text, "***")
 		}
-	case []any:
-		for _, item := range value {
-			message = hidden(message, item)
-		}
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			message = hidden(message, value[key])
-		}
-	}
+	})
 	return message
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // shapeOf translates an OpenAPI type. It returns "" for a format of strings.
 func shapeOf(openAPIType string) kube.Shape {
@@ -198,12 +214,14 @@ func shapeOf(openAPIType string) kube.Shape {
 
 // propertiesAt returns the sorted names of the fields that the schema allows at path.
 func propertiesAt(s *schema.Structural, path manifest.Path) []string {
-	if s = schemaAt(s, path); s == nil {
+	s = schemaAt(s, path)
+	if s == nil {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(s.Properties))
 }
 
+// schemaAt returns the schema of the field at path, or nil if s describes no such field.
 func schemaAt(s *schema.Structural, path manifest.Path) *schema.Structural {
 	for _, segment := range path {
 		property, declared := s.Properties[segment.Key]
@@ -224,10 +242,10 @@ func schemaAt(s *schema.Structural, path manifest.Path) *schema.Structural {
 	return s
 }
 
-// resolve reads a path as the libraries print it, a.b[0].c or a[key], in which
-// only the data can tell a dot within a key from one between keys.
-func resolve(text string, value any) (path manifest.Path) {
-	if text == "<nil>" {
+// parseLibraryPath reads a path as the libraries print it: a.b[0].c or a[key]. A key can
+// contain dots, so parseLibraryPath follows the path through value to find where each key ends.
+func parseLibraryPath(text string, value any) (path manifest.Path) {
+	if text == "<nil>" { // The libraries print the path of the whole object this way.
 		return nil
 	}
 	for text != "" {
@@ -240,7 +258,7 @@ func resolve(text string, value any) (path manifest.Path) {
 			text = text[len(key):]
 		}
 		step := manifest.Keys(key)
-		if index, err := strconv.Atoi(key); err == nil && listOf(value) != nil {
+		if index, err := strconv.Atoi(key); err == nil && manifest.ListAt(value) != nil {
 			step = manifest.Path{}.Index(index)
 		}
 		value, _ = step.Get(value)

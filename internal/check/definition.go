@@ -6,18 +6,19 @@ import "platen.dev/platen/internal/manifest"
 // compiled only when an object of its kind is checked.
 func (r *report) definition(spec map[string]any) {
 	r.among(spec, "scope", "Cluster", "Namespaced")
-	if want := r.object.Text("spec", "names", "plural") + "." + r.object.Text("spec", "group"); r.object.Name() != want {
+	want := r.object.Text("spec", "names", "plural") + "." + r.object.Text("spec", "group")
+	if r.object.Name() != want {
 		r.errorf(manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
 	}
 	stored := 0
-	for i, version := range listOf(spec, "versions") {
+	for i, version := range manifest.ListAt(spec, "versions") {
 		if manifest.Dig(version, "storage") == true {
 			stored++
 		}
 		outer := r.path
 		r.path = r.at("versions").Index(i).Key("schema").Key("openAPIV3Schema")
 		if root, ok := manifest.Dig(version, "schema", "openAPIV3Schema").(map[string]any); ok {
-			r.typed(root)
+			r.schemaTypes(root)
 		} else {
 			r.required(r.at())
 		}
@@ -28,10 +29,11 @@ func (r *report) definition(spec map[string]any) {
 	}
 }
 
-// typed checks that a schema and those within it each name their type.
-func (r *report) typed(schema map[string]any) {
+// schemaTypes checks that a schema, and every schema within it, names its type.
+func (r *report) schemaTypes(schema map[string]any) {
 	r.among(schema, "type", "array", "boolean", "integer", "number", "object", "string")
-	if isEmpty(schema["type"]) && schema["x-kubernetes-int-or-string"] != true && schema["x-kubernetes-preserve-unknown-fields"] != true {
+	needsNoType := schema["x-kubernetes-int-or-string"] == true || schema["x-kubernetes-preserve-unknown-fields"] == true
+	if isEmpty(schema["type"]) && !needsNoType {
 		r.required(r.at("type"))
 	}
 	if schema["type"] == "array" && schema["items"] == nil {
@@ -40,13 +42,13 @@ func (r *report) typed(schema map[string]any) {
 	descend := func(key string, value any) {
 		if inner, ok := value.(map[string]any); ok {
 			r.push(key)
-			r.typed(inner)
+			r.schemaTypes(inner)
 			r.pop()
 		}
 	}
 	descend("items", schema["items"])
 	descend("additionalProperties", schema["additionalProperties"])
-	properties, _ := schema["properties"].(map[string]any)
+	properties := manifest.MapAt(schema, "properties")
 	r.push("properties")
 	for name, property := range properties {
 		descend(name, property)

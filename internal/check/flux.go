@@ -14,6 +14,7 @@ import (
 //go:embed flux.yaml
 var fluxSchema []byte
 
+// fluxKey holds all that decides whether a schema accepts a Kustomization.
 type fluxKey struct{ digest, apiVersion, settings string }
 
 // Flux checks a generated Flux Kustomization against the cluster's CRD or, if
@@ -27,21 +28,26 @@ func (c *Checker) Flux(o *manifest.Object, cluster *spec.Cluster, crd func(manif
 	// Without the name, a wrong setting that many instances share is reported once.
 	r.begin(o, "Flux Kustomization")
 	r.metadata()
-	// Thousands of Kustomizations differ only in what platen itself fills in.
-	fields, _ := o.Fields["spec"].(map[string]any)
-	settings, err := json.Marshal(manifest.Without(manifest.Without(fields, "path"), "dependsOn"))
-	sound := func() bool {
+	// Thousands of Kustomizations differ only in path and dependsOn, which platen
+	// fills in itself. The other settings are validated once for all of them.
+	shared := manifest.Without(manifest.MapAt(o.Fields, "spec"), "path")
+	shared = manifest.Without(shared, "dependsOn")
+	settings, err := json.Marshal(shared)
+	key := fluxKey{definition.Digest, o.APIVersion(), string(settings)}
+	isSound := func() bool {
 		trial := newReport(cluster)
 		trial.begin(o, "")
 		c.custom(trial, definition)
 		return len(trial.findings) == 0 && len(trial.general) == 0
 	}
-	if err != nil || !c.soundFlux.Do(fluxKey{definition.Digest, o.APIVersion(), string(settings)}, sound) {
+	if err != nil || !c.soundFlux.Do(key, isSound) {
+		// Validate again, to find the problems at this Kustomization's own lines.
 		c.custom(r, definition)
 	}
 	return r.problems()
 }
 
+// builtinFlux returns fluxSchema as a CRD.
 func builtinFlux() (*manifest.Object, error) {
 	documents, problems := manifest.Parse("flux.yaml", fluxSchema)
 	if err := problems.Err(); err != nil {

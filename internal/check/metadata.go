@@ -22,7 +22,8 @@ func (r *report) metadata() {
 	r.pop()
 }
 
-// labelTypes is all that is checked of an unchecked object's metadata.
+// labelTypes checks that labels and annotations are strings. Even an unchecked
+// object needs this check, because Flux drops them all if one is not a string.
 func (r *report) labelTypes() {
 	for _, key := range []string{"labels", "annotations"} {
 		r.path = append(r.path, manifest.Keys("metadata", key)...)
@@ -40,14 +41,20 @@ func (r *report) name() {
 	} else if limit > 0 && len(name) > limit {
 		r.errorf(r.at("metadata", "name"), "the name has %d characters, and this kind allows %d", len(name), limit)
 	}
-	if namespace := r.object.ID().Namespace; namespace != "" && !dnsLabel.allows(namespace) && !r.isCiphertext(namespace) {
+	namespace := r.object.ID().Namespace
+	if namespace != "" && !dnsLabel.allows(namespace) && !r.isCiphertext(namespace) {
 		r.invalid(r.at("metadata", "namespace"), "is not a valid name: %q", namespace).hint("%s", dnsLabel)
 	}
 }
 
-// nameRule returns what the kind's names must be, and a limit beyond that or 0.
+// nameRule returns the rule for names of the object's kind. It also returns the
+// greatest length if the kind allows less than the rule does, or else 0.
 func (r *report) nameRule() (nameRule, int) {
-	const relaxedServiceNames, strictStatefulSetNames = 36, 27
+	// The minor versions of Kubernetes in which the rule for a kind changed.
+	const (
+		strictStatefulSetNames = 27
+		relaxedServiceNames    = 36
+	)
 	gk := r.object.GroupKind()
 	if _, builtin := kube.Builtin(gk); !builtin {
 		return dnsSubdomain, 0
@@ -65,10 +72,10 @@ func (r *report) nameRule() (nameRule, int) {
 			return dnsLabel, 0
 		}
 	case "CronJob":
-		return dnsSubdomain, 52
+		return dnsSubdomain, 52 // The names of a CronJob's Jobs are 11 characters longer.
 	case "Job":
 		if manifest.Dig(r.object.Fields, "spec", "manualSelector") != true {
-			return dnsSubdomain, 63 // it becomes a label of the Pods
+			return dnsSubdomain, 63 // The Job's name becomes a label of its Pods.
 		}
 	case "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "APIService", "CertificateSigningRequest",
 		"ClusterTrustBundle", "CSIDriver", "Event", "IPAddress", "LeaseCandidate", "PodDisruptionBudget", "StorageVersion":
@@ -77,15 +84,17 @@ func (r *report) nameRule() (nameRule, int) {
 	return dnsSubdomain, 0
 }
 
+// objectMeta checks the metadata of an object, or of a template within an object.
 func (r *report) objectMeta(meta map[string]any) {
 	before := len(r.findings)
-	for i, finalizer := range listOf(meta, "finalizers") {
-		if name, _ := finalizer.(string); !qualifiedName.allows(name) {
+	for i, finalizer := range manifest.ListAt(meta, "finalizers") {
+		name, _ := finalizer.(string)
+		if !qualifiedName.allows(name) {
 			r.invalid(r.at("finalizers").Index(i), "is not a valid name: %q", name).hint("%s", qualifiedName)
 		}
 	}
 	r.labels(meta, "labels")
-	annotations, _ := meta["annotations"].(map[string]any)
+	annotations := manifest.MapAt(meta, "annotations")
 	size := 0
 	for key, value := range annotations {
 		text, _ := value.(string)
@@ -97,20 +106,24 @@ func (r *report) objectMeta(meta map[string]any) {
 	if size > maxAnnotations {
 		r.invalid(r.at("annotations"), "hold %d bytes, and Kubernetes allows %d", size, maxAnnotations)
 	}
-	// The server takes these templates as they are, and only what is made from them fails.
-	deferred := len(r.path) > 1 && !slices.Contains([]string{"template", "volumeClaimTemplate"}, r.path[len(r.path)-2].Key)
+	// The server validates the metadata of an object, and of the two templates
+	// named here. It accepts any other nested metadata, and only the objects made
+	// from that template fail later. Findings there are therefore warnings.
+	isNested := len(r.path) > 1
+	failsLater := isNested && !slices.Contains([]string{"template", "volumeClaimTemplate"}, r.path[len(r.path)-2].Key)
 	for _, f := range r.findings[before:] {
-		f.warnIf(deferred)
+		f.warnIf(failsLater)
 	}
 }
 
 // labels checks the map of labels in a field of the current struct.
 func (r *report) labels(fields map[string]any, field string) {
-	labels, _ := fields[field].(map[string]any)
+	labels := manifest.MapAt(fields, field)
 	for key, value := range labels {
+		text, _ := value.(string)
 		if !qualifiedName.allows(key) {
 			r.invalid(r.at(field, key), "is not a valid label key").hint("%s", qualifiedName)
-		} else if text, _ := value.(string); !labelValue.allows(text) {
+		} else if !labelValue.allows(text) {
 			r.invalid(r.at(field, key), "is not a valid label value: %q", text).hint("%s", labelValue)
 		}
 	}

@@ -146,7 +146,7 @@ func TestAnyValueAnywhere(t *testing.T) {
 			for value := any(original.Fields); len(path) == 0 || random.IntN(8) > 0; value, _ = path.Get(original.Fields) {
 				if fields, _ := value.(map[string]any); len(fields) > 0 {
 					path = path.Key(slices.Sorted(maps.Keys(fields))[random.IntN(len(fields))])
-				} else if list := listOf(value); len(list) > 0 {
+				} else if list := manifest.ListAt(value); len(list) > 0 {
 					path = path.Index(random.IntN(len(list)))
 				} else {
 					break

@@ -2,10 +2,10 @@ package check
 
 import "strings"
 
-// These say what apimachinery's validation says, without its regular
-// expressions: they run some millions of times in a large render.
+// The rules in this file agree with apimachinery's validation. They avoid its
+// regular expressions, because a large render checks millions of names.
 
-// nameRule is a sort of name, and how to describe it in a hint.
+// nameRule is one of Kubernetes' rules for names. Its String method gives a hint.
 type nameRule int
 
 const (
@@ -19,6 +19,7 @@ const (
 	dataKey
 )
 
+// allows reports whether name follows the rule.
 func (rule nameRule) allows(name string) bool {
 	switch rule {
 	case dnsSubdomain:
@@ -40,11 +41,20 @@ func (rule nameRule) allows(name string) bool {
 		}
 		return name != "" && labelValue.allows(name)
 	case labelValue:
-		return name == "" || len(name) <= 63 && isWord(name, "-_.", true)
+		if name == "" {
+			return true
+		}
+		return len(name) <= 63 && isWord(name, "-_.", true)
 	case portName:
-		return len(name) <= 15 && isWord(name, "-", false) && !strings.Contains(name, "--") && strings.Trim(name, "0123456789-") != ""
+		hasLetter := strings.Trim(name, "0123456789-") != ""
+		return len(name) <= 15 && isWord(name, "-", false) && hasLetter && !strings.Contains(name, "--")
 	}
-	return name != "" && len(name) <= 253 && isWord("a"+name+"a", "-_.", true) && name != "." && !strings.HasPrefix(name, "..")
+	// The remaining rule is dataKey. A key becomes the name of a file in a volume.
+	if name == "" || name == "." || strings.HasPrefix(name, "..") {
+		return false
+	}
+	// A key may start or end with punctuation, so it is tested between two letters.
+	return len(name) <= 253 && isWord("a"+name+"a", "-_.", true)
 }
 
 func (rule nameRule) String() string {
@@ -60,14 +70,18 @@ func (rule nameRule) String() string {
 	}[rule]
 }
 
-// isWord reports whether text is letters and digits, with any of inner between them.
-func isWord(text, inner string, upper bool) bool {
+// isWord reports whether text consists of letters and digits. The characters in
+// punctuation are allowed too, except at either end.
+func isWord(text, punctuation string, allowUpper bool) bool {
 	for i := range len(text) {
 		c := text[i]
-		if 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || upper && 'A' <= c && c <= 'Z' {
-			continue
-		}
-		if i == 0 || i == len(text)-1 || strings.IndexByte(inner, c) < 0 {
+		switch {
+		case 'a' <= c && c <= 'z':
+		case '0' <= c && c <= '9':
+		case allowUpper && 'A' <= c && c <= 'Z':
+		case i == 0 || i == len(text)-1:
+			return false
+		case strings.IndexByte(punctuation, c) < 0:
 			return false
 		}
 	}

@@ -30,6 +30,7 @@ type report struct {
 	// inStatus is set below a status, which the server ignores when applying.
 	inStatus bool
 
+	// sequence counts the objects so far, to keep findings in the order of their objects.
 	sequence int
 	findings []*finding
 	// general are the problems that are about no single object.
@@ -56,8 +57,10 @@ func newReport(cluster *spec.Cluster) *report {
 	return &report{cluster: cluster, minor: cluster.KubeVersion.Minor}
 }
 
+// begin makes o the current object.
 func (r *report) begin(o *manifest.Object, title string) {
-	r.object, r.title = o, title
+	r.object = o
+	r.title = title
 	r.sequence++
 }
 
@@ -73,7 +76,12 @@ func (r *report) at(keys ...string) manifest.Path {
 // errorf records an error in the current object, caused by the field at path.
 func (r *report) errorf(path manifest.Path, format string, args ...any) *finding {
 	message := cmp.Or(r.title, r.object.String()) + ": " + fmt.Sprintf(format, args...)
-	f := &finding{diag.Problem{Severity: diag.Error, Message: message}, r.object, r.sequence, path}
+	f := &finding{
+		problem:  diag.Problem{Severity: diag.Error, Message: message},
+		object:   r.object,
+		sequence: r.sequence,
+		path:     path,
+	}
 	r.findings = append(r.findings, f)
 	return f
 }
@@ -88,17 +96,22 @@ func (f *finding) hint(format string, args ...any) *finding {
 	return f
 }
 
-// warnIf makes the finding a warning where it may be no mistake.
+// warnIf turns the finding into a warning if platen cannot be sure of the mistake.
 func (f *finding) warnIf(doubtful bool) {
 	if doubtful {
 		f.problem.Severity = diag.Warning
 	}
 }
 
-// problems looks up the lines, in an order that does not depend on that of maps.
+// problems returns the findings with their lines looked up. It sorts them first,
+// because the checks visit the keys of maps in random order.
 func (r *report) problems() diag.List {
 	slices.SortFunc(r.findings, func(a, b *finding) int {
-		return cmp.Or(cmp.Compare(a.problem.Severity, b.problem.Severity), a.sequence-b.sequence, cmp.Compare(a.problem.Message, b.problem.Message))
+		return cmp.Or(
+			cmp.Compare(a.problem.Severity, b.problem.Severity),
+			cmp.Compare(a.sequence, b.sequence),
+			cmp.Compare(a.problem.Message, b.problem.Message),
+		)
 	})
 	problems := r.general
 	for i, f := range r.findings {

@@ -9,8 +9,8 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// rules checks what the API server asks of a struct beyond its schema. They
-// cover the mistakes that people often make, not all that the server knows.
+// rules checks what the API server asks of a struct beyond its schema. The rules
+// cover the mistakes that people often make, not all that the server refuses.
 func (r *report) rules(typeName string, fields map[string]any) {
 	switch typeName {
 	case objectMeta:
@@ -57,10 +57,14 @@ func (r *report) rules(typeName string, fields map[string]any) {
 // requirement checks an item of matchExpressions.
 func (r *report) requirement(fields map[string]any) {
 	r.named(fields, "key", qualifiedName)
-	switch operator := fields["operator"]; {
-	case (operator == "In" || operator == "NotIn") && isEmpty(fields["values"]):
+	operator := fields["operator"]
+	needsValues := operator == "In" || operator == "NotIn"
+	forbidsValues := operator == "Exists" || operator == "DoesNotExist"
+	hasValues := !isEmpty(fields["values"])
+	switch {
+	case needsValues && !hasValues:
 		r.required(r.at("values"))
-	case (operator == "Exists" || operator == "DoesNotExist") && !isEmpty(fields["values"]):
+	case forbidsValues && hasValues:
 		r.invalid(r.at("values"), "cannot be set when operator is %s", operator)
 	}
 }
@@ -68,12 +72,12 @@ func (r *report) requirement(fields map[string]any) {
 // port checks a field that holds a port's number or name.
 func (r *report) port(fields map[string]any, key string, least int64) {
 	r.named(fields, key, portName)
-	r.within(fields, key, least, math.MaxUint16)
+	r.inRange(fields, key, least, math.MaxUint16)
 }
 
-// oneField checks that a struct sets exactly one of the fields.
-func (r *report) oneField(fields map[string]any, keys ...string) {
-	r.exclusive(fields, keys...)
+// exactlyOne checks that a struct sets exactly one of the fields.
+func (r *report) exactlyOne(fields map[string]any, keys ...string) {
+	r.atMostOne(fields, keys...)
 	if !slices.ContainsFunc(keys, func(key string) bool { return !isEmpty(fields[key]) }) {
 		r.invalid(r.at(), "needs one of %s", oneOf(keys))
 	}
@@ -81,23 +85,29 @@ func (r *report) oneField(fields map[string]any, keys ...string) {
 
 // named checks a field of the current struct that holds a name, if it is set.
 func (r *report) named(fields map[string]any, key string, rule nameRule) {
-	if name, _ := fields[key].(string); name != "" && !rule.allows(name) {
+	name := manifest.TextAt(fields, key)
+	if name != "" && !rule.allows(name) {
 		r.invalid(r.at(key), "is not a valid name: %q", name).hint("%s", rule)
 	}
 }
 
 // among checks a field that takes few values, if it is set.
 func (r *report) among(fields map[string]any, key string, choices ...string) {
-	if text, _ := fields[key].(string); text != "" && !slices.Contains(choices, text) {
+	text := manifest.TextAt(fields, key)
+	if text != "" && !slices.Contains(choices, text) {
 		r.notAmong(r.at(key), text, choices)
 	}
 }
 
-// within checks the range of a field, if it holds a number.
-func (r *report) within(fields map[string]any, key string, least, most int64) {
-	if number, ok := fields[key].(int64); ok && number < least {
+// inRange checks the range of a field, if it holds a number.
+func (r *report) inRange(fields map[string]any, key string, least, most int64) {
+	number, isNumber := fields[key].(int64)
+	if !isNumber {
+		return
+	}
+	if number < least {
 		r.invalid(r.at(key), "must be at least %d, not %d", least, number)
-	} else if ok && number > most {
+	} else if number > most {
 		r.invalid(r.at(key), "must be at most %d, not %d", most, number)
 	}
 }
@@ -105,16 +115,21 @@ func (r *report) within(fields map[string]any, key string, least, most int64) {
 // percentages checks fields that hold a count or a text such as 25%.
 func (r *report) percentages(fields map[string]any, keys ...string) {
 	for _, key := range keys {
-		r.within(fields, key, 0, math.MaxInt32)
+		r.inRange(fields, key, 0, math.MaxInt32)
 		text, isText := fields[key].(string)
-		if digits, ok := strings.CutSuffix(text, "%"); isText && (!ok || digits == "" || strings.Trim(digits, "0123456789") != "") {
+		if isText && !isPercentage(text) {
 			r.invalid(r.at(key), "cannot be %q", text).hint("write a number without quotes, or a percentage such as 25%%")
 		}
 	}
 }
 
-// exclusive reports a struct that sets more than one of the fields.
-func (r *report) exclusive(fields map[string]any, keys ...string) {
+func isPercentage(text string) bool {
+	digits, hasSign := strings.CutSuffix(text, "%")
+	return hasSign && digits != "" && strings.Trim(digits, "0123456789") == ""
+}
+
+// atMostOne reports a struct that sets more than one of the fields.
+func (r *report) atMostOne(fields map[string]any, keys ...string) {
 	first := ""
 	for _, key := range keys {
 		switch {
@@ -127,19 +142,21 @@ func (r *report) exclusive(fields map[string]any, keys ...string) {
 	}
 }
 
-// dataKeys checks the keys and size of a ConfigMap or Secret.
+// dataKeys checks the keys and size of a ConfigMap or Secret. The field named
+// plain holds text, and the field named encoded holds base64.
 func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 	const maxData = 1 << 20
 	sizes := map[string]int{}
 	for _, field := range []string{encoded, plain} {
-		data, _ := fields[field].(map[string]any)
+		data := manifest.MapAt(fields, field)
 		for key, value := range data {
 			text, _ := value.(string)
 			sizes[key] = len(text)
 			if field == encoded {
-				sizes[key] = base64.RawStdEncoding.DecodedLen(len(text) - strings.Count(text, "=") - strings.Count(text, "\n"))
+				digits := len(text) - strings.Count(text, "=") - strings.Count(text, "\n")
+				sizes[key] = base64.RawStdEncoding.DecodedLen(digits)
 			}
-			// A value that has slipped into its key must not be shown either.
+			// The message leaves out the key, because a typo can put a secret value into it.
 			if !dataKey.allows(key) {
 				r.errorf(r.at(field, key), "%s has a key that is not valid", field).hint("%s", dataKey)
 			}
@@ -152,9 +169,4 @@ func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 	if size > maxData {
 		r.errorf(r.at("data"), "it holds %d bytes, and Kubernetes allows %d", size, maxData).hint("split it, or put the data in an image or a volume")
 	}
-}
-
-func listOf(value any, keys ...string) []any {
-	list, _ := manifest.Dig(value, keys...).([]any)
-	return list
 }

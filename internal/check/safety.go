@@ -9,14 +9,12 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// lastApplied holds a whole copy of an object that was exported from a cluster.
-const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
 // droppedByFlux reports an object that Flux would leave out and still be Ready.
 func (r *report) droppedByFlux() {
 	const localConfig = "config.kubernetes.io/local-config"
-	annotations, _ := manifest.Dig(r.object.Fields, "metadata", "annotations").(map[string]any)
-	if value, ok := annotations[localConfig]; ok && value != "false" && value != false {
+	annotations := manifest.MapAt(r.object.Fields, "metadata", "annotations")
+	value, isSet := annotations[localConfig]
+	if isSet && value != "false" && value != false {
 		r.errorf(r.at("metadata", "annotations", localConfig), "Flux would silently leave it out, because of the annotation %s", localConfig).
 			hint("remove the annotation, or exclude the object")
 	}
@@ -35,7 +33,7 @@ func (r *report) secrets(s Subject) {
 			hint("set flux: decryption: secretRef: name: \"sops-keys\" on the instance, the cluster or the platform;\n" +
 				"without it, Flux applies the ciphertext as the value")
 	}
-	if o.GroupKind() != (manifest.GroupKind{Kind: "Secret"}) {
+	if !o.IsSecret() {
 		r.privateKeys(s)
 		return
 	}
@@ -44,7 +42,7 @@ func (r *report) secrets(s Subject) {
 		return
 	}
 	if path[0].Key == "metadata" {
-		r.errorf(path, "the annotation %s repeats its values in plain text", lastApplied).hint("remove the annotation")
+		r.errorf(path, "the annotation %s repeats its values in plain text", manifest.LastApplied).hint("remove the annotation")
 		return
 	}
 	if o.Encrypted != nil {
@@ -67,7 +65,7 @@ func (r *report) plainText() manifest.Path {
 		text, _ := value.(string)
 		return !isEmpty(value) && !r.isCiphertext(text)
 	}
-	for _, field := range []string{"data", "stringData"} {
+	for _, field := range manifest.SecretFields() {
 		data, isMap := r.object.Fields[field].(map[string]any)
 		if !isMap && readable(r.object.Fields[field]) {
 			return r.at(field)
@@ -82,16 +80,23 @@ func (r *report) plainText() manifest.Path {
 			return r.at(field, slices.Min(keys))
 		}
 	}
-	if copied := r.object.Annotation(lastApplied); strings.Contains(copied, `"data":{"`) || strings.Contains(copied, `"stringData":{"`) {
-		return r.at("metadata", "annotations", lastApplied)
+	// A Secret that was exported from a cluster can carry kubectl's copy of itself, as JSON.
+	copied := r.object.Annotation(manifest.LastApplied)
+	copiesValues := func(field string) bool { return strings.Contains(copied, `"`+field+`":{"`) }
+	if slices.ContainsFunc(manifest.SecretFields(), copiesValues) {
+		return r.at("metadata", "annotations", manifest.LastApplied)
 	}
 	return nil
 }
 
 // confinement keeps a project's components in its namespace.
 func (r *report) confinement(instance *spec.Instance) {
-	o, address := r.object, instance.Address
-	if address.Project == "" || address.IsSetup() || o.ID().Namespace == instance.ProjectNamespace || matchesAny(instance.Grants, o) {
+	o := r.object
+	isConfined := instance.Address.Project != "" && !instance.Address.IsSetup()
+	if !isConfined {
+		return
+	}
+	if o.ID().Namespace == instance.ProjectNamespace || matchesAny(instance.Grants, o) {
 		return
 	}
 	const hint = "the platform can allow it on the project: grants: [%s]"

@@ -37,6 +37,7 @@ type customSchema struct {
 	ownStatus bool
 }
 
+// schemaOf returns one version of a CRD, which is compiled only once in a run.
 func (c *Checker) schemaOf(crd manifest.CRD, version string) *customSchema {
 	return c.schemas.Do(schemaKey{crd.Digest, version}, func() *customSchema {
 		definition, err := crd.Definition()
@@ -48,11 +49,12 @@ func (c *Checker) schemaOf(crd manifest.CRD, version string) *customSchema {
 }
 
 func compileVersion(crd *manifest.Object, version string) *customSchema {
-	versions := listOf(crd.Fields, "spec", "versions")
+	versions := manifest.ListAt(crd.Fields, "spec", "versions")
 	i := slices.IndexFunc(versions, func(v any) bool { return manifest.Dig(v, "name") == version })
 	path := manifest.Keys("spec", "versions").Index(i).Key("schema").Key("openAPIV3Schema")
 	source, _ := path.Get(crd.Fields)
-	// The schemas of apiextensions.k8s.io/v1beta1 need not be complete.
+	// A CRD of apiextensions.k8s.io/v1beta1 may describe only some of its fields,
+	// so its schema cannot tell which fields are unknown.
 	if source == nil || crd.Version() != "v1" {
 		return &customSchema{}
 	}
@@ -64,6 +66,7 @@ func compileVersion(crd *manifest.Object, version string) *customSchema {
 	return s
 }
 
+// compile prepares the validators for an openAPIV3Schema, as the API server does.
 func (s *customSchema) compile(source any) error {
 	data, err := json.Marshal(withoutDescriptions(source))
 	if err != nil {
@@ -77,7 +80,8 @@ func (s *customSchema) compile(source any) error {
 	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(&external, &props, nil); err != nil {
 		return err
 	}
-	if s.structural, err = schema.NewStructural(&props); err != nil {
+	s.structural, err = schema.NewStructural(&props)
+	if err != nil {
 		return err
 	}
 	if errs := schema.ValidateStructural(nil, s.structural); len(errs) > 0 {
@@ -88,7 +92,8 @@ func (s *customSchema) compile(source any) error {
 	return err
 }
 
-// withoutDescriptions drops most of a schema's bytes before they are decoded.
+// withoutDescriptions returns a schema without its descriptions. They are most
+// of its bytes, so the rest decodes much faster.
 func withoutDescriptions(source any) any {
 	node, ok := source.(map[string]any)
 	if !ok {
@@ -96,7 +101,8 @@ func withoutDescriptions(source any) any {
 	}
 	lean := make(map[string]any, len(node))
 	for key, value := range node {
-		switch properties, isMap := value.(map[string]any); {
+		properties, isMap := value.(map[string]any)
+		switch {
 		case key == "description":
 		case key == "items" || key == "additionalProperties":
 			lean[key] = withoutDescriptions(value)
@@ -115,12 +121,14 @@ func withoutDescriptions(source any) any {
 
 // validate takes the API server's steps for a new object, on a copy of its
 // fields. Nulls stay in, as they do under server-side apply, which Flux uses.
-// Without rules, it leaves out CEL.
-func (s *customSchema) validate(fields map[string]any, rules bool) (unknown []string, errs field.ErrorList) {
-	ctx, object := context.Background(), manifest.Clone(fields)
+// It runs the CEL rules only if withRules is set.
+func (s *customSchema) validate(fields map[string]any, withRules bool) (unknown []string, errs field.ErrorList) {
+	ctx := context.Background()
+	object := manifest.Clone(fields)
 	unknown = pruning.PruneWithOptions(object, s.structural, true, schema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
 	malformed, inMetadata := objectmeta.CoerceWithOptions(nil, object, s.structural, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
-	if unknown = append(unknown, inMetadata...); malformed != nil {
+	unknown = append(unknown, inMetadata...)
+	if malformed != nil {
 		return unknown, field.ErrorList{malformed}
 	}
 	defaulting.Default(object, s.structural)
@@ -132,7 +140,7 @@ func (s *customSchema) validate(fields map[string]any, rules bool) (unknown []st
 		objectmeta.Validate(ctx, nil, object, s.structural, false),
 		listtype.ValidateListSetsAndMaps(nil, s.structural, object),
 	)
-	if rules && len(unknown) == 0 && !slices.ContainsFunc(errs, blocksRules) {
+	if withRules && len(unknown) == 0 && !slices.ContainsFunc(errs, blocksRules) {
 		broken, _ := s.rules().Validate(ctx, nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 		errs = append(errs, broken...)
 	}

@@ -12,7 +12,9 @@ import (
 // field of t that the user probably meant, or "".
 func (r *report) unknownField(t *kube.Type, fields map[string]any) string {
 	path := r.at()
-	key, parent := path[len(path)-1].Key, path[:len(path)-1]
+	key := path[len(path)-1].Key
+	parent := path[:len(path)-1]
+	// A misspelling most likely stands for a field that is not set yet.
 	var all, unset []string
 	for _, field := range t.Fields {
 		if field.Exists.Has(r.minor) {
@@ -23,7 +25,7 @@ func (r *report) unknownField(t *kube.Type, fields map[string]any) string {
 		}
 	}
 	f := r.errorf(path, "unknown field %s", path)
-	f.warnIf(r.beyondData())
+	f.warnIf(r.isVersionUnknown())
 	meant := diag.Closest(key, unset)
 	if meant == "" {
 		meant = diag.Closest(key, all)
@@ -32,7 +34,8 @@ func (r *report) unknownField(t *kube.Type, fields map[string]any) string {
 		f.hint("did you mean %s?", meant)
 		return meant
 	}
-	if inside := r.below(t, key, 3); inside != nil {
+	// The name may be right and the indentation wrong, so look further in and further out.
+	if inside := r.findBelow(t, key, 3); inside != nil {
 		f.hint("did you mean %s?", slices.Concat(parent, inside))
 		return inside[0].Key
 	}
@@ -46,24 +49,33 @@ func (r *report) unknownField(t *kube.Type, fields map[string]any) string {
 	return ""
 }
 
-// below returns the shortest way to a field named key in the structs within t.
-func (r *report) below(t *kube.Type, key string, depth int) (shortest manifest.Path) {
+// findBelow returns the shortest path to a field named key in the structs within t,
+// or nil. It looks at most depth levels down.
+func (r *report) findBelow(t *kube.Type, key string, depth int) (shortest manifest.Path) {
 	for _, field := range t.Fields {
-		inner, way := field.Type, manifest.Keys(field.Name)
+		inner := field.Type
+		path := manifest.Keys(field.Name)
 		if inner.Shape == kube.List {
-			inner, way = inner.Elem, way.Index(0)
+			inner = inner.Elem
+			path = path.Index(0)
 		}
 		if inner.Shape != kube.Struct || field.Name == "status" || !field.Exists.Has(r.minor) {
 			continue
 		}
+		// The search goes deeper only through structs that nearly every object has.
+		isUsual := field.Required || field.Name == "spec"
 		var rest manifest.Path
 		if inner.Field(key) != nil {
 			rest = manifest.Keys(key)
-		} else if depth > 1 && field.Type.Shape == kube.Struct && (field.Required || field.Name == "spec") {
-			rest = r.below(inner, key, depth-1)
+		} else if depth > 1 && field.Type.Shape == kube.Struct && isUsual {
+			rest = r.findBelow(inner, key, depth-1)
 		}
-		if rest != nil && (shortest == nil || len(way)+len(rest) < len(shortest)) {
-			shortest = append(way, rest...)
+		if rest == nil {
+			continue
+		}
+		path = append(path, rest...)
+		if shortest == nil || len(path) < len(shortest) {
+			shortest = path
 		}
 	}
 	return shortest

@@ -44,6 +44,7 @@ func (r *report) value(t *kube.Type, value any) {
 	}
 }
 
+// mapping checks a map's contents, and reports whether t allows a map at all.
 func (r *report) mapping(t *kube.Type, fields map[string]any) (fits bool) {
 	switch t.Shape {
 	case kube.Struct:
@@ -60,51 +61,76 @@ func (r *report) mapping(t *kube.Type, fields map[string]any) (fits bool) {
 	return true
 }
 
-// fields checks a struct, and then, if that found nothing, the rules that relate
-// its fields, so that one mistake makes one message.
+// fields checks each field of a struct. The rules that relate fields to each
+// other run only if every field is sound, so that one mistake gives one message.
 func (r *report) fields(t *kube.Type, fields map[string]any) {
-	before, wasInStatus := len(r.findings), r.inStatus
+	before := len(r.findings)
+	wasInStatus := r.inStatus
 	var misspelt []string
 	r.owners = append(r.owners, owner{t, len(r.path)})
 	for key, value := range fields {
 		r.push(key)
-		switch field := t.Field(key); {
-		case field == nil && key == "sops" && len(r.path) == 1 && r.object.Encrypted != nil:
+		field := t.Field(key)
+		switch {
+		case field == nil && r.atSOPSMetadata():
+			// Flux removes this field when it decrypts the object.
 		case field == nil:
-			misspelt = append(misspelt, r.unknownField(t, fields))
+			meant := r.unknownField(t, fields)
+			misspelt = append(misspelt, meant)
 		case !field.Exists.Has(r.minor):
 			r.otherVersion(field)
 		default:
-			r.inStatus = wasInStatus || key == "status" && field.Type.Shape == kube.Struct
+			isStatus := key == "status" && field.Type.Shape == kube.Struct
+			r.inStatus = wasInStatus || isStatus
 			r.value(field.Type, value)
 		}
 		r.pop()
 	}
-	r.owners, r.inStatus = r.owners[:len(r.owners)-1], wasInStatus
+	r.owners = r.owners[:len(r.owners)-1]
+	r.inStatus = wasInStatus
 	if r.inStatus {
 		return
 	}
 	for _, field := range t.Fields {
-		if field.Required && isUnset(field, fields[field.Name]) && field.Exists.Has(r.minor) && !slices.Contains(misspelt, field.Name) {
+		isRequired := field.Required && field.Exists.Has(r.minor)
+		if isRequired && isUnset(field, fields[field.Name]) && !slices.Contains(misspelt, field.Name) {
 			r.required(r.at(field.Name))
 		}
 	}
+	// The rules would read ciphertext in place of an encrypted object's values.
 	if len(r.findings) == before && r.object.Encrypted == nil {
 		r.rules(t.Name, fields)
 	}
 }
 
-// isUnset leaves out an empty value of the wrong type, which has its own error.
+// atSOPSMetadata reports whether the current field is the one that SOPS adds to an object.
+func (r *report) atSOPSMetadata() bool {
+	return r.object.Encrypted != nil && len(r.path) == 1 && r.path[0].Key == "sops"
+}
+
+// isUnset reports whether a field is null or empty. An empty value of the wrong
+// type counts as set, because it already has an error for its type.
 func isUnset(field *kube.Field, value any) bool {
-	_, isList := value.([]any)
-	return value == nil || value == "" && field.Type.Shape == kube.String || isList && field.Type.Shape == kube.List && isEmpty(value)
+	switch value := value.(type) {
+	case nil:
+		return true
+	case string:
+		return value == "" && field.Type.Shape == kube.String
+	case []any:
+		return len(value) == 0 && field.Type.Shape == kube.List
+	}
+	return false
 }
 
+// isEmpty reports whether value is null, "" or a list without items.
 func isEmpty(value any) bool {
-	list, isList := value.([]any)
-	return value == nil || value == "" || isList && len(list) == 0
+	if list, isList := value.([]any); isList {
+		return len(list) == 0
+	}
+	return value == nil || value == ""
 }
 
+// required reports that the field at path is missing or empty.
 func (r *report) required(path manifest.Path) *finding {
 	if _, present := path.Get(r.object.Fields); present {
 		return r.invalid(path, "must not be empty")
@@ -115,19 +141,22 @@ func (r *report) required(path manifest.Path) *finding {
 func (r *report) list(t *kube.Type, items []any) {
 	for i, item := range items {
 		r.pushIndex(i)
+		// The server reads a null item as an empty struct, which may lack required fields.
 		if item == nil && t.Elem.Shape == kube.Struct {
 			item = map[string]any{}
 		}
 		r.value(t.Elem, item)
 		r.pop()
 	}
-	if len(items) > 1 && (t.Set || t.Keys != nil) && !r.inStatus {
+	mustBeDistinct := t.Set || t.Keys != nil
+	if len(items) > 1 && mustBeDistinct && !r.inStatus {
 		r.distinct(r.path, items, t.Keys)
 	}
 }
 
 // distinct reports each item of the list at path that has the same keys as an
-// earlier one or, without keys, is the same. Server-side apply refuses those.
+// earlier item. Without keys, it compares whole items. Server-side apply refuses
+// a list with such repeats.
 func (r *report) distinct(path manifest.Path, items []any, keys []string) {
 	seen := make(map[string]int, 8)
 	for i, item := range items {
@@ -155,7 +184,7 @@ func identity(item any, keys []string) (id string, ok bool) {
 	for i, key := range keys {
 		text, ok := scalarText(manifest.Dig(item, key))
 		if !ok && key == "protocol" {
-			text = "TCP" // the only key with a default
+			text = "TCP" // No other key of a list has a default.
 		} else if !ok {
 			return "", false
 		}
@@ -167,6 +196,8 @@ func identity(item any, keys []string) (id string, ok bool) {
 	return id, true
 }
 
+// scalarText returns a whole number or a string as text. It returns false for
+// any other value, and for "".
 func scalarText(value any) (string, bool) {
 	if number, ok := value.(int64); ok {
 		return strconv.FormatInt(number, 10), true
@@ -175,11 +206,12 @@ func scalarText(value any) (string, bool) {
 	return text, text != ""
 }
 
+// text checks a string's contents, and reports whether t allows a string at all.
 func (r *report) text(t *kube.Type, text string) (fits bool) {
 	switch t.Shape {
 	case kube.String:
 		if t.Enum != nil && text != "" && !r.inStatus && !slices.Contains(t.Enum, text) {
-			r.notAmong(r.at(), text, t.Enum).warnIf(r.beyondData())
+			r.notAmong(r.at(), text, t.Enum).warnIf(r.isVersionUnknown())
 		}
 	case kube.Quantity:
 		if _, err := resource.ParseQuantity(strings.TrimSpace(text)); err != nil {
@@ -202,10 +234,12 @@ func (r *report) text(t *kube.Type, text string) (fits bool) {
 	return true
 }
 
+// notAmong reports that the text at path is none of the choices.
 func (r *report) notAmong(path manifest.Path, text string, choices []string) *finding {
 	return r.invalid(path, "cannot be %q", text).hint("%s", diag.Suggest(text, choices, "use "+oneOf(choices)))
 }
 
+// integer checks a whole number's range, and reports whether t allows a number at all.
 func (r *report) integer(t *kube.Type, number int64) (fits bool) {
 	switch t.Shape {
 	case kube.Int32, kube.IntOrString:
@@ -219,28 +253,41 @@ func (r *report) integer(t *kube.Type, number int64) (fits bool) {
 	return false
 }
 
-// wrongType never shows the value, which may be a secret.
+// wrongType reports a value of the wrong type. The message never shows the
+// value, which may be a secret.
 func (r *report) wrongType(path manifest.Path, want kube.Shape, value any) {
+	wantsInteger := want == kube.Int32 || want == kube.Int64
 	got := manifest.TypeName(value)
-	if _, ok := value.(float64); ok && (want == kube.Int32 || want == kube.Int64 || want == kube.IntOrString) {
+	_, isFraction := value.(float64)
+	if isFraction && (wantsInteger || want == kube.IntOrString) {
 		got = "a fraction"
 	}
 	f := r.invalid(path, "must be %s, not %s", describe(want), got)
-	text, isText := value.(string)
-	_, notNumber := strconv.ParseFloat(text, 64)
-	switch isScalar := got == "a number" || got == "a boolean"; {
-	case value == nil:
+
+	switch value := value.(type) {
+	case nil:
 		f.hint("give it a value or remove it: Flux applies server-side, which refuses null in a custom resource")
-	case want == kube.String && isScalar && len(path) == 3 && path[0].Key == "metadata" && !path[2].IsIndex:
-		f.hint("put it in quotes; as it is, Flux would drop all of the object's %s", path[1].Key)
-	case want == kube.String && isScalar:
-		f.hint("put it in quotes")
-	case want == kube.Bool && (text == "true" || text == "false"),
-		isText && notNumber == nil && (want == kube.Int32 || want == kube.Int64 || want == kube.Number):
-		f.hint("remove the quotes")
+	case bool, int64, float64:
+		if want != kube.String {
+			return
+		}
+		isLabelOrAnnotation := len(path) == 3 && path[0].Key == "metadata" && !path[2].IsIndex
+		if isLabelOrAnnotation {
+			f.hint("put it in quotes; as it is, Flux would drop all of the object's %s", path[1].Key)
+		} else {
+			f.hint("put it in quotes")
+		}
+	case string:
+		_, err := strconv.ParseFloat(value, 64)
+		isQuotedNumber := err == nil && (wantsInteger || want == kube.Number)
+		isQuotedBool := want == kube.Bool && (value == "true" || value == "false")
+		if isQuotedNumber || isQuotedBool {
+			f.hint("remove the quotes")
+		}
 	}
 }
 
+// describe names a shape for a message.
 func describe(shape kube.Shape) string {
 	switch shape {
 	case kube.Struct, kube.Map:

@@ -12,11 +12,11 @@ import (
 func (r *report) workloadRules(typeName string, fields map[string]any) {
 	switch typeName {
 	case "apps.v1.DeploymentSpec", "apps.v1.StatefulSetSpec", "apps.v1.DaemonSetSpec", "apps.v1.ReplicaSetSpec":
-		r.within(fields, "replicas", 0, math.MaxInt32)
+		r.inRange(fields, "replicas", 0, math.MaxInt32)
 		r.selectsTemplate(fields)
 		r.restartPolicy(fields, "Always")
 		if typeName == "apps.v1.StatefulSetSpec" {
-			r.mounts(r.at("template", "spec"), manifest.Dig(fields, "template", "spec"), listOf(fields, "volumeClaimTemplates"))
+			r.mounts(r.at("template", "spec"), manifest.Dig(fields, "template", "spec"), manifest.ListAt(fields, "volumeClaimTemplates"))
 		}
 	case "apps.v1.DeploymentStrategy":
 		if fields["type"] == "Recreate" && fields["rollingUpdate"] != nil {
@@ -27,16 +27,19 @@ func (r *report) workloadRules(typeName string, fields map[string]any) {
 	case "batch.v1.JobSpec":
 		r.restartPolicy(fields, "Never", "OnFailure")
 	case "batch.v1.CronJobSpec":
-		schedule, _ := fields["schedule"].(string)
-		if n := len(strings.Fields(schedule)); n != 5 && !strings.HasPrefix(schedule, "@") && !strings.Contains(schedule, "TZ=") {
-			r.invalid(r.at("schedule"), "has %d fields, not 5", n).hint("write minute, hour, day, month and weekday, as in \"30 2 * * *\"")
+		schedule := manifest.TextAt(fields, "schedule")
+		count := len(strings.Fields(schedule))
+		isMacro := strings.HasPrefix(schedule, "@") // such as @daily
+		hasTimeZone := strings.Contains(schedule, "TZ=")
+		if count != 5 && !isMacro && !hasTimeZone {
+			r.invalid(r.at("schedule"), "has %d fields, not 5", count).hint("write minute, hour, day, month and weekday, as in \"30 2 * * *\"")
 		}
 	case "policy.v1.PodDisruptionBudgetSpec":
-		r.exclusive(fields, "minAvailable", "maxUnavailable")
+		r.atMostOne(fields, "minAvailable", "maxUnavailable")
 		r.percentages(fields, "minAvailable", "maxUnavailable")
 	case "autoscaling.v1.HorizontalPodAutoscalerSpec", "autoscaling.v2.HorizontalPodAutoscalerSpec":
 		least, _ := fields["minReplicas"].(int64)
-		r.within(fields, "maxReplicas", max(least, 1), math.MaxInt32)
+		r.inRange(fields, "maxReplicas", max(least, 1), math.MaxInt32)
 	case "autoscaling.v2.MetricSpec":
 		r.metric(fields)
 	case "autoscaling.v2.MetricTarget":
@@ -51,32 +54,37 @@ func (r *report) workloadRules(typeName string, fields map[string]any) {
 func (r *report) metric(fields map[string]any) {
 	types := []string{"ContainerResource", "External", "Object", "Pods", "Resource"}
 	r.among(fields, "type", types...)
-	if name, _ := fields["type"].(string); slices.Contains(types, name) {
-		if key := strings.ToLower(name[:1]) + name[1:]; fields[key] == nil {
-			r.required(r.at(key))
-		}
+	name := manifest.TextAt(fields, "type")
+	if !slices.Contains(types, name) {
+		return
+	}
+	key := strings.ToLower(name[:1]) + name[1:]
+	if fields[key] == nil {
+		r.required(r.at(key))
 	}
 }
 
 // selectsTemplate checks that a workload would own the Pods that it makes.
 func (r *report) selectsTemplate(spec map[string]any) {
-	wanted, _ := manifest.Dig(spec, "selector", "matchLabels").(map[string]any)
-	if len(wanted) == 0 && len(listOf(spec, "selector", "matchExpressions")) == 0 {
+	wanted := manifest.MapAt(spec, "selector", "matchLabels")
+	if len(wanted) == 0 && len(manifest.ListAt(spec, "selector", "matchExpressions")) == 0 {
 		r.invalid(r.at("selector"), "must not be empty").hint("set matchLabels to labels of the Pod template")
 	}
-	labels, _ := manifest.Dig(spec, "template", "metadata", "labels").(map[string]any)
+	labels := manifest.MapAt(spec, "template", "metadata", "labels")
 	for key, value := range wanted {
 		want, _ := value.(string)
 		label, present := labels[key]
-		if have, _ := label.(string); !present || have != want {
+		have, _ := label.(string)
+		if !present || have != want {
 			r.errorf(r.at("template", "metadata", "labels", key), "%s asks for the label %s=%s, which the Pod template lacks", r.at("selector"), key, want).
 				hint("%s must include every label of the selector", r.at("template", "metadata", "labels"))
 		}
 	}
 }
 
+// restartPolicy checks that a workload's Pod template has one of the allowed policies.
 func (r *report) restartPolicy(spec map[string]any, allowed ...string) {
-	policy, _ := manifest.Dig(spec, "template", "spec", "restartPolicy").(string)
+	policy := manifest.TextAt(spec, "template", "spec", "restartPolicy")
 	if policy == "" {
 		policy = "Always"
 	}

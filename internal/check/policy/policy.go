@@ -1,4 +1,4 @@
-// Package policy holds an instance's objects against the platform's policies.
+// Package policy checks an instance's objects against the platform's policies.
 package policy
 
 import (
@@ -18,13 +18,15 @@ const maxLocated = 50
 func Check(policies []spec.Policy, instance *spec.Instance, objects []*manifest.Object) diag.List {
 	var problems diag.List
 	for _, policy := range policies {
-		if !slices.ContainsFunc(policy.Except, func(s spec.Selector) bool { return s.Matches(instance.Address) }) {
+		isExempt := slices.ContainsFunc(policy.Except, func(s spec.Selector) bool { return s.Matches(instance.Address) })
+		if !isExempt {
 			problems.Add(check(policy, objects)...)
 		}
 	}
 	return problems
 }
 
+// check applies one policy. Beyond maxLocated problems, it only counts the failures.
 func check(policy spec.Policy, objects []*manifest.Object) (problems diag.List) {
 	hidden := 0
 	for _, object := range objects {
@@ -36,23 +38,27 @@ func check(policy spec.Policy, objects []*manifest.Object) (problems diag.List) 
 				hidden++
 				continue
 			}
-			problems.Add(diag.Problem{
+			problem := diag.Problem{
 				Severity: policy.Severity,
 				Position: object.Locate(violation.Path),
 				Message:  fmt.Sprintf("%s fails the policy %q: %s", object, policy.Name, violation.Reason),
 				Hint:     hint(policy),
-			})
+			}
+			problems.Add(problem.Naming(policy.Position))
 		}
 	}
 	if hidden > 0 {
 		problems.Add(diag.Problem{
-			Severity: policy.Severity, Position: policy.Position,
-			Message: fmt.Sprintf("%d more fields fail the policy %q", hidden, policy.Name), Hint: "correct the others and render again",
+			Severity: policy.Severity,
+			Position: policy.Position,
+			Message:  fmt.Sprintf("%d more fields fail the policy %q", hidden, policy.Name),
+			Hint:     "correct the others and render again",
 		})
 	}
 	return problems
 }
 
+// hint says what to do about a failure, and where the policy is written.
 func hint(policy spec.Policy) string {
 	if policy.Message == "" {
 		return fmt.Sprintf("change the object, or list the instance under the policy's except (%s)", policy.Position)
