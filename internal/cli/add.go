@@ -38,10 +38,10 @@ With --chart, write a component of that name for a Helm chart, and lock it.`,
 			return chart.add(cmd.Context(), names[0])
 		}
 		all, err := catalogue.Load()
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case len(names) == 0:
+		}
+		if len(names) == 0 {
 			return a.listCatalogue(all)
 		}
 		entries, problems := all.Resolve(names)
@@ -72,8 +72,8 @@ func (a *app) listCatalogue(all catalogue.Catalogue) error {
 	return a.printTable(rows)
 }
 
-// addEntries copies what the repository lacks of the entries, of which those in
-// asked are the user's choice and the rest are needed by them.
+// addEntries copies the entries' folders that the repository lacks. asked names
+// the entries that the user chose. The other entries are their dependencies.
 func (a *app) addEntries(entries []catalogue.Entry, asked []string) error {
 	root, err := a.root()
 	if err != nil {
@@ -90,9 +90,11 @@ func (a *app) addEntries(entries []catalogue.Entry, asked []string) error {
 	)
 	for _, folder := range catalogue.Folders(entries, module) {
 		missing, differs, err := folder.Missing(repository)
-		switch files = append(files, missing...); {
-		case err != nil:
+		if err != nil {
 			return err
+		}
+		files = append(files, missing...)
+		switch {
 		case differs:
 			fmt.Fprintf(&kept, "kept    %s/, which differs from the catalogue's\n", folder.Dir)
 		case len(missing) == 0:
@@ -103,11 +105,15 @@ func (a *app) addEntries(entries []catalogue.Entry, asked []string) error {
 	if err := a.writeScaffold(root, files); err != nil {
 		return err
 	}
-	// What was there before, and is only needed, is in use already.
-	a.printUsage(slices.DeleteFunc(entries, func(entry catalogue.Entry) bool {
-		isNew := slices.ContainsFunc(files, func(file scaffold.File) bool { return strings.HasPrefix(file.Path, entry.Dir()+"/") })
-		return !isNew && !slices.Contains(asked, entry.Name)
-	}))
+	// A dependency that was there before is in use already, and needs no example.
+	var toExplain []catalogue.Entry
+	for _, entry := range entries {
+		inEntry := func(file scaffold.File) bool { return strings.HasPrefix(file.Path, entry.Dir()+"/") }
+		if slices.Contains(asked, entry.Name) || slices.ContainsFunc(files, inEntry) {
+			toExplain = append(toExplain, entry)
+		}
+	}
+	a.printUsage(toExplain)
 	return nil
 }
 

@@ -40,47 +40,54 @@ func (f *chartFlags) given() bool {
 	return f.cmd.Flags().Changed("chart") || f.access != spec.RepositoryAccess{}
 }
 
-// add writes a component for the chart, and locks it.
+// add writes a component for the chart, and adds the chart to platen.lock.
 func (f *chartFlags) add(ctx context.Context, name string) error {
 	if err := f.check(name); err != nil {
 		return err
 	}
-	opts := f.renderOptions(&renderFlags{}, false)
+	opts := f.renderOptions(&renderFlags{})
 	// The component has no CUE yet, so hints must name the flags.
 	opts.AccessNames = spec.AccessNames{UsernameEnv: "--username-env", PasswordEnv: "--password-env", CAFile: "--ca-file", PlainHTTP: "--plain-http"}
 	return f.withLockedWorkspace(ctx, opts, func(root string, workspace *render.Workspace) error {
-		dir := path.Join("components", name)
-		if existing, _ := workspace.Files.Glob(dir + "/*.cue"); len(existing) > 0 {
-			return diag.Errorf(diag.Position{}, "%s is a component already", dir).WithHint("choose another name")
-		}
-		ref, err := f.resolve(ctx, root, workspace.Charts)
-		problems := diag.From(err, diag.Position{})
-		var changes charts.Changes
-		if err == nil {
-			changes, problems = workspace.Charts.Add(ctx, ref)
-		}
-		if err := f.reportUnlessInterrupted(ctx, problems); err != nil {
-			return err
-		}
-		if err := applyChartChanges(root, changes); err != nil {
-			return err
-		}
-		if err := f.writeScaffold(root, []scaffold.File{{Path: path.Join(dir, name+".cue"), Data: charts.Wrapper(dir, ref)}}); err != nil {
-			return err
-		}
-		f.printChartChanges(changes)
-		cluster := "[_]"
-		if clusters := workspace.Platform.Clusters; len(clusters) > 0 {
-			cluster = charts.Label(clusters[0].Name)
-		}
-		fmt.Fprintf(f.Stdout, "next: add this line to the platform, then run platen render\n\n\tclusters: %s: components: %s: {}\n", cluster, charts.Label(name))
-		return nil
+		return f.addTo(ctx, root, workspace, name)
 	})
+}
+
+// addTo does the work of add, while the caller holds the repository's lock.
+func (f *chartFlags) addTo(ctx context.Context, root string, workspace *render.Workspace, name string) error {
+	dir := path.Join("components", name)
+	if existing, _ := workspace.Files.Glob(dir + "/*.cue"); len(existing) > 0 {
+		return diag.Errorf(diag.Position{}, "%s is a component already", dir).WithHint("choose another name")
+	}
+	ref, err := f.resolve(ctx, root, workspace.Charts)
+	if err != nil {
+		return f.reportUnlessInterrupted(ctx, diag.From(err, diag.Position{}))
+	}
+	changes, problems := workspace.Charts.Add(ctx, ref)
+	if err := f.reportUnlessInterrupted(ctx, problems); err != nil {
+		return err
+	}
+	if err := applyChartChanges(root, changes); err != nil {
+		return err
+	}
+	wrapper := scaffold.File{Path: path.Join(dir, name+".cue"), Data: charts.Wrapper(dir, ref)}
+	if err := f.writeScaffold(root, []scaffold.File{wrapper}); err != nil {
+		return err
+	}
+	f.printChartChanges(changes)
+
+	cluster := "[_]"
+	if clusters := workspace.Platform.Clusters; len(clusters) > 0 {
+		cluster = charts.Label(clusters[0].Name)
+	}
+	fmt.Fprintf(f.Stdout, "next: add this line to the platform, then run platen render\n\n\tclusters: %s: components: %s: {}\n", cluster, charts.Label(name))
+	return nil
 }
 
 // maxReleaseName is Helm's limit. The component's name is also its release's.
 const maxReleaseName = 53
 
+// check refuses a name or a combination of flags that cannot work.
 func (f *chartFlags) check(name string) error {
 	problem := func(format string, args ...any) diag.Problem { return diag.Errorf(diag.Position{}, format, args...) }
 	switch {
@@ -97,8 +104,12 @@ func (f *chartFlags) check(name string) error {
 		return problem("--plain-http is for oci:// registries")
 	}
 	for _, variable := range []string{f.access.UsernameEnv, f.access.PasswordEnv} {
-		// What the shell expanded by mistake would be a password written into CUE.
-		if variable != "" && (!spec.IsVariableName(variable) || f.getenv(variable) == "") {
+		if variable == "" {
+			continue
+		}
+		// If the user wrote $NAME, the shell has put the password itself here. The
+		// password must reach neither the CUE file nor the message.
+		if !spec.IsVariableName(variable) || f.getenv(variable) == "" {
 			return problem("--username-env and --password-env take the names of environment variables that are set").
 				WithHint("write the name without $, and export the variable")
 		}
@@ -106,32 +117,39 @@ func (f *chartFlags) check(name string) error {
 	return nil
 }
 
-func (f *chartFlags) resolve(ctx context.Context, root string, store *charts.Store) (ref spec.Chart, err error) {
+// resolve turns --chart into a chart reference. A name that exists on disk, or
+// that looks like a path, is a chart in this repository.
+func (f *chartFlags) resolve(ctx context.Context, root string, store *charts.Store) (spec.Chart, error) {
 	_, statErr := os.Stat(f.path(f.reference))
-	if statErr == nil || strings.HasPrefix(f.reference, ".") || filepath.IsAbs(f.reference) {
+	isPath := statErr == nil || strings.HasPrefix(f.reference, ".") || filepath.IsAbs(f.reference)
+	if isPath {
 		if f.access != (spec.RepositoryAccess{}) {
-			return ref, diag.Errorf(diag.Position{}, "a chart in this repository needs no flag but --chart")
+			return spec.Chart{}, diag.Errorf(diag.Position{}, "a chart in this repository needs no flag but --chart")
 		}
-		ref.Path.Value, err = f.fromRoot(root, f.reference)
-		return ref, err
+		chartPath, err := f.fromRoot(root, f.reference)
+		return spec.Chart{Path: spec.Text{Value: chartPath}}, err
 	}
 	access := f.access
 	if access.CAFile != "" {
-		if access.CAFile, err = f.fromRoot(root, access.CAFile); err != nil {
-			return ref, err
+		caFile, err := f.fromRoot(root, access.CAFile)
+		if err != nil {
+			return spec.Chart{}, err
 		}
+		access.CAFile = caFile
 	}
 	return store.Reference(ctx, f.reference, access)
 }
 
-// fromRoot turns a path from the command line into one from the root.
+// fromRoot turns a path from the command line into a path from the root.
 func (f *chartFlags) fromRoot(root, name string) (string, error) {
-	full, err := filepath.Abs(f.path(name))
-	if err == nil {
-		full, err = filepath.Rel(root, full)
+	outside := diag.Errorf(diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
+	absolute, err := filepath.Abs(f.path(name))
+	if err != nil {
+		return "", outside
 	}
-	if err != nil || !filepath.IsLocal(full) {
-		return "", diag.Errorf(diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
+	relative, err := filepath.Rel(root, absolute)
+	if err != nil || !filepath.IsLocal(relative) {
+		return "", outside
 	}
-	return filepath.ToSlash(full), nil
+	return filepath.ToSlash(relative), nil
 }

@@ -39,35 +39,36 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().BoolVar(&flags.offline, "offline", false, "use no network; charts must be locked, and cached or vendored")
+	addOfflineFlag(cmd, flags)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var (
-			held    int
-			changes charts.Changes
+			vendored int
+			changes  charts.Changes
 		)
 		err := a.changeCharts(cmd.Context(), flags, func(store *charts.Store, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
-			held, changes, problems = store.Vendor(cmd.Context(), refs)
+			vendored, changes, problems = store.Vendor(cmd.Context(), refs)
 			return changes, problems
 		})
 		if err != nil {
 			return err
 		}
 		a.printChartChanges(changes)
-		if held == 0 {
+		if vendored == 0 {
 			fmt.Fprintln(a.Stdout, "the platform uses no remote chart")
 		} else {
-			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(held, "chart"))
+			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(vendored, "chart"))
 		}
 		return nil
 	}
 	return cmd
 }
 
-// changeCharts applies what decide makes of all of the platform's charts.
+// changeCharts passes all of the platform's charts to decide, and writes the
+// changes that decide returns.
 func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*charts.Store, []spec.Chart) (charts.Changes, diag.List)) error {
-	return a.withLockedWorkspace(ctx, a.renderOptions(flags, false), func(root string, workspace *render.Workspace) error {
-		// Without every component, a chart in use would pass for an unused one.
-		refs, problems := chartsOf(ctx, workspace)
+	return a.withLockedWorkspace(ctx, a.renderOptions(flags), func(root string, workspace *render.Workspace) error {
+		// If a component fails to load, its charts would look unused and be removed.
+		refs, problems := chartReferences(ctx, workspace)
 		if problems.HasErrors() {
 			return problems
 		}
@@ -79,7 +80,8 @@ func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(
 	})
 }
 
-// withLockedWorkspace keeps a render from writing platen.lock in between.
+// withLockedWorkspace loads the sources and calls do, all under the repository's
+// lock. The lock keeps another platen from writing platen.lock in between.
 func (a *app) withLockedWorkspace(ctx context.Context, opts render.Options, do func(root string, workspace *render.Workspace) error) error {
 	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
@@ -93,6 +95,8 @@ func (a *app) withLockedWorkspace(ctx context.Context, opts render.Options, do f
 	return do(root, workspace)
 }
 
+// reportUnlessInterrupted drops the problems after Ctrl-C, because they would
+// only list the downloads that were cancelled.
 func (a *app) reportUnlessInterrupted(ctx context.Context, problems diag.List) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -100,17 +104,18 @@ func (a *app) reportUnlessInterrupted(ctx context.Context, problems diag.List) e
 	return a.report(problems, false)
 }
 
-// chartsOf returns the chart of every release, in frozen instances too.
-func chartsOf(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, diag.List) {
+// chartReferences returns the chart of every release, in frozen instances too.
+func chartReferences(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, diag.List) {
 	var instances []*spec.Instance
 	for _, cluster := range workspace.Platform.Clusters {
 		instances = append(instances, cluster.Instances...)
 	}
-	refs, problems := make([][]spec.Chart, len(instances)), make([]diag.List, len(instances))
+	refs := make([][]spec.Chart, len(instances))
+	problems := make([]diag.List, len(instances))
 	err := parallel.Each(ctx, 0, len(instances), func(i int) error {
-		component, found := workspace.Component(instances[i])
+		component, failures := workspace.Component(instances[i])
 		if component == nil {
-			problems[i] = found
+			problems[i] = failures
 			return nil
 		}
 		for _, release := range component.Releases {
@@ -124,6 +129,7 @@ func chartsOf(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, d
 	return slices.Concat(refs...), slices.Concat(problems...)
 }
 
+// applyChartChanges writes platen.lock and the vendored archives to disk.
 func applyChartChanges(root string, changes charts.Changes) error {
 	onDisk := func(name string) string { return filepath.Join(root, filepath.FromSlash(name)) }
 	inVendor := func(f charts.File) bool { return path.Dir(f.Name) == charts.VendorDir }

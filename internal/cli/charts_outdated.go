@@ -44,13 +44,14 @@ newest version in a chart's range, and LATEST its newest release.`,
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if a chart is outdated")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		workspace, err := a.openWorkspace(ctx, a.renderOptions(&renderFlags{}, false))
+		workspace, err := a.openWorkspace(ctx, a.renderOptions(&renderFlags{}))
 		if err != nil {
 			return err
 		}
-		refs, problems := chartsOf(ctx, workspace)
+		refs, problems := chartReferences(ctx, workspace)
 		statuses, more := workspace.Charts.Outdated(ctx, refs)
-		if problems.Add(more...); ctx.Err() != nil {
+		problems.Add(more...)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if format.value == "json" {
@@ -58,18 +59,22 @@ newest version in a chart's range, and LATEST its newest release.`,
 		} else {
 			err = a.printOutdated(statuses, len(problems) == 0)
 		}
-		if err == nil {
-			err = a.report(problems, false)
+		if err != nil {
+			return err
 		}
-		if err == nil && exitCode && slices.ContainsFunc(statuses, charts.Status.IsOutdated) {
+		if err := a.report(problems, false); err != nil {
+			return err
+		}
+		if exitCode && slices.ContainsFunc(statuses, charts.Status.IsOutdated) {
 			return exitDifferent
 		}
-		return err
+		return nil
 	}
 	return cmd
 }
 
-// printOutdated calls the charts up to date only if all could be compared.
+// printOutdated lists the outdated charts. It says that every chart is up to
+// date only if complete is set, which means that all could be compared.
 func (a *app) printOutdated(statuses []charts.Status, complete bool) error {
 	rows := [][]string{{"CHART", "VERSION", "LOCKED", "WANTED", "LATEST", "WHERE"}}
 	for _, s := range statuses {

@@ -35,14 +35,16 @@ exact version, say which line to edit. If a chart fails to load, nothing changes
 			statuses, changes, problems = store.Update(cmd.Context(), refs, names, acceptRepublished)
 			return changes, problems
 		})
-		if err == nil {
-			a.printUpdate(statuses, changes)
+		if err != nil {
+			return err
 		}
-		return err
+		a.printUpdate(statuses, changes)
+		return nil
 	}
 	return cmd
 }
 
+// printUpdate says which charts moved, and which lines keep a chart from its latest version.
 func (a *app) printUpdate(statuses []charts.Status, changes charts.Changes) {
 	say := func(format string, args ...any) { fmt.Fprintln(a.Stdout, diag.Printable(fmt.Sprintf(format, args...))) }
 	moved := false
@@ -64,9 +66,11 @@ func (a *app) printUpdate(statuses []charts.Status, changes charts.Changes) {
 	}
 	a.printChartChanges(changes)
 	for _, s := range statuses {
+		if s.Latest == s.Wanted {
+			continue
+		}
 		for _, place := range s.Places {
 			switch {
-			case s.Latest == s.Wanted:
 			case s.IsExact() && isHelmLock(place):
 				say("%s: %s is held at %s; for %s, see Chart.yaml and run `helm dependency update`", place, s.Name, s.Version, s.Latest)
 			case s.IsExact():
@@ -81,4 +85,5 @@ func (a *app) printUpdate(statuses []charts.Status, changes charts.Changes) {
 	}
 }
 
+// isHelmLock reports whether place is in a chart's Chart.lock or requirements.lock.
 func isHelmLock(place diag.Position) bool { return path.Ext(place.File) == ".lock" }

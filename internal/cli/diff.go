@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review"
 	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/review/report"
 	"platen.dev/platen/internal/spec"
@@ -16,23 +16,21 @@ import (
 // diffJob is one `platen diff`.
 type diffJob struct {
 	*app
-	flags     *renderFlags
-	liveFlags *liveFlags
-	format    *choice
-	selection spec.Selection
+	flags        *renderFlags
+	clusterFlags *clusterFlags
+	format       *choice
+	selection    spec.Selection
 
 	base, head                              string
 	renderBase, noMergeBase, live, exitCode bool
 	output                                  report.Options
 }
 
-// comparison is the two sides of a diff, and what goes with them.
+// comparison holds the two sides of a diff.
 type comparison struct {
-	diff.Input
-	base, head diff.Side
-	picks      func(spec.Address) bool
-	// afterwards are problems that leave the report worth reading.
-	afterwards diag.List
+	review.Comparison
+	// afterReport are printed below the report, which is worth reading even if they are errors.
+	afterReport diag.List
 }
 
 func (a *app) diffCommands() []*cobra.Command {
@@ -49,7 +47,9 @@ cluster. Risks come first, noise is counted, and the values of Secrets are maske
   platen diff prod/web --live`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	job.flags, job.format, job.liveFlags = addRenderFlags(cmd), addFormatFlag(cmd, "text", "markdown", "json", "html"), addLiveFlags(cmd)
+	job.flags = addRenderFlags(cmd)
+	job.format = addFormatFlag(cmd, "text", "markdown", "json", "html")
+	job.clusterFlags = addClusterFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&job.base, "base", "HEAD", "compare with `REF`, or with its merge base where there is one")
 	flags.StringVar(&job.head, "head", "", "take the new side from `REF`, in place of the work tree")
@@ -60,59 +60,59 @@ cluster. Risks come first, noise is counted, and the values of Secrets are maske
 	flags.BoolVar(&job.exitCode, "exit-code", false, "exit with 1 if any object differs")
 	flags.IntVar(&job.output.MaxSize, "max-size", report.DefaultMaxSize, "keep Markdown within `N` characters")
 	flags.StringVar(&job.output.CommentID, "comment-id", "", "put `NAME` in the Markdown marker, to keep several comments apart")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if err := job.checkFlags(cmd).Err(); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := job.checkFlags(cmd); err != nil {
 			return err
 		}
-		if job.selection, err = selectFlags.selection(args); err != nil {
+		selection, err := selectFlags.selection(args)
+		if err != nil {
 			return err
 		}
+		job.selection = selection
 		return job.run(cmd.Context())
 	}
 	return []*cobra.Command{cmd}
 }
 
 // checkFlags refuses a flag that would have no effect.
-func (j *diffJob) checkFlags(cmd *cobra.Command) (problems diag.List) {
-	refuse := func(isWrong bool, reason string, names ...string) {
-		for _, name := range names {
-			if isWrong && cmd.Flags().Changed(name) {
-				problems.Add(diag.Errorf(diag.Position{}, "--%s %s", name, reason))
-			}
-		}
-	}
-	refuse(j.live, "does not go with --live, which compares with the cluster", "base", "head", "render-base", "no-merge-base")
-	refuse(!j.live, "needs --live", "context", "kubeconfig")
-	refuse(j.format.value != "markdown", "needs --format markdown", "max-size", "comment-id")
+func (j *diffJob) checkFlags(cmd *cobra.Command) error {
+	check := flagCheck{cmd: cmd}
+	check.refuseIf(j.live, "does not go with --live, which compares with the cluster", "base", "head", "render-base", "no-merge-base")
+	check.refuseIf(!j.live, "needs --live", "context", "kubeconfig")
+	check.refuseIf(j.format.value != "markdown", "needs --format markdown", "max-size", "comment-id")
 	// An unset variable in a script must not quietly mean the default.
-	refuse(j.base == "", "is empty", "base")
-	refuse(j.head == "", "is empty", "head")
-	refuse(j.output.MaxSize < report.MinSize, "must be at least "+diag.Count(report.MinSize, "character"), "max-size")
-	refuse(!isCommentID(j.output.CommentID), "takes up to 63 letters, digits and any of . / -, with no --", "comment-id")
-	return problems
+	check.refuseIf(j.base == "", "is empty", "base")
+	check.refuseIf(j.head == "", "is empty", "head")
+	check.refuseIf(j.output.MaxSize < report.MinSize, "must be at least "+diag.Count(report.MinSize, "character"), "max-size")
+	check.refuseIf(!isCommentID(j.output.CommentID), "takes up to 63 letters, digits and any of . / -, with no --", "comment-id")
+	return check.problems.Err()
 }
 
+// isCommentID reports whether id can stand in the HTML comment that marks a
+// Markdown report. HTML does not allow "--" there.
 func isCommentID(id string) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789./-"
-	return id != "" && len(id) <= 63 && !strings.Contains(id, "--") && strings.Trim(strings.ToLower(id), allowed) == ""
+	if id == "" || len(id) > 63 || strings.Contains(id, "--") {
+		return false
+	}
+	return strings.Trim(strings.ToLower(id), allowed) == ""
 }
 
 func (j *diffJob) run(ctx context.Context) error {
-	compare := j.againstCommit
+	gather := j.againstCommit
 	if j.live {
-		compare = j.againstCluster
+		gather = j.againstCluster
 	}
-	c, err := compare(ctx)
+	c, err := gather(ctx)
 	if err != nil {
 		return err
 	}
-	result := diff.Compare(c.Input, diff.Options{All: j.output.All, Picks: c.picks})
-	result.Base, result.Head = c.base, c.head
+	result := c.Report(j.output.All)
 	j.progress.stop()
-	if err := j.write(result); err != nil {
+	if err := j.printReport(result); err != nil {
 		return err
 	}
-	if err := j.report(c.afterwards, j.flags.strict); err != nil {
+	if err := j.report(c.afterReport, j.flags.strict); err != nil {
 		return err
 	}
 	if j.exitCode && result.HasChanges() {
@@ -121,8 +121,11 @@ func (j *diffJob) run(ctx context.Context) error {
 	return nil
 }
 
-func (j *diffJob) write(result *diff.Report) (err error) {
-	var text []byte
+func (j *diffJob) printReport(result *diff.Report) error {
+	var (
+		text []byte
+		err  error
+	)
 	switch j.format.value {
 	case "json":
 		text, err = report.JSON(result)
@@ -134,24 +137,9 @@ func (j *diffJob) write(result *diff.Report) (err error) {
 		j.output.Color = j.isTerminal(j.Stdout) && j.getenv("NO_COLOR") == ""
 		text = report.Text(result, j.output)
 	}
-	if err == nil {
-		_, err = j.Stdout.Write(text)
+	if err != nil {
+		return err
 	}
+	_, err = j.Stdout.Write(text)
 	return err
-}
-
-func (j *diffJob) againstCluster(ctx context.Context) (*comparison, error) {
-	repo, problems := j.openRepository(ctx, j.renderOptions(j.flags, true))
-	if repo == nil {
-		return nil, problems
-	}
-	result, more := repo.Render(ctx, render.Request{Selection: j.selection, Existing: repo.existing, Preview: true})
-	if err := j.report(append(problems, more...), j.flags.strict); err != nil {
-		return nil, err
-	}
-	c := &comparison{base: diff.Side{Name: "cluster"}, head: diff.Side{Name: workTree}}
-	var err error
-	c.Input, c.afterwards, err = j.liveInput(ctx, j.liveFlags, j.selection, result)
-	c.CRDs, c.IsLive = crdsOf(result), true
-	return c, err
 }

@@ -4,24 +4,32 @@ import (
 	"context"
 	"slices"
 
-	"github.com/spf13/cobra"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review"
 	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/spec"
 )
 
-// liveFlags belong to diff --live.
-type liveFlags = clusterFlags
+// againstCluster gathers a diff whose old side is what runs in the clusters.
+func (j *diffJob) againstCluster(ctx context.Context) (*comparison, error) {
+	result, err := j.preview(ctx, j.lockedRenderOptions(j.flags), j.selection, j.flags.strict)
+	if err != nil {
+		return nil, err
+	}
+	input, problems, err := j.liveInput(ctx, result)
+	if err != nil {
+		return nil, err
+	}
+	sides := review.Comparison{Input: input, Base: diff.Side{Name: "cluster"}, Head: diff.Side{Name: review.WorkTree}}
+	return &comparison{Comparison: sides, afterReport: problems}, nil
+}
 
-func addLiveFlags(cmd *cobra.Command) *liveFlags { return addClusterFlags(cmd) }
-
-// liveInput returns the selected objects as their clusters have them and as Flux
-// would leave them. The problems belong below the report, which is whole even if
-// they hold errors: they say what Flux would fail on, and what is not compared.
-func (a *app) liveInput(ctx context.Context, flags *liveFlags, selection spec.Selection, result *render.Result) (diff.Input, diag.List, error) {
+// liveInput returns the selected objects as their clusters have them, and as
+// Flux would leave them. The problems say what Flux would fail on, and what is
+// not compared. The input is worth a report even if the problems hold errors.
+func (j *diffJob) liveInput(ctx context.Context, result *render.Result) (diff.Input, diag.List, error) {
 	clusters := make([]*spec.Cluster, len(result.Clusters))
 	for i, c := range result.Clusters {
 		clusters[i] = c.Cluster
@@ -29,23 +37,29 @@ func (a *app) liveInput(ctx context.Context, flags *liveFlags, selection spec.Se
 	if len(clusters) == 0 {
 		return diff.Input{}, nil, diag.Errorf(diag.Position{}, "the selection has no cluster that is in the platform")
 	}
-	opened, problems := a.connect(ctx, flags, clusters, selection)
+	opened, problems := j.connect(ctx, j.clusterFlags, clusters, j.selection)
 	if problems.HasErrors() {
 		return diff.Input{}, nil, problems
 	}
-	var input diff.Input
+
+	input := diff.Input{IsLive: true, CRDs: review.CRDs(result)}
 	for i, c := range clusters {
 		reached := &liveCluster{Flux: opened[i], spec: c}
 		preview, err := reached.Preview(ctx, result.Files, func(address spec.Address) bool {
-			_, isRendered := slices.BinarySearchFunc(result.Selected, address, spec.Address.Compare)
-			return isRendered || reached.instance(address) == nil && selection.Matches(address, c.Labels)
+			if _, isRendered := slices.BinarySearchFunc(result.Selected, address, spec.Address.Compare); isRendered {
+				return true
+			}
+			// An instance that runs but has left the platform shows as removed.
+			return reached.instance(address) == nil && j.selection.Matches(address, c.Labels)
 		})
 		if ctx.Err() != nil {
 			return diff.Input{}, nil, ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			return diff.Input{}, nil, problemsAt(err, c.Name)
 		}
-		input.Before, input.After = appendPlaced(input.Before, preview.Live), appendPlaced(input.After, preview.Wanted)
+		input.Before = appendPlaced(input.Before, preview.Live)
+		input.After = appendPlaced(input.After, preview.Wanted)
 		problems.Add(preview.Problems...)
 	}
 	return input, problems, nil

@@ -43,15 +43,15 @@ object that fails a check too.`,
 			return a.completeSelector(cmd, args, typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.explain(cmd.Context(), flags, args[0], args[1], strings.Join(args[2:], ""))
+			field := ""
+			if len(args) == 3 {
+				field = args[2]
+			}
+			return a.explain(cmd.Context(), flags, args[0], args[1], field)
 		},
 	}
 	addOfflineFlag(cmd, flags)
 	return []*cobra.Command{cmd}
-}
-
-func addOfflineFlag(cmd *cobra.Command, flags *renderFlags) {
-	cmd.Flags().BoolVar(&flags.offline, "offline", false, "use no network; charts must be locked, and cached or vendored")
 }
 
 func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, field string) error {
@@ -63,7 +63,7 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 	if err != nil {
 		return err
 	}
-	repo, problems := a.openRepository(ctx, a.renderOptions(flags, false))
+	repo, problems := a.openRepository(ctx, a.renderOptions(flags))
 	if repo == nil {
 		return problems
 	}
@@ -72,7 +72,8 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 		return err
 	}
 	staged, more := repo.inspect(ctx, instance.Address)
-	if problems.Add(more...); staged == nil && problems.HasErrors() {
+	problems.Add(more...)
+	if staged == nil && problems.HasErrors() {
 		return problems
 	}
 	text, err := explanation(instance, staged, query, path)
@@ -85,8 +86,9 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 	return a.report(problems, false)
 }
 
-// inspect renders the whole cluster first for the generated instance, whose
-// objects follow from all the others.
+// inspect returns the objects of one instance, with their history. The generated
+// namespaces instance follows from all other instances, so for that address the
+// whole cluster is rendered first.
 func (r *repository) inspect(ctx context.Context, address spec.Address) ([]flux.Staged, diag.List) {
 	existing := r.existing
 	if address == (spec.Address{Cluster: address.Cluster, Name: spec.NamespacesInstance}) {
@@ -98,21 +100,24 @@ func (r *repository) inspect(ctx context.Context, address spec.Address) ([]flux.
 	return r.Inspect(ctx, existing, address)
 }
 
-// instanceAt takes the generated instance too.
+// instanceAt finds an instance by its address, which may also be that of a
+// cluster's generated namespaces instance.
 func instanceAt(platform *spec.Platform, address string) (*spec.Instance, error) {
 	var known []string
 	for _, cluster := range platform.Clusters {
 		generated := &spec.Instance{Address: spec.Address{Cluster: cluster.Name, Name: spec.NamespacesInstance}}
 		for _, instance := range append(slices.Clip(cluster.Instances), generated) {
-			if known = append(known, instance.Address.String()); instance.Address.String() == strings.TrimSuffix(address, "/") {
+			if instance.Address.String() == strings.TrimSuffix(address, "/") {
 				return instance, nil
 			}
+			known = append(known, instance.Address.String())
 		}
 	}
 	return nil, diag.Errorf(diag.Position{}, "%q is not the address of an instance", address).
 		WithHint("%s", diag.Suggest(address, known, "write CLUSTER/NAME or CLUSTER/PROJECT/NAME; `platen list` shows them"))
 }
 
+// explanation returns the history of the object that query names, as text.
 func explanation(instance *spec.Instance, staged []flux.Staged, query explain.Query, field manifest.Path) (string, error) {
 	objects := make([]*manifest.Object, len(staged))
 	for i, s := range staged {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 )
@@ -36,32 +37,73 @@ func addRenderFlags(cmd *cobra.Command) *renderFlags {
 	flags := &renderFlags{}
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "treat warnings as errors")
 	cmd.Flags().BoolVar(&flags.noCache, "no-cache", false, "render every instance afresh")
-	cmd.Flags().BoolVar(&flags.offline, "offline", false, "use no network; charts must be locked, and cached or vendored")
+	addOfflineFlag(cmd, flags)
 	cmd.Flags().UintVarP(&flags.jobs, "jobs", "j", 0, "render `N` instances at once (default: one per core)")
 	return flags
 }
 
-// renderOptions turns flags into options. locked refuses charts that platen.lock lacks.
-func (a *app) renderOptions(flags *renderFlags, locked bool) render.Options {
+func addOfflineFlag(cmd *cobra.Command, flags *renderFlags) {
+	cmd.Flags().BoolVar(&flags.offline, "offline", false, "use no network; charts must be locked, and cached or vendored")
+}
+
+// renderOptions turns flags into the options of a render that may add charts to platen.lock.
+func (a *app) renderOptions(flags *renderFlags) render.Options {
 	return render.Options{
 		Tags:     a.tags,
 		Env:      a.Env,
 		CacheDir: a.cacheDir(),
 		NoCache:  flags.noCache,
 		Offline:  flags.offline,
-		Locked:   locked,
 		Workers:  int(flags.jobs),
 		Progress: a.progress.rendered,
 		Download: a.progress.download,
 	}
 }
 
-// choice is a flag with a fixed set of values, of which the first is the default.
+// lockedRenderOptions is renderOptions for a render that refuses charts that platen.lock lacks.
+func (a *app) lockedRenderOptions(flags *renderFlags) render.Options {
+	opts := a.renderOptions(flags)
+	opts.Locked = true
+	return opts
+}
+
+// flagCheck collects the problems of a command's flags.
+type flagCheck struct {
+	cmd      *cobra.Command
+	problems diag.List
+}
+
+// refuseIf adds an error for each of the named flags that the user gave, if isWrong is set.
+func (c *flagCheck) refuseIf(isWrong bool, reason string, names ...string) {
+	for _, name := range names {
+		if isWrong && c.cmd.Flags().Changed(name) {
+			c.problems.Add(diag.Errorf(diag.Position{}, "--%s %s", name, reason))
+		}
+	}
+}
+
+// nonEmpty is a string flag that refuses "". An unset variable in a script must
+// not quietly mean the flag's default.
+type nonEmpty string
+
+func (v *nonEmpty) String() string { return string(*v) }
+func (v *nonEmpty) Type() string   { return "string" }
+
+func (v *nonEmpty) Set(value string) error {
+	if value == "" {
+		return diag.Errorf(diag.Position{}, "it is empty")
+	}
+	*v = nonEmpty(value)
+	return nil
+}
+
+// choice is a flag with a fixed set of values.
 type choice struct {
 	value   string
 	allowed []string
 }
 
+// addFormatFlag adds --format. The first allowed value is the default.
 func addFormatFlag(cmd *cobra.Command, allowed ...string) *choice {
 	format := &choice{value: allowed[0], allowed: allowed}
 	cmd.Flags().Var(format, "format", "output `FORMAT`: "+strings.Join(allowed, ", "))
@@ -95,11 +137,17 @@ func (a *app) completeSelector(cmd *cobra.Command, _ []string, typed string) ([]
 	directive := cobra.ShellCompDirectiveNoFileComp
 	for _, instance := range instances {
 		rest, ok := strings.CutPrefix(instance.Address.String(), typed)
-		if segment, _, more := strings.Cut(rest, "/"); ok && more {
-			offers, directive = append(offers, typed+segment+"/"), directive|cobra.ShellCompDirectiveNoSpace
-		} else if ok {
-			offers = append(offers, typed+rest)
+		if !ok {
+			continue
 		}
+		segment, _, hasMore := strings.Cut(rest, "/")
+		offer := typed + segment
+		if hasMore {
+			// The user goes on typing after the slash, so the shell must add no space.
+			offer += "/"
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+		offers = append(offers, offer)
 	}
 	return slices.Compact(offers), directive
 }

@@ -21,14 +21,16 @@ for. Edges that platen inferred are marked with their reason, or dashed.`,
 		Example: `  platen graph prod
   platen graph prod/web --format dot | dot -Tsvg > web.svg`,
 	}
-	selectFlags, flags, format := a.addSelectFlags(cmd), addRenderFlags(cmd), addFormatFlag(cmd, "text", "mermaid", "dot")
+	selectFlags := a.addSelectFlags(cmd)
+	flags := addRenderFlags(cmd)
+	format := addFormatFlag(cmd, "text", "mermaid", "dot")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := selectFlags.selection(args)
 		if err != nil {
 			return err
 		}
-		// What an instance waits for depends on all of its cluster.
-		result, err := a.preview(cmd.Context(), flags, selection.Clusters())
+		// Whole clusters are rendered, because any instance may be an inferred dependency.
+		result, err := a.preview(cmd.Context(), a.renderOptions(flags), selection.Clusters(), flags.strict)
 		if err != nil {
 			return err
 		}
@@ -37,16 +39,22 @@ for. Edges that platen inferred are marked with their reason, or dashed.`,
 		if err := picker.Problems().Err(); err != nil {
 			return err
 		}
-		draw := map[string]func(io.Writer, []drawing){"text": drawText, "mermaid": drawMermaid, "dot": drawDOT}[format.value]
 		var out strings.Builder
-		draw(&out, all)
+		switch format.value {
+		case "mermaid":
+			drawMermaid(&out, all)
+		case "dot":
+			drawDOT(&out, all)
+		default:
+			drawText(&out, all)
+		}
 		_, err = io.WriteString(a.Stdout, out.String())
 		return err
 	}
 	return cmd
 }
 
-// drawing is one cluster's nodes, each after those that it waits for.
+// drawing holds one cluster's nodes. Each node comes after the nodes that it waits for.
 type drawing struct {
 	cluster string
 	nodes   []*flux.Node
@@ -63,7 +71,7 @@ func drawings(result *render.Result, picker *spec.Picker) []drawing {
 	return all
 }
 
-func reason(edge flux.Edge) string { return string(edge.Reason) + " " + edge.Subject }
+func edgeReason(edge flux.Edge) string { return string(edge.Reason) + " " + edge.Subject }
 
 func drawText(w io.Writer, drawings []drawing) {
 	for _, d := range drawings {
@@ -72,7 +80,7 @@ func drawText(w io.Writer, drawings []drawing) {
 			fmt.Fprintf(w, "  %s\n", node.Name())
 			for _, edge := range node.DependsOn {
 				if edge.IsInferred() {
-					fmt.Fprintf(w, "    after %s (inferred: %s)\n", edge.To.Name(), reason(edge))
+					fmt.Fprintf(w, "    after %s (inferred: %s)\n", edge.To.Name(), edgeReason(edge))
 				} else {
 					fmt.Fprintf(w, "    after %s\n", edge.To.Name())
 				}
@@ -81,7 +89,7 @@ func drawText(w io.Writer, drawings []drawing) {
 	}
 }
 
-// drawMermaid numbers the nodes, since a name such as `end` is a keyword there.
+// drawMermaid numbers the nodes, since a name such as `end` is a keyword in Mermaid.
 func drawMermaid(w io.Writer, drawings []drawing) {
 	fmt.Fprintln(w, "flowchart LR")
 	ids := map[*flux.Node]int{}
@@ -93,7 +101,7 @@ func drawMermaid(w io.Writer, drawings []drawing) {
 			for _, edge := range node.DependsOn {
 				arrow := "-->"
 				if edge.IsInferred() {
-					arrow = `-.->|"` + strings.ReplaceAll(reason(edge), `"`, "#quot;") + `"|`
+					arrow = `-.->|"` + strings.ReplaceAll(edgeReason(edge), `"`, "#quot;") + `"|`
 				}
 				fmt.Fprintf(w, "    n%d %s n%d\n", ids[edge.To], arrow, ids[node])
 			}
@@ -112,7 +120,7 @@ func drawDOT(w io.Writer, drawings []drawing) {
 			for _, edge := range node.DependsOn {
 				style := ""
 				if edge.IsInferred() {
-					style = fmt.Sprintf(" [style=dashed, label=%q]", reason(edge))
+					style = fmt.Sprintf(" [style=dashed, label=%q]", edgeReason(edge))
 				}
 				fmt.Fprintf(w, "    %q -> %q%s\n", id(edge.To), id(node), style)
 			}

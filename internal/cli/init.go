@@ -27,7 +27,10 @@ component. No file is overwritten, and a platform that exists is left alone.`,
 	cmd.Flags().StringVar(&module, "module", scaffold.DefaultModule, "the CUE module `PATH`, which imports within the repository start with")
 	pipelines := a.addPipelineFlags(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		dir := append(args, ".")[0]
+		dir := "."
+		if len(args) > 0 {
+			dir = args[0]
+		}
 		root := a.path(dir)
 		module, err := load.ModulePath(module)
 		if err != nil {
@@ -53,7 +56,8 @@ component. No file is overwritten, and a platform that exists is left alone.`,
 	return cmd
 }
 
-// noteSubfolder does not set the path itself: the git repository above may not be Flux's source.
+// noteSubfolder tells the user about flux.path if root is inside a larger git
+// repository. It does not set the field, because Flux may read another repository.
 func (a *app) noteSubfolder(root string) {
 	root, _ = filepath.Abs(root)
 	if rendered := ignore.RenderedPath(root); rendered != tree.Dir {
@@ -61,7 +65,8 @@ func (a *app) noteSubfolder(root string) {
 	}
 }
 
-// writeScaffold creates the files that do not exist, and says which those were.
+// writeScaffold creates the files that do not exist, and prints for each file
+// whether it was created or kept.
 func (a *app) writeScaffold(root string, files []scaffold.File) error {
 	kept, err := scaffold.Write(root, files)
 	if err != nil {

@@ -43,22 +43,23 @@ func (a *app) listCommand() *cobra.Command {
 		Example: `  platen list -l tier=prod
   platen list --clusters --format json`,
 	}
-	selectFlags, format := a.addSelectFlags(cmd), addFormatFlag(cmd, "text", "json")
+	selectFlags := a.addSelectFlags(cmd)
+	format := addFormatFlag(cmd, "text", "json")
 	cmd.Flags().BoolVar(&clusters, "clusters", false, "list the clusters of the selected instances")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := selectFlags.selection(args)
 		if err != nil {
 			return err
 		}
-		workspace, err := a.openWorkspace(cmd.Context(), a.renderOptions(&renderFlags{}, false))
+		workspace, err := a.openWorkspace(cmd.Context(), a.renderOptions(&renderFlags{}))
 		if err != nil {
 			return err
 		}
 		instances, problems := workspace.Platform.Select(selection)
-		switch {
-		case problems.HasErrors():
+		if problems.HasErrors() {
 			return problems
-		case clusters:
+		}
+		if clusters {
 			return a.listClusters(instances, format.value)
 		}
 		return a.listInstances(instances, format.value)
@@ -89,12 +90,16 @@ func (a *app) listInstances(instances []*spec.Instance, format string) error {
 	return a.printTable(rows)
 }
 
+// listClusters relies on the instances of each cluster standing together.
 func (a *app) listClusters(instances []*spec.Instance, format string) error {
 	list := []clusterJSON{}
 	for i, instance := range instances {
-		if cluster := instance.Cluster; i == 0 || cluster != instances[i-1].Cluster {
-			list = append(list, clusterJSON{Name: cluster.Name, KubeVersion: cluster.KubeVersion.Text, Labels: map[string]string{}})
-			maps.Copy(list[len(list)-1].Labels, cluster.Labels)
+		cluster := instance.Cluster
+		isFirstOfCluster := i == 0 || cluster != instances[i-1].Cluster
+		if isFirstOfCluster {
+			labels := map[string]string{} // A nil map would be null in JSON.
+			maps.Copy(labels, cluster.Labels)
+			list = append(list, clusterJSON{Name: cluster.Name, KubeVersion: cluster.KubeVersion.Text, Labels: labels})
 		}
 		list[len(list)-1].Instances++
 	}

@@ -18,26 +18,26 @@ import (
 // pipelineFlags are the flags of `init` that write CI pipelines.
 type pipelineFlags struct {
 	*app
-	cmd             *cobra.Command
-	system, renders choice
-	opts            ci.Options
+	cmd                *cobra.Command
+	system, renderWhen choice
+	opts               ci.Options
 }
 
 func (a *app) addPipelineFlags(cmd *cobra.Command) *pipelineFlags {
 	f := &pipelineFlags{
 		app: a, cmd: cmd,
-		system:  choice{allowed: []string{ci.GitHub, ci.GitLab}},
-		renders: choice{value: "merge", allowed: []string{"merge", "commit"}},
+		system:     choice{allowed: []string{ci.GitHub, ci.GitLab}},
+		renderWhen: choice{value: "merge", allowed: []string{"merge", "commit"}},
 	}
 	flags := cmd.Flags()
 	flags.Var(&f.system, "ci", "also write the pipelines for a CI `SYSTEM`: github, gitlab")
-	flags.Var(&f.renders, "ci-render", "`WHEN` rendered/ is written: on merge, by CI; or with each commit, by its author")
+	flags.Var(&f.renderWhen, "ci-render", "`WHEN` rendered/ is written: on merge, by CI; or with each commit, by its author")
 	flags.StringVar(&f.opts.SourceBranch, "ci-source-branch", "", "the branch `NAME` that changes are merged into (default: origin's HEAD, else main)")
 	flags.StringVar(&f.opts.PublishBranch, "ci-publish-branch", "", "the branch `NAME` that Flux follows (default: the source branch)")
 	flags.StringVar(&f.opts.URL, "ci-platen-url", "", "the `URL` of platen's release archive (default: the CI variable PLATEN_URL)")
 	flags.StringVar(&f.opts.SHA256, "ci-platen-sha256", "", "that archive's `CHECKSUM` (default: the CI variable PLATEN_SHA256)")
 	_ = cmd.RegisterFlagCompletionFunc("ci", cobra.FixedCompletions(f.system.allowed, cobra.ShellCompDirectiveNoFileComp))
-	_ = cmd.RegisterFlagCompletionFunc("ci-render", cobra.FixedCompletions(f.renders.allowed, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("ci-render", cobra.FixedCompletions(f.renderWhen.allowed, cobra.ShellCompDirectiveNoFileComp))
 	return f
 }
 
@@ -61,8 +61,12 @@ func (f *pipelineFlags) write(root string) error {
 	if f.system.value == "" {
 		return nil
 	}
-	opts, top := f.opts, root
-	opts.System, opts.RendersOnMerge, opts.Root = f.system.value, f.renders.value == "merge", "."
+	opts := f.opts
+	opts.System = f.system.value
+	opts.RendersOnMerge = f.renderWhen.value == "merge"
+	// Outside a git repository, root is taken to be the top of a future one.
+	top := root
+	opts.Root = "."
 	if repo, err := gitrepo.Open(root, gitrepo.Options{Env: f.Env}); err == nil {
 		defer repo.Close()
 		top, opts.Root = repo.Top()
@@ -80,7 +84,7 @@ func (f *pipelineFlags) write(root string) error {
 	return nil
 }
 
-// printSettings says what the pipelines still need.
+// printSettings says what the user must still set up before the pipelines can run.
 func (f *pipelineFlags) printSettings(top string, opts ci.Options) {
 	var variables []string
 	if opts.URL == "" {
@@ -91,7 +95,8 @@ func (f *pipelineFlags) printSettings(top string, opts ci.Options) {
 	}
 	if opts.System == ci.GitLab {
 		variables = append(variables, "PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN")
-		if main, _ := os.ReadFile(filepath.Join(top, ci.GitLabMain)); !strings.Contains(string(main), ci.GitLabFile) {
+		mainPipeline, _ := os.ReadFile(filepath.Join(top, ci.GitLabMain))
+		if !strings.Contains(string(mainPipeline), ci.GitLabFile) {
 			fmt.Fprintf(f.Stdout, "next: add `local: %s` under include in %s\n", ci.GitLabFile, ci.GitLabMain)
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"platen.dev/platen/internal/diag"
 )
 
-// report returns the problems as an error if they stop the command, and else prints them.
+// report returns the problems as an error if they stop the command. Otherwise it
+// prints them. If strict is set, warnings stop the command too.
 func (a *app) report(problems diag.List, strict bool) error {
 	if strict {
 		problems = problems.Strict()
@@ -69,6 +70,7 @@ func (a *app) printAnnotations(root string, problems diag.List) {
 	if err != nil || !filepath.IsLocal(prefix) {
 		prefix = "."
 	}
+	// The runner undoes these escapes. Properties also escape their separators.
 	text := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, p := range problems {
@@ -79,8 +81,8 @@ func (a *app) printAnnotations(root string, problems diag.List) {
 		if p.Position.Line > 0 {
 			properties += fmt.Sprintf(",line=%d,col=%d", p.Position.Line, max(p.Position.Column, 1))
 		}
-		severity := p.Severity
-		p.Position, p.Severity = diag.Position{}, diag.Error
-		fmt.Fprintf(a.Stdout, "::%s %s::%s\n", severity, properties, text.Replace(p.Error()))
+		// GitHub shows the position and the severity itself, so the text leaves them out.
+		bare := diag.Problem{Addresses: p.Addresses, Message: p.Message, Hint: p.Hint}
+		fmt.Fprintf(a.Stdout, "::%s %s::%s\n", p.Severity, properties, text.Replace(bare.Error()))
 	}
 }

@@ -32,7 +32,7 @@ type progress struct {
 	out         io.Writer
 	isTerminal  bool
 	isVisible   bool
-	drawn       time.Time
+	drawnAt     time.Time
 	done, total int
 }
 
@@ -40,24 +40,31 @@ func newProgress(out io.Writer, isTerminal bool) *progress {
 	return &progress{out: out, isTerminal: isTerminal}
 }
 
+// rendered moves the bar. It redraws at most once in each barPeriod.
 func (p *progress) rendered(done, total int) {
 	if !p.isTerminal {
 		return
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.done, p.total = max(p.done, done), total; time.Since(p.drawn) >= barPeriod {
+	// Workers report in any order, and the bar must not move backwards.
+	p.done = max(p.done, done)
+	p.total = total
+	if time.Since(p.drawnAt) >= barPeriod {
 		p.draw()
 	}
 }
 
+// draw replaces the current line with the bar. The caller holds mu.
 func (p *progress) draw() {
 	if p.total == 0 {
 		return
 	}
 	filled := barWidth * min(p.done, p.total) / p.total
-	fmt.Fprintf(p.out, "%srendering [%s%s] %d/%d", clearLine, strings.Repeat("#", filled), strings.Repeat(" ", barWidth-filled), p.done, p.total)
-	p.isVisible, p.drawn = true, time.Now()
+	bar := strings.Repeat("#", filled) + strings.Repeat(" ", barWidth-filled)
+	fmt.Fprintf(p.out, "%srendering [%s] %d/%d", clearLine, bar, p.done, p.total)
+	p.isVisible = true
+	p.drawnAt = time.Now()
 }
 
 func (p *progress) download(event charts.Event) {
@@ -83,9 +90,12 @@ func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	p.done, p.total, p.drawn = 0, 0, time.Time{}
+	p.done = 0
+	p.total = 0
+	p.drawnAt = time.Time{}
 }
 
+// clear erases the bar. The caller holds mu.
 func (p *progress) clear() {
 	if p.isVisible {
 		fmt.Fprint(p.out, clearLine)

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,10 +13,10 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/publish"
-	"platen.dev/platen/internal/tree"
 )
 
-// defaultRetries lets that many jobs race, since every lost round has a winner.
+// defaultRetries is also how many jobs can push to one branch at once: each time
+// that a job must retry, another job has pushed and is out of the race.
 const defaultRetries = 30
 
 // publishJob is one `platen publish`.
@@ -52,17 +51,11 @@ With --oci, one cluster goes to a registry instead, as an artifact for Flux.`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
 	j.addFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if err = j.checkFlags(cmd, args); err == nil {
-			j.job.Request.Selection, err = selectFlags.selection(args)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := j.prepare(cmd, selectFlags, args); err != nil {
+			return j.printFailure(err)
 		}
-		if err == nil {
-			j.job.Root, err = a.root()
-		}
-		switch {
-		case err != nil:
-			return j.print(publishJSON{}, nil, err, nil)
-		case j.oci != "":
+		if j.oci != "" {
 			return j.toRegistry(cmd.Context(), args[0])
 		}
 		return j.toBranch(cmd.Context())
@@ -70,8 +63,24 @@ With --oci, one cluster goes to a registry instead, as an artifact for Flux.`,
 	return []*cobra.Command{cmd}
 }
 
+// prepare checks the command line, and fills in the job's selection and root.
+func (j *publishJob) prepare(cmd *cobra.Command, selectFlags *selectFlags, args []string) error {
+	if err := j.checkFlags(cmd, args); err != nil {
+		return err
+	}
+	selection, err := selectFlags.selection(args)
+	if err != nil {
+		return err
+	}
+	j.job.Request.Selection = selection
+	j.job.Root, err = j.root()
+	return err
+}
+
 func (j *publishJob) addFlags(cmd *cobra.Command) {
-	j.flags, j.format, j.clusterFlags = addRenderFlags(cmd), addFormatFlag(cmd, "text", "json"), addClusterFlags(cmd)
+	j.flags = addRenderFlags(cmd)
+	j.format = addFormatFlag(cmd, "text", "json")
+	j.clusterFlags = addClusterFlags(cmd)
 	flags := cmd.Flags()
 	flags.Var(&j.branch, "branch", "commit to the branch `NAME`, which is created if it is missing (default: the current one)")
 	flags.BoolVar(&j.push, "push", false, "build on the remote's branch, and push to it")
@@ -90,26 +99,17 @@ func (j *publishJob) addFlags(cmd *cobra.Command) {
 
 // checkFlags refuses a flag that would have no effect.
 func (j *publishJob) checkFlags(cmd *cobra.Command, args []string) error {
-	var problems diag.List
-	for _, rule := range []struct {
-		flags  []string
-		isFine bool
-		text   string
-	}{
-		{[]string{"branch", "push", "label", "remove-cluster"}, j.oci == "", "does not go with --oci"},
-		{[]string{"watch", "reconcile"}, j.oci != "", "needs --oci"},
-		{[]string{"watch", "reconcile"}, !j.job.DryRun, "does not go with --dry-run"},
-		{[]string{"context", "kubeconfig"}, j.reconcile, "needs --reconcile"},
-		{[]string{"retries"}, j.push, "needs --push"},
-		{[]string{"source-branch", "source-remote"}, j.push || j.oci != "", "needs --push or --oci"},
-	} {
-		for _, flag := range rule.flags {
-			if cmd.Flags().Changed(flag) && !rule.isFine {
-				problems.Add(diag.Errorf(diag.Position{}, "--%s %s", flag, rule.text))
-			}
-		}
-	}
-	if j.oci != "" && len(args) != 1 {
+	isOCI := j.oci != ""
+	check := flagCheck{cmd: cmd}
+	check.refuseIf(isOCI, "does not go with --oci", "branch", "push", "label", "remove-cluster")
+	check.refuseIf(!isOCI, "needs --oci", "watch", "reconcile")
+	check.refuseIf(j.job.DryRun, "does not go with --dry-run", "watch", "reconcile")
+	check.refuseIf(!j.reconcile, "needs --reconcile", "context", "kubeconfig")
+	check.refuseIf(!j.push, "needs --push", "retries")
+	check.refuseIf(!j.push && !isOCI, "needs --push or --oci", "source-branch", "source-remote")
+
+	problems := check.problems
+	if isOCI && len(args) != 1 {
 		problems.Add(diag.Errorf(diag.Position{}, "--oci takes the name of one cluster").WithHint("`platen list --clusters` shows them"))
 	}
 	for _, name := range []nonEmpty{j.branch, j.sourceBranch} {
@@ -120,7 +120,7 @@ func (j *publishJob) checkFlags(cmd *cobra.Command, args []string) error {
 	return problems.Err()
 }
 
-// withJob calls run under the repository's lock.
+// withJob completes the job from the flags, and calls run under the repository's lock.
 func (j *publishJob) withJob(ctx context.Context, fsys fs.FS, run func(publish.Job) error) error {
 	unlock, err := j.lock(ctx, j.job.Root)
 	if err != nil {
@@ -128,10 +128,14 @@ func (j *publishJob) withJob(ctx context.Context, fsys fs.FS, run func(publish.J
 	}
 	defer unlock()
 	job := j.job
-	job.Files, job.Options, job.Strict = fsys, j.renderOptions(j.flags, true), j.flags.strict
-	job.SourceBranch, job.SourceRemote = string(j.sourceBranch), string(cmp.Or(j.sourceRemote, j.remote))
+	job.Files = fsys
+	job.Options = j.lockedRenderOptions(j.flags)
+	job.Strict = j.flags.strict
+	job.SourceBranch = string(j.sourceBranch)
+	job.SourceRemote = string(cmp.Or(j.sourceRemote, j.remote))
 	if !j.isTerminal(j.Stderr) {
-		// Nobody is there to type a password.
+		// Nobody is there to type a password, so git must fail and not wait. The
+		// user's own setting comes later in the list, and wins.
 		job.Options.Env = slices.Concat([]string{"GIT_TERMINAL_PROMPT=0"}, job.Options.Env)
 	}
 	return run(job)
@@ -146,34 +150,34 @@ func (j *publishJob) toBranch(ctx context.Context) error {
 		})
 		return err
 	})
-	out := publishJSON{Status: outcome.Status, Source: outcome.Source, Reason: outcome.Reason, Branch: outcome.Branch, Commit: outcome.Commit}
-	for _, change := range outcome.Changes {
-		out.Changes = append(out.Changes, changeJSON{Path: tree.Dir + "/" + change.Path, Action: change.Action})
+	out := publishJSON{
+		Status:  outcome.Status,
+		Source:  outcome.Source,
+		Reason:  outcome.Reason,
+		Branch:  outcome.Branch,
+		Commit:  outcome.Commit,
+		Changes: changesJSON(outcome.Changes),
 	}
 	return j.print(out, outcome.Warnings, err, func() { j.printBranch(outcome) })
 }
 
 func (j *publishJob) printBranch(outcome publish.BranchOutcome) {
-	if held := outcome.Held; len(held) > 0 {
-		fmt.Fprintf(j.Stderr, "holding the files of %s: %s\n", diag.Count(len(held), "frozen instance"), diag.Enumerate(held, 10))
-	}
-	target, did, would := cmp.Or(outcome.Branch, "the detached HEAD"), "committed", "commit"
+	j.printHeld(outcome.Held)
+	target := cmp.Or(outcome.Branch, "the detached HEAD")
+	verb, pastVerb := "commit", "committed"
 	if j.push {
-		target, did, would = target+" on "+diag.RedactURLs(string(j.remote)), "pushed", "push"
+		target += " on " + diag.RedactURLs(string(j.remote))
+		verb, pastVerb = "push", "pushed"
 	}
-	total := tally{}
-	for _, change := range outcome.Changes {
-		total[change.Action]++
-	}
-	summary := cmp.Or(total.String(), "earlier commits only")
+	summary := cmp.Or(tallyOf(outcome.Changes).String(), "earlier commits only")
 	fmt.Fprint(j.Stdout, publish.Summary(outcome.Changes))
 	switch {
 	case outcome.Status == publish.Unchanged:
 		fmt.Fprintf(j.Stdout, "%s is up to date\n", target)
 	case j.job.DryRun:
-		fmt.Fprintf(j.Stdout, "would %s to %s: %s\n", would, target, summary)
+		fmt.Fprintf(j.Stdout, "would %s to %s: %s\n", verb, target, summary)
 	default:
-		fmt.Fprintf(j.Stdout, "%s %s to %s: %s\n", did, outcome.Commit.Short(), target, summary)
+		fmt.Fprintf(j.Stdout, "%s %s to %s: %s\n", pastVerb, outcome.Commit.Short(), target, summary)
 	}
 }
 
@@ -192,28 +196,36 @@ type publishJSON struct {
 	Problems []problemJSON  `json:"problems"`
 }
 
-// print shows how a publish ended, and returns the exit status if that is not success.
-func (j *publishJob) print(out publishJSON, warnings diag.List, err error, text func()) error {
+// printFailure shows an error that stopped the command before it rendered.
+func (j *publishJob) printFailure(err error) error { return j.print(publishJSON{}, nil, err, nil) }
+
+// print shows how a publish ended, and returns the exit status if that is not
+// success. printSuccess is called for the text format, unless the publish failed
+// or was superseded.
+func (j *publishJob) print(out publishJSON, warnings diag.List, failure error, printSuccess func()) error {
 	j.progress.stop()
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	problems := slices.Concat(warnings, diag.From(err, diag.Position{})).Merged()
-	if err != nil {
+	problems := slices.Concat(warnings, diag.From(failure, diag.Position{})).Merged()
+	if failure != nil {
 		out = publishJSON{Status: "failed"}
 	}
 	if j.format.value == "json" {
-		out.Version, out.DryRun, out.Problems = 1, j.job.DryRun, problemsJSON(problems)
+		out.Version = 1
+		out.DryRun = j.job.DryRun
+		out.Problems = problemsJSON(problems)
 		if err := j.printJSON(out); err != nil {
 			return err
 		}
-	} else if j.printProblems(problems); out.Status == publish.Superseded {
-		fmt.Fprintf(j.Stdout, "published nothing: %s\n", diag.Printable(out.Reason))
-		fmt.Fprintf(j.Stderr, "to publish %s all the same, pass --allow-older, or name its own branch with --source-branch\n", out.Source.Short())
-	} else if err == nil {
-		text()
+	} else {
+		j.printProblems(problems)
+		switch {
+		case out.Status == publish.Superseded:
+			fmt.Fprintf(j.Stdout, "published nothing: %s\n", diag.Printable(out.Reason))
+			fmt.Fprintf(j.Stderr, "to publish %s all the same, pass --allow-older, or name its own branch with --source-branch\n", out.Source.Short())
+		case failure == nil:
+			printSuccess()
+		}
 	}
-	if err != nil {
+	if failure != nil {
 		return exitFailed
 	}
 	return nil

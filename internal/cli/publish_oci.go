@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 
-	"platen.dev/platen/internal/cli/watch"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/publish"
 	"platen.dev/platen/internal/registry"
@@ -17,18 +16,19 @@ import (
 type artifactJob struct {
 	*publishJob
 	opts publish.RegistryOptions
-	// requestFetch is set once the cluster is connected.
+	// requestFetch asks Flux to fetch the artifact. It is set once the cluster is connected.
 	requestFetch func(context.Context) error
 }
 
 func (j *publishJob) toRegistry(ctx context.Context, cluster string) error {
 	location, err := registry.ParseLocation(string(j.oci))
 	if err != nil {
-		return j.print(publishJSON{}, nil, err, nil)
+		return j.printFailure(err)
 	}
 	job := &artifactJob{publishJob: j, opts: publish.RegistryOptions{Cluster: cluster, To: location}}
 	if j.reconcile {
-		// Connecting first keeps the artifact from being pushed if the context is another cluster's.
+		// platen connects before it pushes, so that nothing is pushed if the
+		// kubeconfig context belongs to another cluster.
 		job.opts.BeforePush = func(cluster *spec.Cluster) (err error) {
 			if job.requestFetch == nil {
 				job.requestFetch, err = j.reconciler(ctx, j.clusterFlags, cluster)
@@ -48,14 +48,27 @@ func (j *artifactJob) run(ctx context.Context, fsys fs.FS) (outcome publish.Regi
 		outcome, err = publish.ToRegistry(ctx, job, j.opts)
 		return err
 	})
-	// Without --watch, running the command again must repeat a request that failed.
-	isDue := outcome.Status == publish.Published || outcome.Status == publish.Unchanged && !j.watch
-	if err == nil && isDue && j.reconcile {
-		if err = j.requestFetch(ctx); err != nil {
-			outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s is published, but Flux was not asked to fetch it", j.opts.To))
-		}
+	if err != nil || !j.wantsFetch(outcome.Status) {
+		return outcome, err
 	}
-	return outcome, err
+	if err := j.requestFetch(ctx); err != nil {
+		outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s is published, but Flux was not asked to fetch it", j.opts.To))
+		return outcome, err
+	}
+	return outcome, nil
+}
+
+// wantsFetch reports whether Flux is asked to fetch after a publish with this status.
+func (j *artifactJob) wantsFetch(status publish.Status) bool {
+	if !j.reconcile {
+		return false
+	}
+	if status == publish.Unchanged {
+		// The user may be running the command again because the last request failed.
+		// Under --watch, a save that changes nothing needs no request.
+		return !j.watch
+	}
+	return status == publish.Published
 }
 
 func (j *artifactJob) printArtifact(outcome publish.RegistryOutcome, err error) error {
@@ -73,16 +86,12 @@ func (j *artifactJob) printArtifact(outcome publish.RegistryOutcome, err error) 
 }
 
 func (j *artifactJob) runOnSave(ctx context.Context) error {
-	first, lastProblems := true, ""
-	return watch.Run(ctx, j.job.Root, func(fsys fs.FS) error {
+	return j.repeatOnSave(ctx, j.job.Root, func(fsys fs.FS) round {
 		outcome, err := j.run(ctx, fsys)
-		problems := fmt.Sprint(outcome.Warnings, err)
-		isNews := first || problems != lastProblems || outcome.Status == publish.Published
-		if j.progress.stop(); isNews && ctx.Err() == nil {
-			_ = j.printArtifact(outcome, err) // An error is there to be mended by the next save.
-			fmt.Fprintln(j.Stderr, "watching for changes; Ctrl-C stops")
+		return round{
+			problems: fmt.Sprint(outcome.Warnings, err),
+			changed:  outcome.Status == publish.Published,
+			print:    func() error { return j.printArtifact(outcome, err) },
 		}
-		first, lastProblems = false, problems
-		return nil
 	})
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/charts"
-	"platen.dev/platen/internal/cli/watch"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
@@ -39,16 +38,19 @@ Nothing is written unless everything renders and passes its checks.`,
   platen render --check --strict`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	job.flags, job.format = addRenderFlags(cmd), addFormatFlag(cmd, "text", "json", "github")
+	job.flags = addRenderFlags(cmd)
+	job.format = addFormatFlag(cmd, "text", "json", "github")
 	cmd.Flags().BoolVar(&job.check, "check", false, "write nothing; list what is stale, and exit with 1 if anything is")
 	cmd.Flags().BoolVar(&job.watch, "watch", false, "render again whenever a source is saved")
 	cmd.Flags().BoolVar(&job.timings, "timings", false, "say which instances and steps are slow")
 	cmd.Flags().StringSliceVar(&job.request.RemoveClusters, "remove-cluster", nil, "allow emptying the folder of the cluster `NAME`")
 	cmd.MarkFlagsMutuallyExclusive("check", "watch")
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if job.request.Selection, err = selectFlags.selection(args); err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		selection, err := selectFlags.selection(args)
+		if err != nil {
 			return job.print(outcome{problems: diag.From(err, diag.Position{})})
 		}
+		job.request.Selection = selection
 		root, err := a.root()
 		if err != nil {
 			return job.print(outcome{problems: diag.From(err, diag.Position{})})
@@ -72,6 +74,7 @@ type outcome struct {
 	writingTime time.Duration
 }
 
+// isStale reports whether the files on disk differed from the render. It needs a result.
 func (o outcome) isStale() bool {
 	return len(o.changes) > 0 || o.result.LockChanged || o.existing.Interrupted
 }
@@ -82,7 +85,7 @@ func (j *renderJob) run(ctx context.Context, root string, fsys fs.FS) outcome {
 		return outcome{root: root, problems: diag.From(err, diag.Position{})}
 	}
 	defer unlock()
-	o := renderInPlace(ctx, root, fsys, j.renderOptions(j.flags, j.check), j.request, j.flags.strict)
+	o := j.findChanges(ctx, root, fsys)
 	if o.result == nil || j.check {
 		return o
 	}
@@ -94,13 +97,17 @@ func (j *renderJob) run(ctx context.Context, root string, fsys fs.FS) outcome {
 	return o
 }
 
-// renderInPlace renders for the rendered/ of root, and makes sure that the
-// result can be written there and will be seen. The caller holds the lock.
-func renderInPlace(ctx context.Context, root string, fsys fs.FS, opts render.Options, request render.Request, strict bool) outcome {
+// findChanges renders in memory and compares the result with the rendered/ of
+// root. It also checks that the files can be written there, and that neither git
+// nor Flux would ignore them. The caller holds the lock.
+func (j *renderJob) findChanges(ctx context.Context, root string, fsys fs.FS) outcome {
+	opts := j.renderOptions(j.flags)
+	opts.Locked = j.check
 	repo, problems := loadRepository(ctx, root, fsys, opts)
 	var result *render.Result
 	if repo != nil {
 		var more diag.List
+		request := j.request
 		request.Existing = repo.existing
 		result, more = repo.Render(ctx, request)
 		problems.Add(more...)
@@ -109,17 +116,20 @@ func renderInPlace(ctx context.Context, root string, fsys fs.FS, opts render.Opt
 		problems.Add(repo.existing.Obstacles(result.Files)...)
 		problems.Add(ignore.Check(root, repo.existing, result.Files)...)
 	}
-	if strict {
+	if j.flags.strict {
 		problems = problems.Strict()
 	}
 	o := outcome{root: root, problems: problems.Merged()}
 	if result != nil && !problems.HasErrors() {
-		o.result, o.existing, o.changes = result, repo.existing, tree.Compare(repo.existing.Files, result.Files)
+		o.result = result
+		o.existing = repo.existing
+		o.changes = tree.Compare(repo.existing.Files, result.Files)
 	}
 	return o
 }
 
-// write puts platen.lock in place first: no chart may be rendered yet unlocked.
+// write applies the changes. It replaces platen.lock before rendered/, so that a
+// crash in between leaves no rendered chart that the lock lacks.
 func (o outcome) write(ctx context.Context) error {
 	staged, err := tree.Stage(ctx, o.root, o.existing, o.changes)
 	if err != nil {
@@ -135,16 +145,12 @@ func (o outcome) write(ctx context.Context) error {
 }
 
 func (j *renderJob) runOnSave(ctx context.Context, root string) error {
-	first, lastProblems := true, ""
-	return watch.Run(ctx, root, func(fsys fs.FS) error {
+	return j.repeatOnSave(ctx, root, func(fsys fs.FS) round {
 		o := j.run(ctx, root, fsys)
-		problems := o.problems.Error()
-		isNews := first || problems != lastProblems || o.result != nil && o.isStale()
-		if j.progress.stop(); isNews && ctx.Err() == nil {
-			_ = j.print(o) // An error is there to be mended by the next save.
-			fmt.Fprintln(j.Stderr, "watching for changes; Ctrl-C stops")
+		return round{
+			problems: o.problems.Error(),
+			changed:  o.result != nil && o.isStale(),
+			print:    func() error { return j.print(o) },
 		}
-		first, lastProblems = false, problems
-		return nil
 	})
 }

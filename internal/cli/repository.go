@@ -16,7 +16,6 @@ import (
 // repository is the user's working copy: its sources and its rendered/.
 type repository struct {
 	*render.Workspace
-	root     string
 	existing *tree.Tree
 }
 
@@ -27,29 +26,33 @@ func (a *app) lock(ctx context.Context, root string) (unlock func(), err error) 
 
 // lockedRoot finds the root and takes its lock.
 func (a *app) lockedRoot(ctx context.Context) (root string, unlock func(), err error) {
-	if root, err = a.root(); err == nil {
-		unlock, err = a.lock(ctx, root)
+	root, err = a.root()
+	if err != nil {
+		return "", nil, err
 	}
+	unlock, err = a.lock(ctx, root)
 	return root, unlock, err
 }
 
-// loadRepository reads the sources in fsys and, beside that, the rendered/ of root. The
-// caller holds the lock. The result is nil if there are errors.
+// loadRepository reads the sources in fsys and the rendered/ of root, both at once.
+// The caller holds the lock. The result is nil if there are errors.
 func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
 	var (
-		repo    = &repository{root: root}
+		repo    = &repository{}
 		reading sync.WaitGroup
 		err     error
 	)
 	reading.Go(func() { repo.existing, err = tree.Read(ctx, os.DirFS(root)) })
 	workspace, problems := render.Open(ctx, fsys, opts)
 	reading.Wait()
+	// After Ctrl-C, render.Open has reported the interruption already.
 	if ctx.Err() == nil {
 		problems.Add(diag.From(err, diag.Position{})...)
 	}
-	if repo.Workspace = workspace; workspace == nil || err != nil {
+	if workspace == nil || err != nil {
 		return nil, problems
 	}
+	repo.Workspace = workspace
 	return repo, problems
 }
 
@@ -74,11 +77,12 @@ func (a *app) openWorkspace(ctx context.Context, opts render.Options) (*render.W
 }
 
 // preview renders in memory, and prints the warnings.
-func (a *app) preview(ctx context.Context, flags *renderFlags, selection spec.Selection) (*render.Result, error) {
-	repo, problems := a.openRepository(ctx, a.renderOptions(flags, false))
+func (a *app) preview(ctx context.Context, opts render.Options, selection spec.Selection, strict bool) (*render.Result, error) {
+	repo, problems := a.openRepository(ctx, opts)
 	if repo == nil {
 		return nil, problems
 	}
 	result, more := repo.Render(ctx, render.Request{Selection: selection, Existing: repo.existing, Preview: true})
-	return result, a.report(append(problems, more...), flags.strict)
+	problems.Add(more...)
+	return result, a.report(problems, strict)
 }

@@ -26,7 +26,8 @@ type Process struct {
 	Version string
 }
 
-// exitStatus ends a command that has said all that there is to say.
+// exitStatus is the error of a command that has printed its result already. Run
+// turns it into the exit status, and prints nothing more.
 type exitStatus int
 
 const (
@@ -59,8 +60,11 @@ func Run(ctx context.Context, process Process) (status int) {
 	root.SetArgs(process.Args)
 	err := root.ExecuteContext(ctx)
 	a.progress.stop()
-	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
-		return int(status)
+	if err == nil {
+		return 0
+	}
+	if exit, ok := errors.AsType[exitStatus](err); ok {
+		return int(exit)
 	}
 	a.printProblems(diag.From(err, diag.Position{}).Merged())
 	return int(exitFailed)

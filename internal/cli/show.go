@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -26,7 +27,9 @@ func (a *app) showCommand() *cobra.Command {
   platen show '*/web' --kind Deployment --format json
   platen show prod/web --flux`,
 	}
-	selectFlags, flags, format := a.addSelectFlags(cmd), addRenderFlags(cmd), addFormatFlag(cmd, "yaml", "json")
+	selectFlags := a.addSelectFlags(cmd)
+	flags := addRenderFlags(cmd)
+	format := addFormatFlag(cmd, "yaml", "json")
 	cmd.Flags().StringVar(&target.Kind, "kind", "", "print only objects of this `KIND`")
 	cmd.Flags().StringVar(&target.Name, "name", "", "print only objects of this `NAME`, with * for any text")
 	cmd.Flags().BoolVar(&withFlux, "flux", false, "print the instances' Flux Kustomizations instead")
@@ -35,7 +38,7 @@ func (a *app) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result, err := a.preview(cmd.Context(), flags, selection)
+		result, err := a.preview(cmd.Context(), a.renderOptions(flags), selection, flags.strict)
 		if err != nil {
 			return err
 		}
@@ -55,7 +58,8 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-// shownFiles are ordered by instance, then as Flux applies them.
+// shownFiles returns the selected instances' files, or with withFlux their Flux
+// Kustomizations. The order is by instance, then as Flux applies the stages.
 func shownFiles(result *render.Result, withFlux bool) [][]byte {
 	byStage := map[tree.Place][][]byte{}
 	for _, name := range result.Files.Paths() {
@@ -67,7 +71,10 @@ func shownFiles(result *render.Result, withFlux bool) [][]byte {
 		for _, stage := range spec.Stages() {
 			if !withFlux {
 				files = append(files, byStage[tree.Place{Address: address, Stage: stage}]...)
-			} else if result.Files[tree.StageDir(address, stage)+"/"+tree.IndexName] != nil {
+				continue
+			}
+			hasStage := result.Files[tree.StageDir(address, stage)+"/"+tree.IndexName] != nil
+			if hasStage {
 				files = append(files, result.Files[tree.FluxFile(address, stage)])
 			}
 		}
@@ -75,26 +82,31 @@ func shownFiles(result *render.Result, withFlux bool) [][]byte {
 	return files
 }
 
+// filterFiles returns the files that hold an object that target matches, and the
+// fields of those objects.
 func filterFiles(files [][]byte, target manifest.Target) (kept [][]byte, fields []any, err error) {
 	var all []*manifest.Object
 	fields = []any{}
 	for _, data := range files {
 		objects, _ := manifest.Decode("", data)
 		all = append(all, objects...)
-		if objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool { return !target.Matches(o) }); len(objects) > 0 {
+		matching := slices.DeleteFunc(objects, func(o *manifest.Object) bool { return !target.Matches(o) })
+		if len(matching) > 0 {
 			kept = append(kept, data)
 		}
-		for _, o := range objects {
+		for _, o := range matching {
 			fields = append(fields, o.Fields)
 		}
 	}
-	if len(kept) == 0 && (target.Kind != "" || target.Name != "") {
+	hasFilter := target.Kind != "" || target.Name != ""
+	if hasFilter && len(kept) == 0 {
 		var known []string
 		for _, o := range all {
 			known = append(known, o.Kind(), o.Name())
 		}
+		nameHint := diag.Suggest(target.Name, known, "")
 		return nil, nil, diag.Errorf(diag.Position{}, "no selected object matches %s", target).
-			WithHint("%s", diag.Suggest(target.Kind, known, diag.Suggest(target.Name, known, "")))
+			WithHint("%s", diag.Suggest(target.Kind, known, nameHint))
 	}
 	return kept, fields, nil
 }
@@ -105,8 +117,9 @@ func (a *app) printYAML(files [][]byte) error {
 		if i > 0 {
 			_, _ = out.WriteString("---\n")
 		}
-		// A SOPS file is as its author saved it.
-		_, _ = out.Write(bytes.TrimPrefix(data, []byte("\ufeff")))
+		// A SOPS file is copied as its author saved it, so it may have a byte-order
+		// mark or lack the last newline.
+		_, _ = out.Write(source.TrimBOM(data))
 		if !bytes.HasSuffix(data, []byte("\n")) {
 			_ = out.WriteByte('\n')
 		}

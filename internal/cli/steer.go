@@ -16,7 +16,9 @@ func (a *app) steerCommands() []*cobra.Command {
 	return []*cobra.Command{a.statusCommand(), a.suspendCommand(), a.resumeCommand(), a.reconcileCommand()}
 }
 
-// openToChange returns clusters only once all are known to be the right ones.
+// openToChange opens the selected clusters for a command that changes them. Any
+// error fails the whole command, so that nothing changes until every context is
+// known to belong to its cluster.
 func (a *app) openToChange(cmd *cobra.Command, flags steerFlags, args []string) ([]*liveCluster, spec.Selection, error) {
 	selection, err := flags.selection(args)
 	if err != nil {
@@ -33,30 +35,35 @@ func (a *app) openToChange(cmd *cobra.Command, flags steerFlags, args []string) 
 	return clusters, selection, nil
 }
 
-// takeMissing removes the picked instances that are not in their cluster, and reports them.
+// takeMissing removes the picked instances that are not in their cluster. It
+// returns a warning for each, and the number of instances that remain picked.
 func takeMissing(clusters []*liveCluster) (missing diag.List, remaining int) {
 	for _, c := range clusters {
 		c.picked = slices.DeleteFunc(c.picked, func(address spec.Address) bool {
-			if !c.Has(address) {
-				missing.Add(diag.Warnf(diag.Position{}, "not in the cluster").At(address.String()).WithHint("is it rendered, and pushed to where Flux looks?"))
+			if c.Has(address) {
+				return false
 			}
-			return !c.Has(address)
+			missing.Add(diag.Warnf(diag.Position{}, "not in the cluster").
+				At(address.String()).WithHint("is it rendered, and pushed to where Flux looks?"))
+			return true
 		})
 		remaining += len(c.picked)
 	}
 	return missing, remaining
 }
 
-// toggle is suspend or resume.
+// toggle holds what differs between the suspend and resume commands.
 type toggle struct {
+	// change suspends or resumes one instance, and reports whether that changed it.
 	change func(*live.Flux, context.Context, spec.Address) (bool, error)
-	// changed and unchanged say what became of an instance.
+	// changed and unchanged are the words that are printed for an instance.
 	changed, unchanged string
-	// check runs before anything changes.
+	// check runs before anything changes. It may unpick instances.
 	check func(*liveCluster) diag.List
 }
 
-func (a *app) runToggle(cmd *cobra.Command, t toggle) *cobra.Command {
+// toggleCommand gives cmd the flags and the behaviour of a toggle.
+func (a *app) toggleCommand(cmd *cobra.Command, t toggle) *cobra.Command {
 	flags := a.addSteerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		clusters, _, err := a.openToChange(cmd, flags, args)
@@ -65,6 +72,7 @@ func (a *app) runToggle(cmd *cobra.Command, t toggle) *cobra.Command {
 		}
 		problems, remaining := takeMissing(clusters)
 		if remaining == 0 {
+			// With nothing left to change, the warnings are errors.
 			return a.report(problems, true)
 		}
 		for _, c := range clusters {
@@ -76,7 +84,11 @@ func (a *app) runToggle(cmd *cobra.Command, t toggle) *cobra.Command {
 				if err != nil {
 					return append(problems, problemsAt(err, address.String())...)
 				}
-				fmt.Fprintf(a.Stdout, "%s: %s\n", address, map[bool]string{true: t.changed, false: t.unchanged}[changed])
+				result := t.unchanged
+				if changed {
+					result = t.changed
+				}
+				fmt.Fprintf(a.Stdout, "%s: %s\n", address, result)
 			}
 		}
 		return a.report(problems, false)
@@ -85,7 +97,7 @@ func (a *app) runToggle(cmd *cobra.Command, t toggle) *cobra.Command {
 }
 
 func (a *app) suspendCommand() *cobra.Command {
-	return a.runToggle(&cobra.Command{
+	return a.toggleCommand(&cobra.Command{
 		Use:   "suspend SELECTOR...",
 		Short: "Make Flux leave instances alone",
 		Long: `Suspend all stages of the selected instances in their cluster. Flux then neither
@@ -103,7 +115,7 @@ func warnOfDependents(c *liveCluster) diag.List {
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.runToggle(&cobra.Command{
+	return a.toggleCommand(&cobra.Command{
 		Use:   "resume SELECTOR...",
 		Short: "Hand suspended instances back to Flux",
 		Long: `Resume the selected instances. Flux applies the latest revision at once, which
@@ -112,6 +124,8 @@ undoes changes made by hand: ` + "`platen diff --live`" + ` shows them beforehan
 	}, toggle{change: (*live.Flux).Resume, changed: "resumed", unchanged: "not suspended", check: takeSuspendedInGit})
 }
 
+// takeSuspendedInGit unpicks the instances that the platform itself suspends, and
+// returns an error for each.
 func takeSuspendedInGit(c *liveCluster) diag.List {
 	var problems diag.List
 	c.picked = slices.DeleteFunc(c.picked, func(address spec.Address) bool {

@@ -24,19 +24,6 @@ func addClusterFlags(cmd *cobra.Command) *clusterFlags {
 	return flags
 }
 
-// nonEmpty is a flag for which an unset shell variable must not mean the default.
-type nonEmpty string
-
-func (v *nonEmpty) String() string { return string(*v) }
-func (v *nonEmpty) Type() string   { return "string" }
-
-func (v *nonEmpty) Set(value string) error {
-	if *v = nonEmpty(value); value == "" {
-		return diag.Errorf(diag.Position{}, "it is empty")
-	}
-	return nil
-}
-
 // checkContexts lets a command span clusters only where each names its own context.
 func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 	if len(clusters) < 2 {
@@ -44,7 +31,8 @@ func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 	}
 	var names, unnamed []string
 	for _, c := range clusters {
-		if names = append(names, c.Name); c.Context == "" {
+		names = append(names, c.Name)
+		if c.Context == "" {
 			unnamed = append(unnamed, c.Name)
 		}
 	}
@@ -59,7 +47,8 @@ func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 	return nil
 }
 
-// connect opens each cluster. It leaves nil for one that it reports a problem of.
+// connect opens all clusters at once. The result has an entry for each cluster,
+// which is nil if that cluster could not be opened.
 func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec.Cluster, selection spec.Selection) ([]*live.Flux, diag.List) {
 	opened := make([]*live.Flux, len(clusters))
 	if err := flags.checkContexts(clusters); err != nil {
@@ -75,20 +64,27 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 		}
 		opening.Go(func() {
 			client, err := live.Connect(access)
-			if err == nil {
-				opened[i], err = client.Open(ctx, c, selection)
-			}
 			if err != nil {
-				opened[i], problems[i] = nil, problemsAt(err, c.Name)
+				problems[i] = problemsAt(err, c.Name)
+				return
 			}
+			flux, err := client.Open(ctx, c, selection)
+			if err != nil {
+				problems[i] = problemsAt(err, c.Name)
+				return
+			}
+			opened[i] = flux
 		})
 	}
-	if opening.Wait(); ctx.Err() != nil {
+	opening.Wait()
+	if ctx.Err() != nil {
 		return make([]*live.Flux, len(clusters)), problemsAt(ctx.Err(), "")
 	}
 	return opened, slices.Concat(problems...)
 }
 
+// problemsAt turns err into problems of the cluster or instance at address. An
+// interruption concerns the whole command, and gets no address.
 func problemsAt(err error, address string) diag.List {
 	if errors.Is(err, context.Canceled) {
 		return diag.List{diag.Errorf(diag.Position{}, "interrupted")}
@@ -96,8 +92,8 @@ func problemsAt(err error, address string) diag.List {
 	return diag.From(err, diag.Position{}).At(address)
 }
 
-// reconciler checks that a context is the cluster's, and returns a function that
-// asks its Flux to fetch now.
+// reconciler checks that the kubeconfig context belongs to c, and returns a
+// function that asks the cluster's Flux to fetch now.
 func (a *app) reconciler(ctx context.Context, flags *clusterFlags, c *spec.Cluster) (func(context.Context) error, error) {
 	opened, problems := a.connect(ctx, flags, []*spec.Cluster{c}, spec.Selection{})
 	if problems.HasErrors() {

@@ -41,7 +41,8 @@ fails ends the command. Flux applies what is pushed, not your working copy.`,
 		for _, c := range clusters {
 			ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
 			problems := a.reconcile(ctx, c, selection, !noFetch)
-			if cancel(); cmd.Context().Err() != nil {
+			cancel()
+			if cmd.Context().Err() != nil {
 				return cmd.Context().Err()
 			}
 			if err := a.report(problems, true); err != nil {
@@ -53,16 +54,20 @@ fails ends the command. Flux applies what is pushed, not your working copy.`,
 	return cmd
 }
 
+// reconcile has Flux apply the picked instances of one cluster, and waits for them.
 func (a *app) reconcile(ctx context.Context, c *liveCluster, selection spec.Selection, fetch bool) diag.List {
 	if fetch {
-		if err := c.Fetch(ctx, c.picked, func(step live.Step) { a.printStep(c.spec.Name+": ", step) }); err != nil {
+		onStep := func(step live.Step) { a.printStep(c.spec.Name+": ", step) }
+		if err := c.Fetch(ctx, c.picked, onStep); err != nil {
 			return problemsAt(err, c.spec.Name)
 		}
-		// The new revision may have added or removed instances. The selectors were checked before.
+		// The new revision may have added or removed instances, so pick again. A
+		// selector that matches nothing was reported when the cluster was opened.
 		_ = pick([]*liveCluster{c}, selection)
 	}
 	missing, _ := takeMissing([]*liveCluster{c})
-	return slices.Concat(missing, c.Reconcile(ctx, c.picked, func(step live.Step) { a.printStep("", step) }))
+	problems := c.Reconcile(ctx, c.picked, func(step live.Step) { a.printStep("", step) })
+	return slices.Concat(missing, problems)
 }
 
 func (a *app) printStep(prefix string, step live.Step) {

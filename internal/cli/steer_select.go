@@ -31,12 +31,14 @@ func (a *app) addSteerFlags(cmd *cobra.Command) steerFlags {
 type liveCluster struct {
 	*live.Flux
 	spec *spec.Cluster
-	// picked are the selected instances of the platform or of the cluster, in order.
+	// picked are the selected instances, sorted. An instance may be in the
+	// platform, in the running cluster, or in both.
 	picked []spec.Address
 }
 
 // openSelected contacts the clusters of a selection. It renders nothing, so it
-// works while components are broken. There may be both clusters and errors.
+// works while components are broken. If some clusters fail, it returns the
+// others beside the errors.
 func (a *app) openSelected(ctx context.Context, flags steerFlags, selection spec.Selection) ([]*liveCluster, diag.List) {
 	platform, err := a.platformToSteer(ctx, selection)
 	if err != nil {
@@ -55,16 +57,19 @@ func (a *app) openSelected(ctx context.Context, flags steerFlags, selection spec
 			continue
 		}
 		if err := opened[i].CheckBootstrapped(); err != nil {
-			reached[i].Flux, problems = nil, append(problems, problemsAt(err, c.Name)...)
+			reached[i].Flux = nil
+			problems.Add(problemsAt(err, c.Name)...)
 		}
 	}
-	if unmatched := pick(reached, selection); !problems.HasErrors() && unmatched.HasErrors() {
+	unmatched := pick(reached, selection)
+	// If a cluster failed, an unmatched selector may name an instance in that cluster.
+	if !problems.HasErrors() && unmatched.HasErrors() {
 		return nil, unmatched
 	}
 	return slices.DeleteFunc(reached, func(c *liveCluster) bool { return c.Flux == nil }), problems
 }
 
-// pick fills in what is picked, and reports the selectors that pick nothing.
+// pick sets each cluster's picked instances, and reports the selectors that pick nothing.
 func pick(clusters []*liveCluster, selection spec.Selection) diag.List {
 	picker := spec.NewPicker(selection)
 	for _, c := range clusters {
@@ -89,36 +94,45 @@ func pick(clusters []*liveCluster, selection spec.Selection) diag.List {
 
 // instance returns nil for an address that the platform does not have.
 func (c *liveCluster) instance(address spec.Address) *spec.Instance {
-	i, ok := slices.BinarySearchFunc(c.spec.Instances, address, func(i *spec.Instance, a spec.Address) int { return i.Address.Compare(a) })
+	byAddress := func(instance *spec.Instance, wanted spec.Address) int { return instance.Address.Compare(wanted) }
+	i, ok := slices.BinarySearchFunc(c.spec.Instances, address, byAddress)
 	if !ok {
 		return nil
 	}
 	return c.spec.Instances[i]
 }
 
-// clustersOf includes a cluster that a selector names, since an instance may be
-// running that the platform no longer has.
+// clustersOf returns the clusters that the selection may have instances in. A
+// cluster that a selector names is included even if no instance of the platform
+// matches, because an instance may still run that the platform no longer has.
 func clustersOf(platform *spec.Platform, selection spec.Selection) []*spec.Cluster {
-	return slices.DeleteFunc(slices.Clone(platform.Clusters), func(c *spec.Cluster) bool {
-		isNamed := slices.ContainsFunc(selection.Selectors, func(s spec.Selector) bool { return s[0] == c.Name }) && selection.Labels.Matches(c.Labels)
+	var clusters []*spec.Cluster
+	for _, c := range platform.Clusters {
+		namesCluster := func(s spec.Selector) bool { return s[0] == c.Name }
+		isNamed := slices.ContainsFunc(selection.Selectors, namesCluster) && selection.Labels.Matches(c.Labels)
 		generated := spec.Address{Cluster: c.Name, Name: spec.NamespacesInstance}
-		return !isNamed && !selection.Matches(generated, c.Labels) && !slices.ContainsFunc(c.Instances, selection.Includes)
-	})
+		hasMatch := selection.Matches(generated, c.Labels) || slices.ContainsFunc(c.Instances, selection.Includes)
+		if isNamed || hasMatch {
+			clusters = append(clusters, c)
+		}
+	}
+	return clusters
 }
 
-// platformToSteer falls back on rendered/ where platform/ does not load: an
-// incident does not wait for a half-made edit.
+// platformToSteer loads the platform. If platform/ does not load, it falls back
+// on rendered/, so that a half-made edit cannot block a suspend during an incident.
 func (a *app) platformToSteer(ctx context.Context, selection spec.Selection) (*spec.Platform, error) {
 	root, err := a.root()
 	if err != nil {
 		return nil, err
 	}
-	workspace, problems := render.Open(ctx, os.DirFS(root), a.renderOptions(&renderFlags{noCache: true}, false))
+	workspace, problems := render.Open(ctx, os.DirFS(root), a.renderOptions(&renderFlags{noCache: true}))
 	if workspace != nil {
 		return workspace.Platform, nil
 	}
 	existing, err := tree.Read(ctx, os.DirFS(root))
-	if err != nil || len(existing.Files) == 0 || selection.Labels.String() != "" {
+	needsLabels := selection.Labels.String() != "" // Only the platform has labels.
+	if err != nil || len(existing.Files) == 0 || needsLabels {
 		return nil, problems
 	}
 	a.printProblems(diag.List{diag.Warnf(diag.Position{}, "the platform does not load, so instances come from %s/ and no cluster has a context", tree.Dir).
@@ -126,7 +140,8 @@ func (a *app) platformToSteer(ctx context.Context, selection spec.Selection) (*s
 	return renderedPlatform(existing.Files), nil
 }
 
-// renderedPlatform is what the generated Kustomizations say of the platform.
+// renderedPlatform rebuilds the clusters and instances from the Flux
+// Kustomizations in rendered/.
 func renderedPlatform(files tree.Files) *spec.Platform {
 	platform := &spec.Platform{}
 	var c *spec.Cluster
@@ -139,8 +154,9 @@ func renderedPlatform(files tree.Files) *spec.Platform {
 		if len(objects) != 1 {
 			continue
 		}
-		root := strings.TrimSuffix(objects[0].Text("spec", "path"), tree.InstanceDir(place.Address))
-		settings := spec.Flux{Namespace: objects[0].Namespace(), Path: path.Clean(root)}
+		// A Kustomization's path is the path of rendered/, then the instance's folder.
+		renderedDir := strings.TrimSuffix(objects[0].Text("spec", "path"), tree.InstanceDir(place.Address))
+		settings := spec.Flux{Namespace: objects[0].Namespace(), Path: path.Clean(renderedDir)}
 		if c == nil || c.Name != place.Address.Cluster {
 			c = &spec.Cluster{Name: place.Address.Cluster, Flux: settings}
 			platform.Clusters = append(platform.Clusters, c)

@@ -44,7 +44,8 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
   platen status '*/web' --format json
   platen status prod --context admin@prod --exit-code`,
 	}
-	flags, format := a.addSteerFlags(cmd), addFormatFlag(cmd, "text", "json")
+	flags := a.addSteerFlags(cmd)
+	format := addFormatFlag(cmd, "text", "json")
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 unless every instance is ready")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := flags.selection(args)
@@ -55,11 +56,13 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
 		list := []statusJSON{}
 		for _, c := range clusters {
 			statuses, warnings, err := c.Status(cmd.Context(), c.picked)
-			problems = slices.Concat(problems, warnings.At(c.spec.Name), problemsAt(err, c.spec.Name))
+			problems.Add(warnings.At(c.spec.Name)...)
+			problems.Add(problemsAt(err, c.spec.Name)...)
 			for _, status := range statuses {
 				list = append(list, c.statusJSON(status))
 			}
 		}
+		// After errors, an empty list would wrongly say that there are no instances.
 		if len(list) > 0 || !problems.HasErrors() {
 			if err := a.printStatus(list, format.value); err != nil {
 				return err
@@ -68,7 +71,8 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
 		if err := a.report(problems, false); err != nil {
 			return err
 		}
-		if exitCode && slices.ContainsFunc(list, func(s statusJSON) bool { return s.Status != live.Ready }) {
+		isNotReady := func(s statusJSON) bool { return s.Status != live.Ready }
+		if exitCode && slices.ContainsFunc(list, isNotReady) {
 			return exitDifferent
 		}
 		return nil
@@ -77,14 +81,26 @@ whether it is suspended, and which dependency blocks it. Nothing is rendered.`,
 }
 
 func (c *liveCluster) statusJSON(s live.Status) statusJSON {
+	isGenerated := s.Address.Local() == spec.NamespacesInstance
 	status := statusJSON{
-		Address: s.Address.String(), Context: c.Context, Status: s.State, Revision: s.Revision, Message: s.Message, BlockedBy: s.BlockedBy,
-		InPlatform: c.instance(s.Address) != nil || s.Address.Local() == spec.NamespacesInstance, Stages: []stageJSON{},
+		Address:    s.Address.String(),
+		Context:    c.Context,
+		Status:     s.State,
+		Revision:   s.Revision,
+		Message:    s.Message,
+		BlockedBy:  s.BlockedBy,
+		InPlatform: isGenerated || c.instance(s.Address) != nil,
+		Stages:     []stageJSON{},
 	}
 	for _, stage := range s.Stages {
 		status.Stages = append(status.Stages, stageJSON{
-			Stage: stage.Stage.String(), Namespace: stage.Namespace, Name: stage.Name,
-			Status: stage.State, Revision: stage.Revision, Message: stage.Message, BlockedBy: stage.BlockedBy,
+			Stage:     stage.Stage.String(),
+			Namespace: stage.Namespace,
+			Name:      stage.Name,
+			Status:    stage.State,
+			Revision:  stage.Revision,
+			Message:   stage.Message,
+			BlockedBy: stage.BlockedBy,
 		})
 	}
 	return status

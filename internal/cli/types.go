@@ -34,8 +34,9 @@ checks every object either way.
 	return []*cobra.Command{cmd}
 }
 
-// writeTypes writes what it can even if the platform has errors, since types
-// help to mend those. It then removes nothing.
+// writeTypes writes the types that it can even if the platform has errors,
+// because types help to mend errors. In that case it removes no file, since a
+// type that was not generated may still be needed.
 func (a *app) writeTypes(ctx context.Context, flags *renderFlags, check bool) error {
 	root, unlock, err := a.lockedRoot(ctx)
 	if err != nil {
@@ -43,7 +44,7 @@ func (a *app) writeTypes(ctx context.Context, flags *renderFlags, check bool) er
 	}
 	defer unlock()
 	wanted := cuetypes.Schema()
-	repo, problems := loadRepository(ctx, root, cuetypes.Loosen(os.DirFS(root)), a.renderOptions(flags, false))
+	repo, problems := loadRepository(ctx, root, cuetypes.Loosen(os.DirFS(root)), a.renderOptions(flags))
 	if repo != nil {
 		var more diag.List
 		wanted, more = cuetypes.Generate(ctx, repo.Workspace, repo.existing)
@@ -52,8 +53,13 @@ func (a *app) writeTypes(ctx context.Context, flags *renderFlags, check bool) er
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	changes, obstacles := cuetypes.Changes(os.DirFS(root), wanted, !problems.HasErrors())
-	if problems.Add(obstacles...); obstacles.HasErrors() || check && problems.HasErrors() {
+	isComplete := !problems.HasErrors()
+	changes, obstacles := cuetypes.Changes(os.DirFS(root), wanted, isComplete)
+	problems.Add(obstacles...)
+	if obstacles.HasErrors() {
+		return problems
+	}
+	if check && !isComplete {
 		return problems
 	}
 	if !check {
@@ -61,31 +67,32 @@ func (a *app) writeTypes(ctx context.Context, flags *renderFlags, check bool) er
 			return err
 		}
 	}
-	a.printTypeChanges(changes, check, problems.HasErrors())
-	if err := a.report(problems, false); err != nil || !check || len(changes) == 0 {
+	a.printTypeChanges(changes, check, isComplete)
+	if err := a.report(problems, false); err != nil {
 		return err
 	}
-	return exitDifferent
+	if check && len(changes) > 0 {
+		return exitDifferent
+	}
+	return nil
 }
 
-func (a *app) printTypeChanges(changes []tree.Change, check, incomplete bool) {
+func (a *app) printTypeChanges(changes []tree.Change, check, isComplete bool) {
 	a.progress.stop()
-	total := tally{}
-	for _, change := range changes {
-		if total[change.Action]++; check {
-			words := map[tree.Action]string{tree.Added: "missing", tree.Changed: "differs", tree.Removed: "surplus"}
-			fmt.Fprintf(a.Stdout, "%s  %s\n", words[change.Action], diag.Printable(change.Path))
+	if check {
+		for _, change := range changes {
+			fmt.Fprintf(a.Stdout, "%s  %s\n", staleWord(change.Action), diag.Printable(change.Path))
 		}
 	}
 	switch {
 	case len(changes) > 0 && check:
 		fmt.Fprintln(a.Stdout, "the types are stale: run `platen types`")
 	case len(changes) > 0:
-		fmt.Fprintf(a.Stdout, "wrote types under cue.mod/: %s\n", total)
-	case !incomplete:
+		fmt.Fprintf(a.Stdout, "wrote types under cue.mod/: %s\n", tallyOf(changes))
+	case isComplete:
 		fmt.Fprintln(a.Stdout, "the types are up to date")
 	}
-	if incomplete {
+	if !isComplete {
 		fmt.Fprintln(a.Stdout, "some types may be missing or stale until the errors are mended")
 	}
 }

@@ -8,14 +8,16 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// version returns the stamped version, or else the module version that `go install` recorded.
 func (a *app) version() string {
 	if a.Version != "" {
 		return a.Version
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
+		return "devel"
 	}
-	return "devel"
+	return info.Main.Version
 }
 
 func (a *app) versionCommand() *cobra.Command {

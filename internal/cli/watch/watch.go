@@ -15,9 +15,9 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// settle is how long saves must pause before the job runs: an editor's
-// rename-on-save and a checkout are bursts, with missing files in between.
-const settle = 75 * time.Millisecond
+// quietPeriod is how long changes must pause before the job runs. An editor's
+// save and a checkout are bursts of changes, during which files may be missing.
+const quietPeriod = 75 * time.Millisecond
 
 // Run calls job, and calls it again after each change in a folder that it
 // listed through fsys. It returns when ctx is done or job fails.
@@ -35,22 +35,23 @@ func Run(ctx context.Context, root string, job func(fsys fs.FS) error) error {
 		if err := fsys.failure.Load(); err != nil {
 			return fmt.Errorf("cannot watch files: %w", *err)
 		}
-		wait(ctx, root, watcher)
+		waitForSave(ctx, root, watcher)
 	}
 	return nil
 }
 
-func wait(ctx context.Context, root string, watcher *fsnotify.Watcher) {
-	var settled <-chan time.Time
+// waitForSave returns when a source has changed and quietPeriod has passed, or ctx is done.
+func waitForSave(ctx context.Context, root string, watcher *fsnotify.Watcher) {
+	var quiet <-chan time.Time
 	for {
 		select {
 		case event := <-watcher.Events:
-			if isSource(root, event) {
-				settled = time.After(settle)
+			if changesSource(root, event) {
+				quiet = time.After(quietPeriod)
 			}
 		case <-watcher.Errors: // Events were lost, so anything may have changed.
-			settled = time.After(settle)
-		case <-settled:
+			quiet = time.After(quietPeriod)
+		case <-quiet:
 			return
 		case <-ctx.Done():
 			return
@@ -58,24 +59,30 @@ func wait(ctx context.Context, root string, watcher *fsnotify.Watcher) {
 	}
 }
 
-func isSource(root string, event fsnotify.Event) bool {
-	isEditors := strings.HasSuffix(event.Name, "~") || strings.HasSuffix(event.Name, ".swp")
-	return event.Op != fsnotify.Chmod && !isEditors &&
-		event.Name != filepath.Join(root, "rendered") && event.Name != filepath.Join(root, ".git")
+// changesSource reports whether an event may change a render. Events from
+// rendered/ are ignored, because the job itself causes them.
+func changesSource(root string, event fsnotify.Event) bool {
+	isEditorBackup := strings.HasSuffix(event.Name, "~") || strings.HasSuffix(event.Name, ".swp")
+	isOutputOrGit := event.Name == filepath.Join(root, "rendered") || event.Name == filepath.Join(root, ".git")
+	return event.Op != fsnotify.Chmod && !isEditorBackup && !isOutputOrGit
 }
 
-// watchedFS watches a folder before it lists it, so no save can fall between.
-// Folders are watched and not files, since editors replace a file to save it.
+// watchedFS starts to watch each folder just before listing the folder, so that
+// no save is missed in between. It watches folders and not files, because
+// editors save a file by replacing it.
 type watchedFS struct {
 	fs.ReadLinkFS
 	root    string
 	watcher *fsnotify.Watcher
+	// failure is an error from the watcher. The job may call ReadDir from many goroutines.
 	failure atomic.Pointer[error]
 }
 
 func (w *watchedFS) ReadDir(name string) ([]fs.DirEntry, error) {
 	err := w.watcher.Add(filepath.Join(w.root, filepath.FromSlash(name)))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+	// Listing an unreadable folder fails too, and the job reports that better.
+	isUnreadable := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+	if err != nil && !isUnreadable {
 		w.failure.Store(&err)
 	}
 	return fs.ReadDir(w.ReadLinkFS, name)
