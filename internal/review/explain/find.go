@@ -40,46 +40,71 @@ func queryFor(id manifest.ID) Query {
 	return Query{Kind: id.Kind, Group: id.Group, Namespace: id.Namespace, Name: id.Name}
 }
 
+// matches ignores the case of the kind, as kubectl does.
 func (q Query) matches(id manifest.ID) bool {
-	return strings.EqualFold(q.Kind, id.Kind) && q.Name == id.Name && (q.Namespace == "" || q.Namespace == id.Namespace) &&
-		(q.Group == "" || q.Group == id.Group || q.Group == manifest.CoreGroup && id.Group == "")
+	if !strings.EqualFold(q.Kind, id.Kind) || q.Name != id.Name {
+		return false
+	}
+	if q.Namespace != "" && q.Namespace != id.Namespace {
+		return false
+	}
+	// The core group has no name, so a query spells it as manifest.CoreGroup.
+	bothCore := q.Group == manifest.CoreGroup && id.Group == ""
+	return q.Group == "" || q.Group == id.Group || bothCore
 }
 
-// Find returns the index of the object that has the name or, if none has, that
-// had it before a step renamed it.
+// matchesBefore reports whether the query names the object as it was before a step.
+func (q Query) matchesBefore(step manifest.Step) bool {
+	before := manifest.Object{Fields: step.Before}
+	return q.matches(before.ID())
+}
+
+// Find returns the index of the object that the query names. If there is none,
+// Find looks for an object that had the name before a step renamed it.
 func (q Query) Find(objects []*manifest.Object) (int, error) {
-	var current, former []int
+	var found, renamed []int
 	for i, object := range objects {
 		if q.matches(object.ID()) {
-			current = append(current, i)
-		} else if slices.ContainsFunc(object.Steps, func(s manifest.Step) bool { return q.matches((&manifest.Object{Fields: s.Before}).ID()) }) {
-			former = append(former, i)
+			found = append(found, i)
+		} else if slices.ContainsFunc(object.Steps, q.matchesBefore) {
+			renamed = append(renamed, i)
 		}
 	}
-	if len(current) == 0 {
-		current = former
+	if len(found) == 0 {
+		found = renamed
 	}
-	switch len(current) {
+	switch len(found) {
 	case 0:
 		return 0, q.notFound(objects)
 	case 1:
-		return current[0], nil
+		return found[0], nil
+	default:
+		return 0, q.ambiguous(objects, found)
 	}
-	choices := make([]string, len(current))
-	for i, index := range current {
-		full := queryFor(objects[index].ID())
-		if full.Group == "" && slices.ContainsFunc(current, func(other int) bool { return objects[other].GroupKind().Group != "" }) {
-			full.Group = manifest.CoreGroup
-		}
-		choices[i] = full.String()
-	}
-	return 0, diag.Errorf(diag.Position{}, "%s names %d objects", q, len(current)).WithHint("write one of %s", diag.Enumerate(choices, 8))
 }
 
+// ambiguous returns an error whose hint has an exact query for each found object.
+func (q Query) ambiguous(objects []*manifest.Object, found []int) error {
+	hasGroup := func(i int) bool { return objects[i].GroupKind().Group != "" }
+	// A query without a group matches every group, so the core group may need its name.
+	mustNameCore := slices.ContainsFunc(found, hasGroup)
+	var choices []string
+	for _, i := range found {
+		exact := queryFor(objects[i].ID())
+		if exact.Group == "" && mustNameCore {
+			exact.Group = manifest.CoreGroup
+		}
+		choices = append(choices, exact.String())
+	}
+	return diag.Errorf(diag.Position{}, "%s names %d objects", q, len(found)).WithHint("write one of %s", diag.Enumerate(choices, 8))
+}
+
+// notFound returns an error whose hint suggests a close name, or lists what there is.
 func (q Query) notFound(objects []*manifest.Object) error {
 	var all, ofKind []string
 	for _, object := range objects {
-		if all = append(all, object.String()); strings.EqualFold(object.Kind(), q.Kind) {
+		all = append(all, object.String())
+		if strings.EqualFold(object.Kind(), q.Kind) {
 			ofKind = append(ofKind, object.String())
 		}
 	}

@@ -13,10 +13,10 @@ type History struct {
 	Object *manifest.Object
 	// Field is empty for the whole object.
 	Field manifest.Path
-	// Origin is the line of the source that made it. It is not valid for a
-	// field that only a step added.
+	// Origin is the line of the source that made the object or field. It is not
+	// valid for a field that only a step added.
 	Origin diag.Position
-	// Steps are those that changed it, oldest first.
+	// Steps are the steps that changed the object or field, oldest first.
 	Steps []Step
 }
 
@@ -36,7 +36,7 @@ type Change struct {
 	Position diag.Position
 }
 
-// Value is manifest data, or the lack of it.
+// Value is manifest data. Exists tells a missing field from a null.
 type Value struct {
 	Data   any
 	Exists bool
@@ -53,13 +53,18 @@ const maxChanges = 20
 // Trace returns the history of a field, or of the object if field is empty.
 func Trace(object *manifest.Object, field manifest.Path) (History, error) {
 	history := History{Object: object, Field: field}
-	after, path := object.Fields, field
+	// The walk goes from the last step to the first. path follows the field,
+	// because a list item may have had another index before a step.
+	after := object.Fields
+	path := field
 	for _, step := range slices.Backward(object.Steps) {
 		earlier := path.Follow(after, step.Before)
-		if changes := compare(path, valueAt(earlier, step.Before), valueAt(path, after)); len(changes) > 0 {
+		changes := compare(path, valueAt(earlier, step.Before), valueAt(path, after))
+		if len(changes) > 0 {
 			history.Steps = append(history.Steps, located(step, changes))
 		}
-		after, path = step.Before, earlier
+		after = step.Before
+		path = earlier
 	}
 	slices.Reverse(history.Steps)
 	if valueAt(path, after).Exists {
@@ -71,20 +76,25 @@ func Trace(object *manifest.Object, field manifest.Path) (History, error) {
 	return history, nil
 }
 
+// located returns the first maxChanges changes, each with the line that caused it.
 func located(step manifest.Step, changes []Change) Step {
 	shown := changes[:min(len(changes), maxChanges)]
 	for i, change := range shown {
-		// Another item may have moved up to the index of a removed one.
-		if last := len(change.Path) - 1; !change.To.Exists && change.Path[last].IsIndex {
-			change.Path = change.Path[:last]
+		// A removed item is located by its list, because another item may have
+		// moved up to the same index.
+		path := change.Path
+		last := len(path) - 1
+		if !change.To.Exists && path[last].IsIndex {
+			path = path[:last]
 		}
 		if step.Locate != nil {
-			shown[i].Position = step.Locate(change.Path)
+			shown[i].Position = step.Locate(path)
 		}
 	}
 	return Step{Name: step.Name, Changes: shown, Omitted: len(changes) - len(shown)}
 }
 
+// noField returns an error for the first part of field that the object lacks.
 func noField(object *manifest.Object, field manifest.Path) error {
 	known := len(field) - 1
 	for !valueAt(field[:known], object.Fields).Exists {
@@ -102,27 +112,36 @@ func noField(object *manifest.Object, field manifest.Path) error {
 	}
 }
 
-// compare lists the differences below path. What is added is listed to its
-// leaves, since each may have a line of its own; what is removed, as a whole.
+// compare lists the differences below path. An added value is listed leaf by
+// leaf, because each leaf may come from another line. A removed value is one change.
 func compare(path manifest.Path, from, to Value) (changes []Change) {
 	if from.Exists == to.Exists && manifest.Equal(from.Data, to.Data) {
 		return nil
 	}
 	switch now := to.Data.(type) {
 	case map[string]any:
-		if was, ok := from.Data.(map[string]any); ok || from.Data == nil && len(now) > 0 {
-			for _, key := range slices.Sorted(maps.Keys(manifest.Merge(was, now))) {
-				changes = append(changes, compare(path.Key(key), valueAt(manifest.Keys(key), was), valueAt(manifest.Keys(key), now))...)
-			}
-			return changes
+		was, wasMap := from.Data.(map[string]any)
+		isAddedWithFields := from.Data == nil && len(now) > 0
+		if wasMap || isAddedWithFields {
+			return compareMaps(path, was, now)
 		}
 	case []any:
-		if was, ok := from.Data.([]any); ok || from.Data == nil {
+		was, wasList := from.Data.([]any)
+		if wasList || from.Data == nil {
 			changes = compareLists(path, was, now)
 		}
 	}
 	if len(changes) == 0 {
 		return []Change{{Path: path, From: from, To: to}}
+	}
+	return changes
+}
+
+func compareMaps(path manifest.Path, was, now map[string]any) (changes []Change) {
+	for _, key := range slices.Sorted(maps.Keys(manifest.Merge(was, now))) {
+		from := valueAt(manifest.Keys(key), was)
+		to := valueAt(manifest.Keys(key), now)
+		changes = append(changes, compare(path.Key(key), from, to)...)
 	}
 	return changes
 }

@@ -34,13 +34,15 @@ func (h History) Text(file string) string {
 	return diag.Printable(b.String())
 }
 
+// source says where the object or field was first written.
 func (h History) source() string {
+	isInSource := strings.HasSuffix(h.Origin.File, h.Object.Source) || strings.HasPrefix(h.Origin.File, h.Object.Source+"/")
 	switch {
 	case !h.Origin.IsValid():
 		return h.Object.Source + ", which does not set it"
 	case h.Object.Encrypted != nil:
 		return h.Origin.String() + ", encrypted and copied as it is"
-	case strings.HasSuffix(h.Origin.File, h.Object.Source) || strings.HasPrefix(h.Origin.File, h.Object.Source+"/"):
+	case isInSource:
 		return h.Origin.String()
 	}
 	// A chart's template took the value from somewhere else.
@@ -60,7 +62,9 @@ func hookEvents(hook *manifest.Hook) string {
 
 func (h History) describe(change Change) string {
 	text := change.Path.String() + ": "
-	switch from, to := h.show(change.Path, change.From), h.show(change.Path, change.To); {
+	from := h.show(change.Path, change.From)
+	to := h.show(change.Path, change.To)
+	switch {
 	case !change.From.Exists:
 		text += to
 	case !change.To.Exists:
@@ -74,10 +78,10 @@ func (h History) describe(change Change) string {
 	return text
 }
 
-// maxShown is how much of a long text is worth a line.
+// maxShown is the number of characters at which a long string is cut.
 const maxShown = 80
 
-// show gives a value in one line, and none of a Secret's.
+// show gives a value in one line. It hides the values of a Secret.
 func (h History) show(path manifest.Path, value Value) string {
 	switch data := value.Data.(type) {
 	case map[string]any:
@@ -102,14 +106,18 @@ func (h History) show(path manifest.Path, value Value) string {
 	return strings.TrimSpace(string(manifest.AppendYAML(nil, value.Data)))
 }
 
-// isSecret hides a Secret's annotations too: kubectl keeps a copy of the data in one.
+// isSecret reports whether the value at path must be hidden. An object counts as a
+// Secret if it was one before any step. Its annotations are hidden too, because
+// tools such as kubectl keep a copy of the data there.
 func (h History) isSecret(path manifest.Path) bool {
-	was := func(step manifest.Step) bool { return step.Before["kind"] == "Secret" }
-	if h.Object.Kind() != "Secret" && !slices.ContainsFunc(h.Object.Steps, was) {
+	wasSecret := func(step manifest.Step) bool { return manifest.HoldsSecrets(step.Before) }
+	if !manifest.HoldsSecrets(h.Object.Fields) && !slices.ContainsFunc(h.Object.Steps, wasSecret) {
 		return false
 	}
 	if path[0].Key == "metadata" {
 		return len(path) > 1 && path[1].Key == "annotations"
 	}
-	return !slices.Contains([]string{"apiVersion", "kind", "type", "immutable"}, path[0].Key)
+	// Every other field is hidden, so that a misspelt stringData is hidden too.
+	publicFields := []string{"apiVersion", "kind", "type", "immutable"}
+	return !slices.Contains(publicFields, path[0].Key)
 }

@@ -35,14 +35,16 @@ func main() {
 	}
 }
 
-func (b bench) run() (err error) {
+func (b bench) run() error {
 	if b.dir == "" {
-		if b.dir, err = os.MkdirTemp("", "platen-bench-"); err != nil {
+		dir, err := os.MkdirTemp("", "platen-bench-")
+		if err != nil {
 			return err
 		}
-		defer os.RemoveAll(b.dir)
+		defer os.RemoveAll(dir)
+		b.dir = dir
 	}
-	releases, err := b.releases()
+	releases, err := b.releaseRows()
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// sample is what one run cost: whole processes, from start to exit.
+// sample is the cost of one run, measured from the start of the process to its exit.
 type sample struct {
 	wall, cpu time.Duration
 	peak      int64 // bytes
@@ -23,14 +23,16 @@ type sample struct {
 
 type samples []sample
 
-// median has the median times and the highest peak.
+// median returns the median times and the highest peak.
 func (s samples) median() sample {
 	var (
 		walls, cpus []time.Duration
 		peak        int64
 	)
 	for _, one := range s {
-		walls, cpus, peak = append(walls, one.wall), append(cpus, one.cpu), max(peak, one.peak)
+		walls = append(walls, one.wall)
+		cpus = append(cpus, one.cpu)
+		peak = max(peak, one.peak)
 	}
 	slices.Sort(walls)
 	slices.Sort(cpus)
@@ -51,14 +53,18 @@ func measure(dir, out, program string, args ...string) (sample, error) {
 	defer file.Close()
 	var stderr bytes.Buffer
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, file, &stderr
+	cmd.Dir = dir
+	cmd.Stdout = file
+	cmd.Stderr = &stderr
 	cmd.Env = append(os.Environ(), "PLATEN_CACHE_DIR="+dir+".cache", "KUBECONFIG="+os.DevNull)
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return sample{}, fmt.Errorf("%s: %w\n%.2000s", filepath.Base(program), err, &stderr)
 	}
 	s := sample{wall: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
-	if s.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss; runtime.GOOS != "darwin" {
+	s.peak = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	// macOS counts Maxrss in bytes, and other systems in KiB.
+	if runtime.GOOS != "darwin" {
 		s.peak <<= 10
 	}
 	return s, nil
@@ -71,18 +77,21 @@ func (b bench) render(dir string, into *samples) error {
 	return err
 }
 
-// renderCold measures it with neither. They are moved away and not deleted,
-// since a file system that has just freed many files is slow to make new ones.
+// renderCold measures `platen render` without a cache or a rendered/. Both folders
+// are moved away and not deleted, because a file system that has just freed many
+// files is slow to make new ones.
 func (b bench) renderCold(dir string, into *samples) error {
 	trash, err := os.MkdirTemp(b.dir, "trash-")
 	if err != nil {
 		return err
 	}
 	for _, old := range []string{filepath.Join(dir, "rendered"), dir + ".cache"} {
-		if err := os.Rename(old, filepath.Join(trash, filepath.Base(old))); err != nil && !errors.Is(err, os.ErrNotExist) {
+		err := os.Rename(old, filepath.Join(trash, filepath.Base(old)))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
+	// Earlier runs' writes must not be flushed during the measurement.
 	syscall.Sync()
 	return b.render(dir, into)
 }
@@ -93,7 +102,10 @@ func writeFiles(dir string, files map[string]string) error {
 	files["out/.keep"] = ""
 	for name, text := range files {
 		name = filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o777), os.WriteFile(name, []byte(text), 0o666)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
 			return err
 		}
 	}

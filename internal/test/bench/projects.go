@@ -3,23 +3,38 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 )
 
+// projectRows measures platforms of many small projects, beside `cue export`.
 func (b bench) projectRows() ([]row, error) {
-	small, large := filepath.Join(b.dir, "projects"), filepath.Join(b.dir, "many-projects")
-	if err := errors.Join(writeProjects(small, b.projects, 0), writeProjects(large, 10*b.projects, 0)); err != nil {
+	small := filepath.Join(b.dir, "projects")
+	large := filepath.Join(b.dir, "many-projects")
+	if err := writeProjects(small, b.projects, 0); err != nil {
+		return nil, err
+	}
+	if err := writeProjects(large, 10*b.projects, 0); err != nil {
 		return nil, err
 	}
 	var export, cold, edited, many samples
 	for run := range b.runs {
 		s, err := measure(small, "out/export.yaml", b.cue, "export", "./export", "--expression", "objects", "--out", "yaml")
-		export = append(export, s)
-		err = errors.Join(err, b.renderCold(small, &cold), writeProjects(small, b.projects, run+1), b.render(small, &edited), b.renderCold(large, &many))
 		if err != nil {
+			return nil, err
+		}
+		export = append(export, s)
+		if err := b.renderCold(small, &cold); err != nil {
+			return nil, err
+		}
+		if err := writeProjects(small, b.projects, run+1); err != nil {
+			return nil, err
+		}
+		if err := b.render(small, &edited); err != nil {
+			return nil, err
+		}
+		if err := b.renderCold(large, &many); err != nil {
 			return nil, err
 		}
 	}
@@ -31,7 +46,8 @@ func (b bench) projectRows() ([]row, error) {
 }
 
 // writeProjects writes the same projects twice: as a platform, and as one CUE
-// package that yields the same objects. Each edit changes the first project.
+// package that yields the same objects. The number edit goes into the first
+// project's image tag, so that a new number changes that project alone.
 func writeProjects(dir string, count, edit int) error {
 	var platform, export strings.Builder
 	platform.WriteString("package platform\n\nclusters: prod: kubeVersion: \"1.34\"\n")
@@ -44,10 +60,13 @@ func writeProjects(dir string, count, edit int) error {
 ]
 `)
 	for i := range count {
-		config := fmt.Sprintf(`{owner: "team-%d", image: "registry.example.com/app-%d:1.%d", replicas: %d}`, i%50, i, edit, 1+i%4)
+		version := 0
+		if i == 0 {
+			version = edit
+		}
+		config := fmt.Sprintf(`{owner: "team-%d", image: "registry.example.com/app-%d:1.%d", replicas: %d}`, i%50, i, version, 1+i%4)
 		fmt.Fprintf(&platform, "projects: p%05d: {\n\tclusters: prod: {}\n\tconfig: %s\n}\n", i, config)
 		fmt.Fprintf(&export, "_projects: p%05d: %s\n", i, config)
-		edit = 0
 	}
 	return writeFiles(dir, map[string]string{
 		"platform/platform.cue":          platform.String(),

@@ -6,7 +6,6 @@ import (
 	"context"
 	"embed"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -27,6 +26,7 @@ const (
 //go:embed all:workload
 var workload embed.FS
 
+// release is one chart on one cluster.
 type release struct {
 	chart   string
 	cluster int
@@ -34,7 +34,8 @@ type release struct {
 
 func (r release) valuesFile() string { return fmt.Sprintf("values/%s-%d.json", r.chart, r.cluster) }
 
-func (b bench) releases() ([]row, error) {
+// releaseRows measures a platform of Helm releases, beside `helm template`.
+func (b bench) releaseRows() ([]row, error) {
 	dir := filepath.Join(b.dir, "releases")
 	charts, err := b.copyCharts(dir)
 	if err != nil {
@@ -46,7 +47,13 @@ func (b bench) releases() ([]row, error) {
 	}
 	var helm, cold, warm samples
 	for range b.runs {
-		if err := errors.Join(b.helmAll(dir, releases, &helm), b.renderCold(dir, &cold), b.render(dir, &warm)); err != nil {
+		if err := b.helmAll(dir, releases, &helm); err != nil {
+			return nil, err
+		}
+		if err := b.renderCold(dir, &cold); err != nil {
+			return nil, err
+		}
+		if err := b.render(dir, &warm); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +65,10 @@ func (b bench) releases() ([]row, error) {
 
 // copyCharts puts the charts in components of their own, and returns their names.
 func (b bench) copyCharts(dir string) ([]string, error) {
-	if err := errors.Join(os.RemoveAll(dir), writeFiles(dir, map[string]string{})); err != nil {
+	if err := os.RemoveAll(dir); err != nil {
+		return nil, err
+	}
+	if err := writeFiles(dir, map[string]string{}); err != nil {
 		return nil, err
 	}
 	if b.charts == "" {
@@ -84,7 +94,8 @@ func (b bench) copyCharts(dir string) ([]string, error) {
 	return names, nil
 }
 
-// generateCharts gives each chart text of its own, so that none shares work with another.
+// generateCharts writes copies of the embedded chart. Each copy has its own name
+// in its text, so that platen cannot reuse one chart's work for another.
 func generateCharts(dir string) ([]string, error) {
 	var names []string
 	files := map[string]string{}
@@ -101,6 +112,8 @@ func generateCharts(dir string) ([]string, error) {
 	return names, writeFiles(dir, files)
 }
 
+// writePlatform puts every chart on every cluster. It also writes each release's
+// values to a file, for helm.
 func writePlatform(dir string, charts []string) ([]release, error) {
 	var (
 		releases []release
@@ -118,7 +131,8 @@ func writePlatform(dir string, charts []string) ([]release, error) {
 			if err != nil {
 				return nil, err
 			}
-			releases, files[r.valuesFile()] = append(releases, r), string(values)
+			releases = append(releases, r)
+			files[r.valuesFile()] = string(values)
 			fmt.Fprintf(&platform, "clusters: c%d: components: %q: config: %s\n", cluster, chart, values)
 		}
 	}
@@ -126,7 +140,8 @@ func writePlatform(dir string, charts []string) ([]release, error) {
 	return releases, writeFiles(dir, files)
 }
 
-// values differ on each cluster, in the names of all objects and wherever else the chart allows.
+// values returns values that differ on each cluster: the objects' names, and the
+// replicas and annotations if the chart's defaults have them.
 func (r release) values(defaults []byte) map[string]any {
 	values := map[string]any{"fullnameOverride": fmt.Sprintf("%.40s-c%d", r.chart, r.cluster)}
 	documents, _ := manifest.Parse("values.yaml", defaults)
@@ -136,7 +151,7 @@ func (r release) values(defaults []byte) map[string]any {
 				values[key] = 1 + r.cluster
 			}
 		}
-		if _, ok := manifest.Dig(document.Value, "podAnnotations").(map[string]any); ok {
+		if manifest.MapAt(document.Value, "podAnnotations") != nil {
 			values["podAnnotations"] = map[string]any{"example.com/cluster": fmt.Sprint("c", r.cluster)}
 		}
 	}
@@ -155,7 +170,8 @@ func (b bench) helmAll(dir string, releases []release, into *samples) error {
 	})
 	total := sample{wall: time.Since(start)}
 	for _, s := range each {
-		total.cpu, total.peak = total.cpu+s.cpu, max(total.peak, s.peak)
+		total.cpu += s.cpu
+		total.peak = max(total.peak, s.peak)
 	}
 	*into = append(*into, total)
 	return err
