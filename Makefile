@@ -2,7 +2,7 @@ HELM ?= helm
 CUE ?= cue
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: render build test lint e2e bench parity dist cross
+.PHONY: render build test lint vuln e2e bench parity dist cross
 
 # Render this repository's own platform.
 render: build
@@ -20,6 +20,12 @@ lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags e2e ./...
 	$(GOLANGCI_LINT) run --timeout 30m ./...
+
+# Look for known vulnerabilities in the code that platen calls. This needs the
+# network, so .ci/run leaves it out.
+GOVULNCHECK ?= go run golang.org/x/vuln/cmd/govulncheck@v1.11.0
+vuln:
+	$(GOVULNCHECK) ./...
 
 # Measure platen beside helm and cue: make bench [CHARTS=DIR].
 bench: build
