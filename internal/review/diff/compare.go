@@ -15,7 +15,7 @@ type comparison struct {
 	opts        Options
 	isLive      bool
 	definitions map[clusterKind]manifest.CRD
-	// oldOwners and newOwners are the generated Kustomizations.
+	// oldOwners and newOwners are the generated Kustomizations before and after.
 	oldOwners, newOwners map[owner]*manifest.Object
 	pairs                []*pair
 	unchanged            int
@@ -29,8 +29,12 @@ type clusterKind struct {
 // Compare returns the report on two sets of objects.
 func Compare(in Input, opts Options) *Report {
 	c := &comparison{
-		opts: opts, isLive: in.IsLive, unchanged: in.Unchanged, definitions: map[clusterKind]manifest.CRD{},
-		oldOwners: ownersOf(in.Before), newOwners: ownersOf(in.After),
+		opts:        opts,
+		isLive:      in.IsLive,
+		definitions: map[clusterKind]manifest.CRD{},
+		oldOwners:   ownersOf(in.Before),
+		newOwners:   ownersOf(in.After),
+		unchanged:   in.Unchanged,
 	}
 	for cluster, crds := range in.CRDs {
 		for _, crd := range crds {
@@ -38,19 +42,25 @@ func Compare(in Input, opts Options) *Report {
 		}
 	}
 	c.match(in.Before, in.After)
+	// Each cannot fail here: no call returns an error, and the context never ends.
 	_ = parallel.Each(context.Background(), 0, len(c.pairs), func(i int) error {
 		c.examine(c.pairs[i])
 		return nil
 	})
 	c.findPruning()
+	// Pairs are left out only now, because a change in one instance can put
+	// the objects of another at risk.
 	if opts.Picks != nil {
-		c.pairs = slices.DeleteFunc(c.pairs, func(p *pair) bool {
-			return !opts.Picks(p.owner.address) && (p.action != Moved || !opts.Picks(p.before.Address))
-		})
+		c.pairs = slices.DeleteFunc(c.pairs, func(p *pair) bool { return !p.isPicked(opts) })
 	}
 	report := &Report{
-		Version: reportVersion, Notes: append([]Note{}, in.Notes...), Summary: Summary{Unchanged: c.unchanged},
-		Instances: tallyInstances(c.pairs), Risks: groupRisks(c.pairs), Changes: groupChanges(c.pairs, opts.All), Folded: tallyFolds(c.pairs),
+		Version:   reportVersion,
+		Notes:     append([]Note{}, in.Notes...), // An empty list must be [] in JSON, not null.
+		Summary:   Summary{Unchanged: c.unchanged},
+		Instances: tallyInstances(c.pairs),
+		Risks:     groupRisks(c.pairs),
+		Changes:   groupChanges(c.pairs, opts.All),
+		Folded:    tallyFolds(c.pairs),
 	}
 	for _, p := range c.pairs {
 		report.Summary.add(p.action)
@@ -58,14 +68,27 @@ func Compare(in Input, opts Options) *Report {
 	return report
 }
 
-// examine finds out all that one pair can tell by itself.
+// isPicked reports whether opts.Picks selects the object's instance, or the
+// instance that the object moves from.
+func (p *pair) isPicked(opts Options) bool {
+	if opts.Picks(p.owner.address) {
+		return true
+	}
+	return p.action == Moved && opts.Picks(p.before.Address)
+}
+
+// examine finds a pair's edits, and the risks that depend on no other pair.
 func (c *comparison) examine(p *pair) {
 	p.mask()
 	p.edits = findEdits(p)
 	for i := range p.edits {
 		p.edits[i].noise = noiseOf(p, p.edits[i])
 	}
-	if p.after != nil && !p.findIgnored() {
+	p.findSkipped()
+	if directive := p.ignoringDirective(); directive != "" {
+		// A change that Flux does not apply has none of the other risks.
+		p.reportIgnored(directive)
+	} else if p.after != nil {
 		c.findImmutable(p)
 		p.findDroppedVersions()
 		p.findAccess()
@@ -74,9 +97,10 @@ func (c *comparison) examine(p *pair) {
 		p.findRestart()
 	}
 	c.findSuspended(p)
-	p.present(c.opts.All)
+	p.showOrFold(c.opts.All)
 }
 
+// tallyInstances counts the changes of each instance. The pairs are sorted by instance.
 func tallyInstances(pairs []*pair) []Instance {
 	instances := []Instance{}
 	for _, p := range pairs {

@@ -15,8 +15,8 @@ const (
 	namedProperties = 5
 )
 
-// schemaDepth returns how many steps of a path in a CRD lead to a schema that
-// the path goes on into, or 0.
+// schemaDepth returns how many steps of a path in a CRD lead to a schema.
+// It returns 0 unless the path ends inside a schema.
 func schemaDepth(at path) int {
 	depth := slices.Index(at, step{text: schemaKey}) + 1
 	if depth == len(at) {
@@ -25,7 +25,8 @@ func schemaDepth(at path) int {
 	return depth
 }
 
-// withoutSchemas replaces the schemas in a part of a CRD by their size, and counts them.
+// withoutSchemas returns a part of a CRD with each schema replaced by its number
+// of fields. It counts those fields as folded.
 func (p *pair) withoutSchemas(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -55,20 +56,21 @@ func summariseSchemas(edits []edit) []Field {
 	var fields []Field
 	for len(edits) > 0 {
 		schema := edits[0].path[:schemaDepth(edits[0].path)]
-		count := slices.IndexFunc(edits, func(e edit) bool { return !slices.Equal(e.path[:schemaDepth(e.path)], schema) })
-		if count < 0 {
-			count = len(edits)
-		}
-		fields = append(fields, Field{Path: schema.String(), Action: Changed, Summary: summariseSchema(edits[:count], len(schema))})
-		edits = edits[count:]
+		inSchema := leading(edits, func(e edit) bool { return slices.Equal(e.path[:schemaDepth(e.path)], schema) })
+		edits = edits[len(inSchema):]
+		fields = append(fields, Field{Path: schema.String(), Action: Changed, Summary: summariseSchema(inSchema, len(schema))})
 	}
 	return fields
 }
 
+// summariseSchema gives "removed spec.a; added spec.b; 2 descriptions". The first
+// depth steps of each edit's path lead to the schema.
 func summariseSchema(edits []edit, depth int) string {
-	properties, descriptions := map[Action][]string{}, 0
+	properties := map[Action][]string{}
+	descriptions := 0
 	for _, e := range edits {
-		switch name, keyword := propertyAt(e.path[depth:]); keyword {
+		name, keyword := propertyAt(e.path[depth:])
+		switch keyword {
 		case "description":
 			descriptions++
 		case "":
@@ -83,49 +85,55 @@ func summariseSchema(edits []edit, depth int) string {
 			parts = append(parts, string(action)+" "+diag.Enumerate(names, namedProperties))
 		}
 	}
-	if descriptions == 1 {
-		parts = append(parts, "1 description")
-	} else if descriptions > 1 {
-		parts = append(parts, fmt.Sprintf("%d descriptions", descriptions))
+	if descriptions > 0 {
+		parts = append(parts, diag.Count(descriptions, "description"))
 	}
 	return strings.Join(parts, "; ")
 }
 
-// propertyAt reads a path in a schema as the name of a property, such as
-// spec.size, and the keyword of it that the path goes on into.
+// propertyAt translates a path in a schema. For properties.spec.properties.size.type,
+// it returns the name "spec.size" and the keyword "type". The keyword is "" if
+// the path ends at the property itself.
 func propertyAt(at path) (name, keyword string) {
 	var names []string
-	for ; len(at) > 0; at = at[1:] {
-		if at[0].text == "properties" && len(at) > 1 {
+	for len(at) > 0 {
+		key := at[0].text
+		goesOn := len(at) > 1
+		switch {
+		case goesOn && key == "properties":
+			names = append(names, at[1].text)
+			at = at[2:]
+		case goesOn && (key == "items" || key == "additionalProperties"):
 			at = at[1:]
-			names = append(names, at[0].text)
-		} else if len(at) == 1 || at[0].text != "items" && at[0].text != "additionalProperties" {
-			return strings.Join(names, "."), at[0].text
+		default:
+			return strings.Join(names, "."), key
 		}
 	}
 	return strings.Join(names, "."), ""
 }
 
+// findDroppedVersions reports the versions that a CRD drops or stops serving.
 func (p *pair) findDroppedVersions() {
 	if p.before == nil || !p.after.IsCRD() {
 		return
 	}
 	served := map[string]bool{}
-	for _, version := range listAt(p.after.Fields, "spec", "versions") {
-		served[textAt(version, "name")] = manifest.Dig(version, "served") == true
+	for _, version := range manifest.ListAt(p.after.Fields, "spec", "versions") {
+		served[manifest.TextAt(version, "name")] = manifest.Dig(version, "served") == true
 	}
 	var dropped, unserved []string
-	for _, version := range listAt(p.before.Fields, "spec", "versions") {
-		name := textAt(version, "name")
-		if isServed, stays := served[name]; !stays {
+	for _, version := range manifest.ListAt(p.before.Fields, "spec", "versions") {
+		name := manifest.TextAt(version, "name")
+		isServed, stays := served[name]
+		if !stays {
 			dropped = append(dropped, name)
 		} else if !isServed && manifest.Dig(version, "served") == true {
 			unserved = append(unserved, name)
 		}
 	}
-	p.reportAny(finding{
+	p.reportIfDetailed(finding{
 		kind: RiskCRDVersion, message: "drops the version", details: dropped,
 		hint: "whatever still uses that version fails, and the API server refuses the change while `status.storedVersions` lists it",
 	})
-	p.reportAny(finding{kind: RiskCRDVersion, message: "stops serving the version", details: unserved, hint: "whatever still uses that version fails"})
+	p.reportIfDetailed(finding{kind: RiskCRDVersion, message: "stops serving the version", details: unserved, hint: "whatever still uses that version fails"})
 }

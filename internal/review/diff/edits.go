@@ -15,6 +15,8 @@ type step struct {
 	isItem bool
 }
 
+// path leads to a field. Unlike manifest.Path, it names list items by a label,
+// which stays the same when items move.
 type path []step
 
 func (p path) key(key string) path    { return append(slices.Clip(p), step{text: key}) }
@@ -36,7 +38,7 @@ func (p path) String() string {
 	return b.String()
 }
 
-// keys leaves out the items.
+// keys returns the map keys in the path, without the list items.
 func (p path) keys() []string {
 	keys := make([]string, 0, len(p))
 	for _, s := range p {
@@ -47,6 +49,7 @@ func (p path) keys() []string {
 	return keys
 }
 
+// isBelow reports whether the path starts with the keys, ignoring list items.
 func (p path) isBelow(keys ...string) bool {
 	own := p.keys()
 	return len(own) >= len(keys) && slices.Equal(own[:len(keys)], keys)
@@ -65,10 +68,11 @@ type edit struct {
 	path          path
 	action        Action
 	before, after any
-	// noise is the fold that takes the edit, or "".
+	// noise is the kind of noise that the edit is, or "" if the report shows it.
 	noise FoldKind
 }
 
+// editFinder collects edits while it descends into both sides of a pair.
 type editFinder struct{ edits []edit }
 
 func findEdits(p *pair) []edit {
@@ -84,7 +88,7 @@ func findEdits(p *pair) []edit {
 	return f.edits
 }
 
-// typeOf returns nil for a custom kind.
+// typeOf returns the type of a built-in object, or nil for a custom kind.
 func typeOf(o *Object) *kube.Type {
 	for _, api := range kube.Versions(o.GroupKind()) {
 		if api.APIVersion == o.APIVersion() {
@@ -94,9 +98,11 @@ func typeOf(o *Object) *kube.Type {
 	return nil
 }
 
+// fieldType returns the type of a key within parent, or nil if it is unknown.
 func fieldType(parent *kube.Type, key string) *kube.Type {
 	switch {
 	case parent == nil:
+		return nil
 	case parent.Shape == kube.Map:
 		return parent.Elem
 	case parent.Shape == kube.Struct:
@@ -127,12 +133,12 @@ func (f *editFinder) maps(at path, t *kube.Type, before, after map[string]any) {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		oldValue, was := before[key]
-		newValue, is := after[key]
+		oldValue, inBefore := before[key]
+		newValue, inAfter := after[key]
 		switch {
-		case !was:
+		case !inBefore:
 			f.edits = append(f.edits, edit{path: at.key(key), action: Added, after: newValue})
-		case !is:
+		case !inAfter:
 			f.edits = append(f.edits, edit{path: at.key(key), action: Removed, before: oldValue})
 		case !manifest.Equal(oldValue, newValue):
 			f.values(at.key(key), fieldType(t, key), oldValue, newValue)

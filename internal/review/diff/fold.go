@@ -5,27 +5,61 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"platen.dev/platen/internal/manifest"
 )
 
-// noiseOf returns the fold that takes an edit, or "".
+// noiseOf returns the kind of noise that an edit is, or "" if the report must show it.
 func noiseOf(p *pair, e edit) FoldKind {
-	before, wasText := e.before.(string)
-	after, isText := e.after.(string)
-	// Not a selector, which decides what an object acts on.
-	inMetadata := strings.HasSuffix(strings.ToLower(e.path.fromEnd(2)), "metadata") && wasText && isText
-	switch key := e.path.fromEnd(0); {
+	switch {
 	case p.action == Removed:
 		return FoldRemoved
 	case p.latest().IsCRD() && schemaDepth(e.path) > 0:
 		return FoldSchemas
-	case inMetadata && e.path.fromEnd(1) == "labels" && (key == "helm.sh/chart" || key == "chart" || key == "app.kubernetes.io/version"):
+	case e.changesVersionLabel():
 		return FoldLabels
-	case inMetadata && e.path.fromEnd(1) == "annotations" && namesChecksum(key) && isChecksum(before) && isChecksum(after):
+	case e.changesChecksum():
 		return FoldChecksums
-	case len(e.path) == 2 && e.path.fromEnd(1) == "sops" && (key == "mac" || key == "lastmodified" || key == "version"):
+	case e.changesSOPSMetadata():
 		return FoldSOPS
 	}
 	return e.noise
+}
+
+// changesMetadata reports whether the edit changes one text in the "labels" or
+// "annotations" of metadata, or of a field such as podMetadata. A label in a
+// selector does not count, because it decides what an object acts on.
+func (e edit) changesMetadata(field string) bool {
+	_, wasText := e.before.(string)
+	_, isText := e.after.(string)
+	if !wasText || !isText || e.path.fromEnd(1) != field {
+		return false
+	}
+	return strings.HasSuffix(strings.ToLower(e.path.fromEnd(2)), "metadata")
+}
+
+func (e edit) changesVersionLabel() bool {
+	switch e.path.fromEnd(0) {
+	case "helm.sh/chart", "chart", "app.kubernetes.io/version":
+		return e.changesMetadata("labels")
+	}
+	return false
+}
+
+func (e edit) changesChecksum() bool {
+	if !e.changesMetadata("annotations") || !namesChecksum(e.path.fromEnd(0)) {
+		return false
+	}
+	return isChecksum(manifest.TextAt(e.before)) && isChecksum(manifest.TextAt(e.after))
+}
+
+// changesSOPSMetadata reports whether the edit is to a field that SOPS rewrites on saving.
+func (e edit) changesSOPSMetadata() bool {
+	if len(e.path) != 2 || e.path.fromEnd(1) != "sops" {
+		return false
+	}
+	key := e.path.fromEnd(0)
+	return key == "mac" || key == "lastmodified" || key == "version"
 }
 
 func namesChecksum(key string) bool {
@@ -37,24 +71,26 @@ func isChecksum(text string) bool {
 	return len(text) >= 16 && strings.Trim(text, "0123456789abcdef") == ""
 }
 
-// present sorts a pair's edits into those that are shown and those that are counted.
-func (p *pair) present(all bool) {
+// showOrFold sorts a pair's edits into those that are shown and those that are counted.
+func (p *pair) showOrFold(all bool) {
 	p.folded = map[FoldKind]int{}
 	var inSchemas []edit
 	for _, e := range p.edits {
 		switch {
 		case all:
 			p.fields = append(p.fields, e.field())
-		case e.noise == "" && p.latest().IsCRD():
-			e.before, e.after = p.withoutSchemas(e.before), p.withoutSchemas(e.after)
-			fallthrough
 		case e.noise == "":
+			if p.latest().IsCRD() {
+				e.before = p.withoutSchemas(e.before)
+				e.after = p.withoutSchemas(e.after)
+			}
 			p.fields = append(p.fields, e.field())
 		case e.noise == FoldRemoved:
 			p.folded[e.noise] += countFields(e.before)
 		case e.noise == FoldLabels:
 			p.folded[e.noise]++
-			p.relabelled = append(p.relabelled, withoutTokens(e.before.(string)+" → "+e.after.(string)))
+			change := manifest.TextAt(e.before) + " → " + manifest.TextAt(e.after)
+			p.relabelled = append(p.relabelled, withoutTokens(change))
 		case e.noise == FoldSchemas:
 			p.folded[e.noise]++
 			inSchemas = append(inSchemas, e)
@@ -65,7 +101,7 @@ func (p *pair) present(all bool) {
 	p.fields = append(p.fields, summariseSchemas(inSchemas)...)
 }
 
-// countFields counts the values that hold no others.
+// countFields counts the scalars within value. An empty map or list counts as one.
 func countFields(value any) (count int) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -80,12 +116,17 @@ func countFields(value any) (count int) {
 	return max(count, 1)
 }
 
+// tallyFolds adds up what all pairs have folded, for each kind of noise.
 func tallyFolds(pairs []*pair) []Fold {
 	folds := []Fold{}
 	for _, kind := range []FoldKind{FoldLabels, FoldChecksums, FoldOrder, FoldSOPS, FoldSchemas, FoldRemoved} {
-		fold, uses := Fold{Kind: kind}, map[string]int{}
+		fold := Fold{Kind: kind}
+		uses := map[string]int{} // how often each change of a version label occurs
 		for _, p := range pairs {
-			fold.Fields, fold.Objects = fold.Fields+p.folded[kind], fold.Objects+min(p.folded[kind], 1)
+			if p.folded[kind] > 0 {
+				fold.Fields += p.folded[kind]
+				fold.Objects++
+			}
 			if kind == FoldLabels {
 				for _, change := range p.relabelled {
 					uses[change]++

@@ -5,9 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
-// groupChanges shows once what several objects have in common.
+// groupChanges returns the report's changes. Unless all is set, a difference that
+// several objects have in common becomes one Change.
 func groupChanges(pairs []*pair, all bool) []Change {
 	var groups []*changeGroup
 	for _, p := range pairs {
@@ -16,30 +19,38 @@ func groupChanges(pairs []*pair, all bool) []Change {
 		}
 	}
 	if !all {
-		groups = byField(groups)
-		groups = merged(groups, func(g *changeGroup) []Field { return g.fields })
-		groups = merged(groups, (*changeGroup).withoutNames)
+		groups = regroupByField(groups)
+		groups = mergeEqual(groups, func(g *changeGroup) []Field { return g.fields })
+		groups = mergeEqual(groups, (*changeGroup).withoutNames)
 	}
 	changes := make([]Change, len(groups))
 	for i, g := range groups {
 		first := g.pairs[0]
-		changes[i] = Change{Action: first.action, Risks: first.riskKinds(), Fields: append([]Field{}, g.fields...), Objects: places(g.pairs)}
+		changes[i] = Change{
+			Action:  first.action,
+			Objects: places(g.pairs),
+			Risks:   first.riskKinds(),
+			Fields:  append([]Field{}, g.fields...),
+		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return gravest(a.Risks) - gravest(b.Risks) })
 	return changes
 }
 
+// changeGroup is a Change in the making: some pairs and the fields that they share.
 type changeGroup struct {
 	pairs  []*pair
 	fields []Field
 }
 
-// byField regroups the fields of one object on several clusters or projects by
-// where they change, so that what one has besides does not repeat the rest.
-func byField(singles []*changeGroup) []*changeGroup {
+// regroupByField regroups the fields of an object that several clusters or projects
+// have. Fields that change in the same places form a group. An extra change on
+// one cluster then does not make the report repeat the shared changes.
+func regroupByField(singles []*changeGroup) []*changeGroup {
 	type sharedField struct {
 		Field
 		pairs []*pair
+		// where encodes the indexes of the pairs, as a key for that set of pairs.
 		where []byte
 	}
 	var fields []*sharedField
@@ -59,7 +70,8 @@ func byField(singles []*changeGroup) []*changeGroup {
 				fields = append(fields, byKey[key])
 			}
 			shared := byKey[key]
-			shared.pairs, shared.where = append(shared.pairs, p), binary.AppendUvarint(shared.where, uint64(i))
+			shared.pairs = append(shared.pairs, p)
+			shared.where = binary.AppendUvarint(shared.where, uint64(i))
 		}
 	}
 	byWhere := map[string]*changeGroup{}
@@ -67,7 +79,8 @@ func byField(singles []*changeGroup) []*changeGroup {
 		g := byWhere[string(field.where)]
 		if g == nil {
 			g = &changeGroup{pairs: field.pairs}
-			byWhere[string(field.where)], groups = g, append(groups, g)
+			byWhere[string(field.where)] = g
+			groups = append(groups, g)
 		}
 		g.fields = append(g.fields, field.Field)
 	}
@@ -75,27 +88,33 @@ func byField(singles []*changeGroup) []*changeGroup {
 	return groups
 }
 
-// merged joins the groups for which view gives the same fields.
-func merged(groups []*changeGroup, view func(*changeGroup) []Field) []*changeGroup {
+// mergeEqual joins the groups for which view gives the same fields.
+func mergeEqual(groups []*changeGroup, view func(*changeGroup) []Field) []*changeGroup {
 	byKey := map[string]*changeGroup{}
-	return slices.DeleteFunc(groups, func(g *changeGroup) bool {
+	var kept []*changeGroup
+	for _, g := range groups {
 		fields := view(g)
 		key := changeKey(g.pairs[0], fields)
-		first, found := byKey[key]
-		if found {
-			first.pairs, first.fields = append(first.pairs, g.pairs...), fields
-		} else {
-			byKey[key] = g
+		if first, found := byKey[key]; found {
+			first.pairs = append(first.pairs, g.pairs...)
+			first.fields = fields
+			continue
 		}
-		return found
-	})
+		byKey[key] = g
+		kept = append(kept, g)
+	}
+	return kept
 }
 
+// changeKey returns a text that is equal for changes that may share an entry.
 func changeKey(p *pair, fields []Field) string {
 	var key []byte
 	add := func(texts ...string) {
 		for _, text := range texts {
-			key = append(append(strconv.AppendInt(key, int64(len(text)), 10), ':'), text...)
+			// The length keeps "ab", "c" apart from "a", "bc".
+			key = strconv.AppendInt(key, int64(len(text)), 10)
+			key = append(key, ':')
+			key = append(key, text...)
 		}
 	}
 	add(string(p.action))
@@ -104,7 +123,7 @@ func changeKey(p *pair, fields []Field) string {
 	}
 	switch p.action {
 	case Removed:
-		add(p.id.Kind, p.generalName()) // Each removal keeps its line.
+		add(p.id.Kind, p.generalName()) // Removals of different objects never share an entry.
 	case Moved:
 		add(p.before.Address.Name, p.place.FromStage, p.after.Address.Name, p.place.Stage)
 	}
@@ -117,8 +136,8 @@ func changeKey(p *pair, fields []Field) string {
 	return string(key)
 }
 
-// withoutNames puts stand-ins for the names of the cluster and the project, if
-// the whole group has the same one.
+// withoutNames returns the group's fields with placeholders for the names of the
+// cluster and the project. A name is replaced only if all pairs share it.
 func (g *changeGroup) withoutNames() []Field {
 	common := g.pairs[0].owner.address
 	for _, p := range g.pairs {
@@ -130,11 +149,15 @@ func (g *changeGroup) withoutNames() []Field {
 		}
 	}
 	general := func(text string) string {
-		return replaceWord(replaceWord(text, common.Project, ProjectName), common.Cluster, ClusterName)
+		text = replaceWord(text, common.Project, ProjectName)
+		return replaceWord(text, common.Cluster, ClusterName)
 	}
 	fields := slices.Clone(g.fields)
 	for i, field := range fields {
-		field.Path, field.Before, field.After, field.Lines = general(field.Path), general(field.Before), general(field.After), slices.Clone(field.Lines)
+		field.Path = general(field.Path)
+		field.Before = general(field.Before)
+		field.After = general(field.After)
+		field.Lines = slices.Clone(field.Lines)
 		for j, line := range field.Lines {
 			field.Lines[j].Text = general(line.Text)
 		}
@@ -143,7 +166,8 @@ func (g *changeGroup) withoutNames() []Field {
 	return fields
 }
 
-// generalName is the same for the objects that each project names after itself.
+// generalName returns the object's name with a placeholder for its project, so
+// that objects which each project names after itself compare as equal.
 func (p *pair) generalName() string {
 	return replaceWord(p.id.Name, p.owner.address.Project, ProjectName)
 }
@@ -154,7 +178,11 @@ func replaceWord(text, word, replacement string) string {
 		return text
 	}
 	isPartOfWord := func(i int) bool {
-		return i >= 0 && i < len(text) && (text[i] >= 0x80 || text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] >= '0' && text[i] <= '9')
+		if i < 0 || i >= len(text) {
+			return false
+		}
+		c := rune(text[i])
+		return c >= utf8.RuneSelf || unicode.IsLetter(c) || unicode.IsDigit(c)
 	}
 	var b strings.Builder
 	for i := 0; i < len(text); {
@@ -169,6 +197,7 @@ func replaceWord(text, word, replacement string) string {
 	return b.String()
 }
 
+// places returns where the pairs are, in sorted order.
 func places(pairs []*pair) []Place {
 	pairs = slices.Clone(pairs)
 	slices.SortStableFunc(pairs, comparePairs)

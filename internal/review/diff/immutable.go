@@ -6,11 +6,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
 
-// fixedFields returns the fields of a built-in kind that the API server lets
-// no update change, and the exceptions below them.
+// fixedFields returns the fields of a built-in kind that no update may change,
+// and the exceptions below them. Both are lists of paths, separated by spaces.
 func fixedFields(p *pair) (fixed, except string) {
 	switch p.id.GroupKind.String() {
 	case "Deployment.apps", "DaemonSet.apps", "ReplicaSet.apps":
@@ -54,6 +55,8 @@ func fixedFields(p *pair) (fixed, except string) {
 	return "", ""
 }
 
+// findImmutable reports changes to immutable fields, which either block Flux or
+// make it recreate the object.
 func (c *comparison) findImmutable(p *pair) {
 	if p.action != Changed && p.action != Moved {
 		return
@@ -61,21 +64,34 @@ func (c *comparison) findImmutable(p *pair) {
 	var fields []string
 	for i, e := range p.edits {
 		if field := c.immutableField(p, e); field != "" {
-			// A version label is no noise where it stops Flux, as in a claim template.
-			fields, p.edits[i].noise = append(fields, field), ""
+			fields = append(fields, field)
+			// An edit that blocks Flux is never noise, not even a version label in a claim template.
+			p.edits[i].noise = ""
 		}
 	}
 	f := finding{
 		kind: RiskImmutable, message: "Flux cannot apply a change to", details: slices.Compact(fields),
-		hint: "it blocks the whole stage; undo it, give the object a new name, or have Flux delete and recreate it with the annotation `" + fluxKeys + "force: enabled`",
+		hint: "it blocks the whole stage; undo it, give the object a new name, or have Flux delete and recreate it with the annotation `" + flux.DirectivePrefix + "force: enabled`",
 	}
 	if p.is("", "PersistentVolumeClaim", "PersistentVolume") || p.after.IsCRD() {
 		f.hint = "it blocks the whole stage; undo it, since recreating the object would lose data"
 	}
-	if k := c.newOwners[p.owner]; p.after.tellsFlux("force", "enabled") || k != nil && manifest.Dig(k.Fields, "spec", "force") == true {
-		f.kind, f.message, f.hint = RiskRecreate, "deleted and recreated by Flux"+alsoLost(p)+", to force a change to", ""
+	if c.isForced(p) {
+		f.kind = RiskRecreate
+		f.message = "deleted and recreated by Flux" + alsoLost(p) + ", to force a change to"
+		f.hint = ""
 	}
-	p.reportAny(f)
+	p.reportIfDetailed(f)
+}
+
+// isForced reports whether the object or its Kustomization tells Flux to
+// recreate the object when an immutable field changes.
+func (c *comparison) isForced(p *pair) bool {
+	if flux.Directs(p.after.Fields, "force", "enabled") {
+		return true
+	}
+	kustomization := c.newOwners[p.owner]
+	return kustomization != nil && manifest.Dig(kustomization.Fields, "spec", "force") == true
 }
 
 // immutableField returns the immutable field that an edit changes, or "".
@@ -87,10 +103,15 @@ func (c *comparison) immutableField(p *pair, e edit) string {
 	within := func(field string) bool { return e.path.isBelow(strings.Split(field, ".")...) }
 	fields := strings.Fields(fixed)
 	i := slices.IndexFunc(fields, within)
-	switch {
-	case i < 0 || slices.ContainsFunc(strings.Fields(except), within) || isDefaulted(e) || isAllowed(p, e):
+	if i < 0 {
 		return ""
-	case fields[i] == "spec":
+	}
+	isException := slices.ContainsFunc(strings.Fields(except), within)
+	if isException || isDefaulted(e) || isAllowed(p, e) {
+		return ""
+	}
+	// "spec" alone says too little, so name the field within it.
+	if fields[i] == "spec" {
 		return e.path[:min(len(e.path), 2)].String()
 	}
 	return fields[i]
@@ -113,30 +134,37 @@ func isDefaulted(e edit) bool {
 	return isDefault(e.before) && isDefault(e.after)
 }
 
-// isAllowed knows the changes that are let through to fields that are otherwise fixed.
+// isAllowed reports whether the API server accepts this particular edit to a
+// field that is otherwise immutable.
 func isAllowed(p *pair, e edit) bool {
 	before, _ := e.before.(string)
 	after, _ := e.after.(string)
 	oldSize, oldErr := resource.ParseQuantity(before)
 	newSize, newErr := resource.ParseQuantity(after)
-	isSize := e.path.fromEnd(0) == "storage" && oldErr == nil && newErr == nil
+	key := e.path.fromEnd(0)
+	isSize := key == "storage" && oldErr == nil && newErr == nil
+	isClaim := p.is("", "PersistentVolumeClaim")
+	isService := p.is("", "Service")
+	oldType, newType := p.before.Text("spec", "type"), p.after.Text("spec", "type")
 	switch {
-	case p.is("", "PersistentVolumeClaim") && isSize:
+	case isClaim && isSize: // A claim can grow.
 		return newSize.Cmp(oldSize) >= 0
-	case isSize:
+	case isSize: // The same size can be written in another unit.
 		return newSize.Cmp(oldSize) == 0
-	case p.is("", "PersistentVolumeClaim") && e.path.fromEnd(0) == "volumeName":
+	case isClaim && key == "volumeName": // A claim's volume can be set once.
 		return before == ""
-	case p.is("", "Service") && p.before.Text("spec", "type") != p.after.Text("spec", "type") && e.path.fromEnd(0) == "loadBalancerClass":
-		return true
-	case p.is("", "Service") && e.path.fromEnd(0) == "clusterIP":
-		// The server keeps an address that is no longer named.
-		return after == "" && before != "None" || p.before.Text("spec", "type") == "ExternalName" || p.after.Text("spec", "type") == "ExternalName"
+	case isService && key == "loadBalancerClass":
+		return oldType != newType
+	case isService && key == "clusterIP":
+		// The server keeps the address when the manifest stops naming it.
+		keepsAddress := after == "" && before != "None"
+		return keepsAddress || oldType == "ExternalName" || newType == "ExternalName"
 	}
 	return false
 }
 
-// immutableByRule finds a field on the way to an edit that the kind's CRD guards with self == oldSelf.
+// immutableByRule returns the field of a custom kind that makes an edit fail, or "".
+// That is a field on the edit's path which the CRD guards with self == oldSelf.
 func (c *comparison) immutableByRule(p *pair, e edit) string {
 	crd := c.definitions[clusterKind{p.id.cluster, p.id.GroupKind}]
 	if crd.Definition == nil || e.path.isBelow("metadata") {
@@ -144,11 +172,11 @@ func (c *comparison) immutableByRule(p *pair, e edit) string {
 	}
 	definition, err := crd.Definition()
 	if err != nil {
-		return "" // The render that has checked this object has reported that.
+		return "" // Rendering has already reported the broken CRD.
 	}
 	var schema any
-	for _, version := range listAt(definition.Fields, "spec", "versions") {
-		if textAt(version, "name") == p.after.Version() {
+	for _, version := range manifest.ListAt(definition.Fields, "spec", "versions") {
+		if manifest.TextAt(version, "name") == p.after.Version() {
 			schema = manifest.Dig(version, "schema", schemaKey)
 		}
 	}
@@ -158,9 +186,9 @@ func (c *comparison) immutableByRule(p *pair, e edit) string {
 		} else {
 			schema = manifest.Dig(schema, "properties", s.text)
 		}
-		// Such a rule is not run for a field that comes or goes.
+		// The server skips a rule with oldSelf for a field that is added or removed.
 		isOnBothSides := i < len(e.path)-1 || e.action == Changed
-		if isOnBothSides && slices.ContainsFunc(listAt(schema, "x-kubernetes-validations"), forbidsChange) {
+		if isOnBothSides && slices.ContainsFunc(manifest.ListAt(schema, "x-kubernetes-validations"), forbidsChange) {
 			return e.path[:i+1].String()
 		}
 	}
@@ -168,6 +196,6 @@ func (c *comparison) immutableByRule(p *pair, e edit) string {
 }
 
 func forbidsChange(validation any) bool {
-	rule := strings.Join(strings.Fields(textAt(validation, "rule")), "")
+	rule := strings.Join(strings.Fields(manifest.TextAt(validation, "rule")), "")
 	return rule == "self==oldSelf" || rule == "oldSelf==self"
 }

@@ -17,11 +17,11 @@ type Object struct {
 }
 
 // Input is what is compared. Objects match by cluster and identity, in any
-// order. One that is only in Before is removed, and one that is the same on
-// both sides counts as unchanged.
+// order. An object that is only in Before is removed. An object that is the
+// same on both sides counts as unchanged.
 //
 // What Flux does with a removed object depends on the Kustomization that
-// applied it, which is looked up in Before. If it is not there, it prunes.
+// applied it. If Before lacks that Kustomization, Flux is assumed to prune.
 type Input struct {
 	Before, After []Object
 	// IsLive says that Before comes from the cluster, and not from git.

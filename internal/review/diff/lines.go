@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
+// contextLines is how many unchanged lines are shown on each side of a change.
 const contextLines = 3
 
 // field turns an edit into text.
@@ -31,11 +32,13 @@ func (e edit) field() Field {
 	if isBlock(e.before) || isBlock(e.after) || len(before) > 1 || len(after) > 1 {
 		field.Lines = diffLines(before, after)
 	} else {
-		field.Before, field.After = withoutTokens(strings.Join(before, "")), withoutTokens(strings.Join(after, ""))
+		field.Before = withoutTokens(strings.Join(before, ""))
+		field.After = withoutTokens(strings.Join(after, ""))
 	}
 	return field
 }
 
+// isBlock reports whether value is a map or a list with something in it.
 func isBlock(value any) bool {
 	fields, _ := value.(map[string]any)
 	list, _ := value.([]any)
@@ -53,15 +56,18 @@ func splitLines(text string) []string {
 
 func diffTexts(before, after string) []Line {
 	lines := diffLines(splitLines(before), splitLines(after))
-	switch had, has := strings.HasSuffix(before, "\n"), strings.HasSuffix(after, "\n"); {
-	case had && !has:
+	hadNewline := strings.HasSuffix(before, "\n")
+	hasNewline := strings.HasSuffix(after, "\n")
+	switch {
+	case hadNewline && !hasNewline:
 		lines = append(lines, Line{Remark, "no longer ends in a newline"})
-	case has && !had:
+	case hasNewline && !hadNewline:
 		lines = append(lines, Line{Remark, "now ends in a newline"})
 	}
 	return lines
 }
 
+// diffLines returns the changed lines, with some unchanged lines around them.
 func diffLines(before, after []string) []Line {
 	var lines []Line
 	add := func(op Op, texts []string) {
@@ -69,28 +75,32 @@ func diffLines(before, after []string) []Line {
 			lines = append(lines, Line{op, withoutTokens(text)})
 		}
 	}
-	// addSame keeps some lines at the start and at the end of those that stay.
+	// addSame adds the first head and the last tail of the unchanged lines, and counts the rest.
 	addSame := func(same []string, head, tail int) {
-		if skipped := len(same) - head - tail; skipped > 1 {
+		skipped := len(same) - head - tail
+		if skipped > 1 {
 			add(Context, same[:head])
 			lines = append(lines, Line{Remark, fmt.Sprintf("%d unchanged lines", skipped)})
 			same = same[len(same)-tail:]
 		}
 		add(Context, same)
 	}
-	done, head := 0, 0
+	done := 0 // the lines of before that have been handled
+	head := 0 // No change precedes the first unchanged lines, so their start is no context.
 	for _, hunk := range hunks(before, after) {
 		addSame(before[done:hunk.Start], head, contextLines)
 		add(Minus, before[hunk.Start:hunk.End])
 		add(Plus, after[hunk.ReplStart:hunk.ReplEnd])
-		done, head = hunk.End, contextLines
+		done = hunk.End
+		head = contextLines
 	}
 	addSame(before[done:], head, 0)
 	return lines
 }
 
-// hunks splits long texts at lines that are unique to both, because the library
-// gives up after some dozens of differences and calls the rest one big change.
+// hunks returns the ranges of lines that differ. The library gives up after some
+// dozens of differences and calls the rest one big change. Long texts are
+// therefore split at anchors, and compared piece by piece.
 func hunks(before, after []string) []lcs.Diff {
 	if len(before) == 0 || len(after) == 0 {
 		return []lcs.Diff{{End: len(before), ReplEnd: len(after)}}
@@ -99,9 +109,12 @@ func hunks(before, after []string) []lcs.Diff {
 		found []lcs.Diff
 		done  anchor
 	)
-	for _, next := range append(anchors(before, after), anchor{len(before), len(after)}) {
-		if old, fresh := before[done.before:next.before], after[done.after:next.after]; !slices.Equal(old, fresh) {
-			for _, d := range lcs.DiffLines(old, fresh) {
+	end := anchor{len(before), len(after)}
+	for _, next := range append(anchors(before, after), end) {
+		oldPiece := before[done.before:next.before]
+		newPiece := after[done.after:next.after]
+		if !slices.Equal(oldPiece, newPiece) {
+			for _, d := range lcs.DiffLines(oldPiece, newPiece) {
 				found = append(found, lcs.Diff{
 					Start: done.before + d.Start, End: done.before + d.End,
 					ReplStart: done.after + d.ReplStart, ReplEnd: done.after + d.ReplEnd,
@@ -116,46 +129,59 @@ func hunks(before, after []string) []lcs.Diff {
 // anchor is the index of one line on both sides.
 type anchor struct{ before, after int }
 
-// anchors returns the longest run of unique lines that both sides have in one order.
+// anchors returns lines that occur exactly once on each side. It picks the
+// longest series of them that has the same order on both sides, as the
+// "patience" diff does.
 func anchors(before, after []string) []anchor {
 	const shortText = 60
 	if len(before)+len(after) <= shortText {
 		return nil
 	}
-	unique := func(lines []string) map[string]int {
-		index := make(map[string]int, len(lines))
-		for i, line := range lines {
-			if _, seen := index[line]; seen {
-				i = -1
-			}
-			index[line] = i
-		}
-		return index
-	}
 	type link struct {
 		anchor
 		previous *link
 	}
-	var ends []*link // ends[n] is the best end of a run of n+1 lines
-	oldIndex, newIndex := unique(before), unique(after)
+	// Of all series of n+1 anchors so far, ends[n] ends the one that stops earliest in after.
+	var ends []*link
+	oldIndex, newIndex := indexLines(before), indexLines(after)
 	for i, line := range before {
-		if j, found := newIndex[line]; found && j >= 0 && oldIndex[line] >= 0 {
-			n, _ := slices.BinarySearchFunc(ends, j, func(l *link, j int) int { return l.after - j })
-			next := &link{anchor: anchor{i, j}}
-			if n > 0 {
-				next.previous = ends[n-1]
-			}
-			if n == len(ends) {
-				ends = append(ends, nil)
-			}
-			ends[n] = next
+		j, found := newIndex[line]
+		if !found || j == repeatedLine || oldIndex[line] == repeatedLine {
+			continue
+		}
+		n, _ := slices.BinarySearchFunc(ends, j, func(l *link, j int) int { return l.after - j })
+		next := &link{anchor: anchor{i, j}}
+		if n > 0 {
+			next.previous = ends[n-1]
+		}
+		if n == len(ends) {
+			ends = append(ends, nil)
+		}
+		ends[n] = next
+	}
+	if len(ends) == 0 {
+		return nil
+	}
+	series := make([]anchor, 0, len(ends))
+	for l := ends[len(ends)-1]; l != nil; l = l.previous {
+		series = append(series, l.anchor)
+	}
+	slices.Reverse(series)
+	return series
+}
+
+// repeatedLine is the index of a line that occurs more than once.
+const repeatedLine = -1
+
+// indexLines maps each line to its index, or to repeatedLine.
+func indexLines(lines []string) map[string]int {
+	index := make(map[string]int, len(lines))
+	for i, line := range lines {
+		if _, seen := index[line]; seen {
+			index[line] = repeatedLine
+		} else {
+			index[line] = i
 		}
 	}
-	run := make([]anchor, len(ends))
-	for n := len(ends) - 1; n >= 0; n-- {
-		if run[n] = ends[n].anchor; n > 0 {
-			ends[n-1] = ends[n].previous
-		}
-	}
-	return run
+	return index
 }

@@ -9,18 +9,20 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// lists matches items by their key. A list without one is a single edit, which
-// is shown line by line.
+// lists compares two lists item by item, if some key tells their items apart.
+// Otherwise the whole list is a single edit, which is shown line by line.
 func (f *editFinder) lists(at path, t *kube.Type, before, after []any) {
 	var elem *kube.Type
 	candidates := [][]string{{"name"}, {"metadata.name"}, {"alert"}, {"record"}, {"host"}}
 	if t != nil && t.Shape == kube.List {
-		if elem = t.Elem; len(t.Keys) > 0 {
+		elem = t.Elem
+		if len(t.Keys) > 0 {
 			candidates = slices.Insert(candidates, 0, t.Keys)
 		}
 	}
 	for _, keys := range candidates {
-		if oldLabels, newLabels := itemLabels(before, keys), itemLabels(after, keys); oldLabels != nil && newLabels != nil {
+		oldLabels, newLabels := itemLabels(before, keys), itemLabels(after, keys)
+		if oldLabels != nil && newLabels != nil {
 			f.items(at, elem, keyedList{before, oldLabels}, keyedList{after, newLabels})
 			f.order(at, t, oldLabels, newLabels)
 			return
@@ -44,7 +46,8 @@ type keyedList struct {
 	*labels
 }
 
-// itemLabels returns nil unless the keys tell all items apart.
+// itemLabels labels each item by its values for the keys, as in name=web.
+// It returns nil unless the keys tell all items apart.
 func itemLabels(items []any, keys []string) *labels {
 	found := &labels{index: make(map[string]int, len(items))}
 	for i, item := range items {
@@ -53,8 +56,9 @@ func itemLabels(items []any, keys []string) *labels {
 			switch value := manifest.Dig(item, strings.Split(key, ".")...).(type) {
 			case nil:
 			case string, int64:
-				// TCP is the default, so that a port is the same with and without it.
-				if key != "protocol" || value != "TCP" {
+				// Leaving out the default gives a port the same label with and without "protocol: TCP".
+				isDefault := key == "protocol" && value == "TCP"
+				if !isDefault {
 					parts = append(parts, fmt.Sprint(key, "=", value))
 				}
 			default:
@@ -62,14 +66,18 @@ func itemLabels(items []any, keys []string) *labels {
 			}
 		}
 		label := strings.Join(parts, ",")
-		if _, taken := found.index[label]; taken || label == "" || strings.Contains(label, tokenPrefix) {
+		_, isTaken := found.index[label]
+		isMasked := strings.Contains(label, tokenPrefix)
+		if label == "" || isTaken || isMasked {
 			return nil
 		}
-		found.inOrder, found.index[label] = append(found.inOrder, label), i
+		found.inOrder = append(found.inOrder, label)
+		found.index[label] = i
 	}
 	return found
 }
 
+// items compares the items that have the same label.
 func (f *editFinder) items(at path, elem *kube.Type, before, after keyedList) {
 	for i, label := range before.inOrder {
 		if _, stays := after.index[label]; !stays {
@@ -77,7 +85,8 @@ func (f *editFinder) items(at path, elem *kube.Type, before, after keyedList) {
 		}
 	}
 	for i, label := range after.inOrder {
-		if old, was := before.index[label]; !was {
+		old, existed := before.index[label]
+		if !existed {
 			f.edits = append(f.edits, edit{path: at.item(label), action: Added, after: after.items[i]})
 		} else if !manifest.Equal(before.items[old], after.items[i]) {
 			f.values(at.item(label), elem, before.items[old], after.items[i])
@@ -85,8 +94,8 @@ func (f *editFinder) items(at path, elem *kube.Type, before, after keyedList) {
 	}
 }
 
-// order notices items that pass each other, and a new item that goes before an
-// old one where each runs in turn.
+// order adds an edit if items swap places. In a list whose items take effect in
+// turn, it also adds an edit if a new item goes before an old item.
 func (f *editFinder) order(at path, t *kube.Type, before, after *labels) {
 	staying := func(own, other *labels) []string {
 		return slices.DeleteFunc(slices.Clone(own.inOrder), func(label string) bool {
@@ -95,13 +104,18 @@ func (f *editFinder) order(at path, t *kube.Type, before, after *labels) {
 		})
 	}
 	oldOrder, newOrder := staying(before, after), staying(after, before)
-	isSequence := t == nil || at.fromEnd(0) == "initContainers"
+	isSwapped := !slices.Equal(oldOrder, newOrder)
 	isInserted := !slices.Equal(newOrder, after.inOrder[:len(newOrder)])
-	if !slices.Equal(oldOrder, newOrder) || isSequence && isInserted && at.fromEnd(0) != "env" {
+	// Any list of a custom kind may be a sequence, but env is known not to be.
+	name := at.fromEnd(0)
+	mayBeSequence := t == nil && name != "env"
+	isSequence := mayBeSequence || name == "initContainers"
+	if isSwapped || (isSequence && isInserted) {
 		f.edits = append(f.edits, reordering(at, t, asValues(before.inOrder), asValues(after.inOrder)))
 	}
 }
 
+// reordering returns the edit for a list whose order changes.
 func reordering(at path, t *kube.Type, before, after []any) edit {
 	e := edit{path: at, action: Reordered, before: before, after: after}
 	if !orderMatters(at.fromEnd(0), t) {
@@ -110,7 +124,8 @@ func reordering(at path, t *kube.Type, before, after []any) edit {
 	return e
 }
 
-// orderMatters says yes for whatever it does not know.
+// orderMatters reports whether the order of a list has an effect. It assumes so
+// for an unknown list, because folding a real change would hide it.
 func orderMatters(name string, t *kube.Type) bool {
 	switch {
 	case t == nil || t.Shape != kube.List:
@@ -125,6 +140,7 @@ func orderMatters(name string, t *kube.Type) bool {
 	return !t.Set
 }
 
+// sortedTexts returns the items as YAML, sorted, to compare lists regardless of order.
 func sortedTexts(items []any) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {
@@ -140,24 +156,4 @@ func asValues(texts []string) []any {
 		values[i] = text
 	}
 	return values
-}
-
-func listAt(value any, keys ...string) []any {
-	list, _ := manifest.Dig(value, keys...).([]any)
-	return list
-}
-
-func textAt(value any, keys ...string) string {
-	text, _ := manifest.Dig(value, keys...).(string)
-	return text
-}
-
-func textsAt(value any, keys ...string) []string {
-	var texts []string
-	for _, item := range listAt(value, keys...) {
-		if text, ok := item.(string); ok {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }

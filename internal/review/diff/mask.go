@@ -3,6 +3,7 @@ package diff
 import (
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -10,8 +11,8 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// tokenPrefix starts what stands in for a secret while objects are compared.
-// A number follows, which is the same for the same secret and says nothing else.
+// tokenPrefix starts a token, which replaces a secret while objects are compared.
+// A number follows. Equal secrets get equal numbers, so a change is still found.
 const tokenPrefix = "platen-masked-value-"
 
 var tokens = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(tokenPrefix + `\d+`) })
@@ -30,52 +31,67 @@ func (p *pair) mask() {
 		fields, _ := m.walk(o.Fields, other)
 		return &Object{Object: &manifest.Object{Fields: fields.(map[string]any)}, Address: o.Address, Stage: o.Stage}
 	}
-	p.before, p.after = masked(p.before, after), masked(p.after, before)
+	p.before = masked(p.before, after)
+	p.after = masked(p.after, before)
 }
 
-// walk copies what it changes. Other is the same field on the other side: what
-// SOPS has encrypted there is a secret here too.
+// walk returns value with tokens for its secrets, and copies only the maps and
+// lists that change. The argument other is the same field on the other side of
+// the pair. If SOPS has encrypted it there, value is a secret too.
 func (m masker) walk(value, other any) (_ any, changed bool) {
-	if manifest.IsCiphertext(value) || value != nil && manifest.IsCiphertext(other) {
+	isEncryptedOpposite := value != nil && manifest.IsCiphertext(other)
+	if manifest.IsCiphertext(value) || isEncryptedOpposite {
 		return m.token(value), true
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		copied := value
-		for key, inner := range value {
-			masked, isNew := m.field(value, key, inner, manifest.Dig(other, key))
-			if isNew && !changed {
-				copied, changed = maps.Clone(value), true
-			}
-			if isNew {
-				copied[key] = masked
-			}
-		}
-		return copied, changed
+		return m.walkMap(value, other)
 	case []any:
-		copied := value
-		others, _ := other.([]any)
-		for i, item := range value {
-			var beside any
-			if i < len(others) {
-				beside = others[i]
-			}
-			masked, isNew := m.walk(item, beside)
-			if isNew && !changed {
-				copied, changed = append([]any{}, value...), true
-			}
-			if isNew {
-				copied[i] = masked
-			}
-		}
-		return copied, changed
+		return m.walkList(value, manifest.ListAt(other))
 	}
 	return value, false
 }
 
-// field also knows a Secret that another object carries within it.
+func (m masker) walkMap(fields map[string]any, other any) (result map[string]any, changed bool) {
+	result = fields
+	for key, value := range fields {
+		masked, isMasked := m.field(fields, key, value, manifest.Dig(other, key))
+		if !isMasked {
+			continue
+		}
+		if !changed {
+			result = maps.Clone(fields)
+			changed = true
+		}
+		result[key] = masked
+	}
+	return result, changed
+}
+
+func (m masker) walkList(items, others []any) (result []any, changed bool) {
+	result = items
+	for i, item := range items {
+		var other any
+		if i < len(others) {
+			other = others[i]
+		}
+		masked, isMasked := m.walk(item, other)
+		if !isMasked {
+			continue
+		}
+		if !changed {
+			result = slices.Clone(items)
+			changed = true
+		}
+		result[i] = masked
+	}
+	return result, changed
+}
+
+// field masks one field of parent. It runs at every depth, so it also masks a
+// Secret that another object carries within it.
 func (m masker) field(parent map[string]any, key string, value, other any) (_ any, changed bool) {
-	isPayload := parent["kind"] == "Secret" && (key == "data" || key == "stringData")
+	isPayload := manifest.HoldsSecrets(parent) && manifest.IsSecretField(key)
 	entries, isMap := value.(map[string]any)
 	switch {
 	case isPayload && isMap:
@@ -84,20 +100,19 @@ func (m masker) field(parent map[string]any, key string, value, other any) (_ an
 			masked[name] = m.token(entry)
 		}
 		return masked, true
-	case isPayload && value != nil, holdsWholeObject(key), key == "enc" && parent["enc"] != nil && isKeyEntry(parent):
+	case isPayload && value != nil, manifest.IsCopyAnnotation(key), isSOPSDataKey(parent, key):
 		return m.token(value), true
 	}
 	return m.walk(value, other)
 }
 
-// holdsWholeObject knows the annotations in which tools keep a copy of what they applied.
-func holdsWholeObject(key string) bool {
-	return key == "kubectl.kubernetes.io/last-applied-configuration" || key == "kapp.k14s.io/original" || key == "objectset.rio.cattle.io/applied"
-}
-
-// isKeyEntry knows the entries in which SOPS keeps its data key, encrypted for one reader.
-func isKeyEntry(fields map[string]any) bool {
-	return fields["recipient"] != nil || fields["created_at"] != nil
+// isSOPSDataKey reports whether a field of parent holds SOPS' data key,
+// encrypted for one recipient.
+func isSOPSDataKey(parent map[string]any, key string) bool {
+	if key != "enc" || parent["enc"] == nil {
+		return false
+	}
+	return parent["recipient"] != nil || parent["created_at"] != nil
 }
 
 func (m masker) token(value any) string {
@@ -108,7 +123,7 @@ func (m masker) token(value any) string {
 	return m[text]
 }
 
-// withoutTokens makes a text fit to be shown.
+// withoutTokens replaces each token in text with Masked, for showing it.
 func withoutTokens(text string) string {
 	if !strings.Contains(text, tokenPrefix) {
 		return text

@@ -19,8 +19,9 @@ type pair struct {
 
 	edits    []edit
 	findings []finding
-	fields   []Field
-	folded   map[FoldKind]int
+	// fields are the edits that the report shows, and folded counts the others.
+	fields []Field
+	folded map[FoldKind]int
 	// relabelled are the folded changes of version labels.
 	relabelled []string
 }
@@ -31,9 +32,10 @@ type identity struct {
 	manifest.ID
 }
 
+// latest returns the object after the change, or before it if the object is removed.
 func (p *pair) latest() *Object { return cmp.Or(p.after, p.before) }
 
-// sides returns the fields of both sides, or nil for one that is missing.
+// sides returns the fields of both sides, with nil for a missing side.
 func (p *pair) sides() (before, after map[string]any) {
 	if p.before != nil {
 		before = p.before.Fields
@@ -44,47 +46,41 @@ func (p *pair) sides() (before, after map[string]any) {
 	return before, after
 }
 
+// is reports whether the object is in the API group and of one of the kinds.
 func (p *pair) is(group string, kinds ...string) bool {
 	return p.id.Group == group && slices.Contains(kinds, p.id.Kind)
 }
 
+// identify returns an object's identity. It ignores a namespace on a
+// cluster-scoped object, as the API server does.
 func (c *comparison) identify(o *Object) identity {
 	id := identity{o.Address.Cluster, o.ID()}
-	if clusterScoped, _ := kube.Builtin(id.GroupKind); clusterScoped || c.definitions[clusterKind{id.cluster, id.GroupKind}].ClusterScoped {
+	clusterScoped, _ := kube.Builtin(id.GroupKind)
+	if clusterScoped || c.definitions[clusterKind{id.cluster, id.GroupKind}].ClusterScoped {
 		id.Namespace = ""
 	}
 	return id
 }
 
-// match pairs objects in three rounds, each with those that the last left over.
+// matchKey is what two objects must have in common to be paired.
+type matchKey struct {
+	id    identity
+	owner owner
+}
+
+// match pairs the objects in three rounds, from the closest match to the
+// loosest. Objects that no round pairs are removed or added.
 func (c *comparison) match(oldObjects, newObjects []Object) {
-	type key struct {
-		id    identity
-		owner owner
-	}
 	before, after := pointers(oldObjects), pointers(newObjects)
-	for _, round := range []struct {
-		action Action
-		key    func(*Object) key
-	}{
-		{Changed, func(o *Object) key { return key{c.identify(o), owner{o.Address, o.Stage}} }},
-		{Moved, func(o *Object) key { return key{id: c.identify(o)} }},
-		{Replaced, func(o *Object) key { return key{withoutContentHash(c.identify(o)), owner{o.Address, o.Stage}} }},
-	} {
-		waiting := make(map[key]int, len(before))
-		for i, o := range before {
-			waiting[round.key(o)] = i
-		}
-		after = slices.DeleteFunc(after, func(o *Object) bool {
-			i, found := waiting[round.key(o)]
-			if found = found && before[i] != nil; found {
-				c.addPair(before[i], o, round.action)
-				before[i] = nil
-			}
-			return found
-		})
-		before = slices.DeleteFunc(before, func(o *Object) bool { return o == nil })
-	}
+	before, after = c.matchBy(Changed, before, after, func(o *Object) matchKey {
+		return matchKey{id: c.identify(o), owner: o.owner()}
+	})
+	before, after = c.matchBy(Moved, before, after, func(o *Object) matchKey {
+		return matchKey{id: c.identify(o)}
+	})
+	before, after = c.matchBy(Replaced, before, after, func(o *Object) matchKey {
+		return matchKey{id: withoutContentHash(c.identify(o)), owner: o.owner()}
+	})
 	for _, o := range before {
 		c.addPair(o, nil, Removed)
 	}
@@ -94,9 +90,35 @@ func (c *comparison) match(oldObjects, newObjects []Object) {
 	slices.SortStableFunc(c.pairs, comparePairs)
 }
 
+// matchBy pairs the objects that have the same key, and returns the other
+// objects of each side. It overwrites both lists.
+func (c *comparison) matchBy(action Action, before, after []*Object, key func(*Object) matchKey) (oldLeft, newLeft []*Object) {
+	oldIndex := make(map[matchKey]int, len(before))
+	for i, o := range before {
+		oldIndex[key(o)] = i
+	}
+	newLeft = after[:0]
+	for _, o := range after {
+		i, found := oldIndex[key(o)]
+		if !found || before[i] == nil {
+			newLeft = append(newLeft, o)
+			continue
+		}
+		c.addPair(before[i], o, action)
+		before[i] = nil // An old object gets only one partner.
+	}
+	oldLeft = slices.DeleteFunc(before, func(o *Object) bool { return o == nil })
+	return oldLeft, newLeft
+}
+
 func comparePairs(a, b *pair) int {
-	return cmp.Or(a.owner.address.Compare(b.owner.address), cmp.Compare(a.id.Kind, b.id.Kind),
-		cmp.Compare(a.id.Namespace, b.id.Namespace), cmp.Compare(a.id.Name, b.id.Name), cmp.Compare(a.id.Group, b.id.Group))
+	return cmp.Or(
+		a.owner.address.Compare(b.owner.address),
+		cmp.Compare(a.id.Kind, b.id.Kind),
+		cmp.Compare(a.id.Namespace, b.id.Namespace),
+		cmp.Compare(a.id.Name, b.id.Name),
+		cmp.Compare(a.id.Group, b.id.Group),
+	)
 }
 
 func pointers(objects []Object) []*Object {
@@ -114,36 +136,51 @@ func (c *comparison) addPair(before, after *Object, action Action) {
 	}
 	p := &pair{before: before, after: after, action: action}
 	o := p.latest()
-	p.id, p.owner = c.identify(o), owner{o.Address, o.Stage}
+	p.id = c.identify(o)
+	p.owner = o.owner()
 	p.place = Place{
-		Cluster: p.id.cluster, Stage: o.Stage.String(),
-		APIVersion: o.APIVersion(), Kind: p.id.Kind, Namespace: p.id.Namespace, Name: p.id.Name,
+		Cluster:    p.id.cluster,
+		Stage:      o.Stage.String(),
+		APIVersion: o.APIVersion(),
+		Kind:       p.id.Kind,
+		Namespace:  p.id.Namespace,
+		Name:       p.id.Name,
 	}
+	// A generated Kustomization is listed with the instance that it applies.
 	if o.isGenerated() {
-		p.owner, p.place.Stage = o.applies(), FluxStage
+		p.owner = o.asOwner()
+		p.place.Stage = FluxStage
 	}
-	if p.place.Instance = p.owner.address.String(); p.owner.address.Name == "" {
+	p.place.Instance = p.owner.address.String()
+	if p.owner.address.Name == "" {
 		p.place.Instance = p.id.cluster
 	}
 	if action == Moved {
-		p.place.FromInstance, p.place.FromStage = before.Address.String(), before.Stage.String()
+		p.place.FromInstance = before.Address.String()
+		p.place.FromStage = before.Stage.String()
 	}
 	c.pairs = append(c.pairs, p)
 }
 
-// withoutContentHash evens out the suffix that Kustomize's generators give to
-// ConfigMaps and Secrets, and platen to hook Jobs.
+// withoutContentHash removes the hash from a name, so that an object matches its
+// successor. Kustomize's generators add such a hash to the names of ConfigMaps
+// and Secrets, and platen to those of hook Jobs.
 func withoutContentHash(id identity) identity {
-	length, alphabet := 10, "2456789bcdfghkmt"
+	var length int
+	var alphabet string
 	switch id.GroupKind {
 	case manifest.GroupKind{Group: "batch", Kind: "Job"}:
-		length, alphabet = 8, "0123456789abcdef"
-	case manifest.GroupKind{Kind: "ConfigMap"}, manifest.GroupKind{Kind: "Secret"}:
+		length = 8
+		alphabet = "0123456789abcdef"
+	case manifest.GroupKind{Kind: "ConfigMap"}, manifest.SecretKind():
+		length = 10
+		alphabet = "2456789bcdfghkmt"
 	default:
 		return id
 	}
 	dash := len(id.Name) - length - 1
 	if dash > 0 && id.Name[dash] == '-' && strings.Trim(id.Name[dash+1:], alphabet) == "" {
+		// No real name has a slash, so the result cannot match an object without a hash.
 		id.Name = id.Name[:dash] + "/"
 	}
 	return id

@@ -11,7 +11,8 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// eachMap visits every map in a value, in a fixed order. Items go by name where they have one.
+// eachMap visits every map in a value, in a fixed order. Unlike manifest.Walk, it
+// names a list item by its name field, so that the path survives a reordering.
 func eachMap(value any, at path, visit func(at path, fields map[string]any)) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -23,18 +24,25 @@ func eachMap(value any, at path, visit func(at path, fields map[string]any)) {
 		}
 	case []any:
 		for i, item := range value {
-			eachMap(item, at.item(cmp.Or(textAt(item, "name"), strconv.Itoa(i))), visit)
+			label := cmp.Or(manifest.TextAt(item, "name"), strconv.Itoa(i))
+			eachMap(item, at.item(label), visit)
 		}
 	}
 }
 
-// changesSpec reports whether more than noise changes where an object could describe Pods.
+// changesSpec reports whether the object is new or its spec changes by more than
+// noise. A CRD does not count, because its spec only describes other objects.
 func (p *pair) changesSpec() bool {
-	return !p.after.IsCRD() && slices.ContainsFunc(p.edits, func(e edit) bool {
-		return e.noise == "" && (len(e.path) == 0 || e.path.isBelow("spec"))
+	if p.after.IsCRD() {
+		return false
+	}
+	return slices.ContainsFunc(p.edits, func(e edit) bool {
+		touchesSpec := len(e.path) == 0 || e.path.isBelow("spec")
+		return e.noise == "" && touchesSpec
 	})
 }
 
+// findImages reports the images that an existing object changes or adds.
 func (p *pair) findImages() {
 	if p.before == nil || !p.changesSpec() {
 		return
@@ -42,48 +50,65 @@ func (p *pair) findImages() {
 	before, after := images(p.before), images(p.after)
 	var changed, added []string
 	for _, at := range slices.Sorted(maps.Keys(after)) {
-		if old := before[at]; old == "" {
+		old := before[at]
+		if old == "" {
 			added = append(added, after[at])
 		} else if old != after[at] {
 			changed = append(changed, old+" → "+withoutRepository(after[at], old))
 		}
 	}
-	p.reportAny(finding{kind: RiskImage, message: "changes image", details: gained(nil, changed)})
-	p.reportAny(finding{kind: RiskImage, message: "adds image", details: gained(slices.Collect(maps.Values(before)), added)})
+	p.reportIfDetailed(finding{kind: RiskImage, message: "changes image", details: gained(nil, changed)})
+	p.reportIfDetailed(finding{kind: RiskImage, message: "adds image", details: gained(slices.Collect(maps.Values(before)), added)})
 }
 
-// images finds every field of that name, since custom kinds have them too.
+// images returns an object's images by path. It looks everywhere in the spec,
+// because custom kinds keep images in places of their own.
 func images(o *Object) map[string]string {
 	found := map[string]string{}
 	eachMap(o.Fields["spec"], nil, func(at path, fields map[string]any) {
-		image := cmp.Or(textAt(fields, "image"), textAt(fields, "imageName"), textAt(fields, "image", "reference"))
-		if image = cmp.Or(image, imageInParts(fields["image"])); image != "" {
+		image := cmp.Or(
+			manifest.TextAt(fields, "image"),
+			manifest.TextAt(fields, "imageName"),
+			manifest.TextAt(fields, "image", "reference"),
+			imageInParts(fields["image"]),
+		)
+		if image != "" {
 			found[at.String()] = image
 		}
 	})
 	return found
 }
 
-// imageInParts reads an image as charts' values give it, where any part may be left to the chart.
+// imageInParts joins an image's registry, repository, tag and digest, as the
+// values of a HelmRelease give them. Any part may be missing.
 func imageInParts(parts any) string {
-	image := strings.Trim(textAt(parts, "registry")+"/"+textAt(parts, "repository"), "/")
+	image := strings.Trim(manifest.TextAt(parts, "registry")+"/"+manifest.TextAt(parts, "repository"), "/")
 	for _, part := range []struct{ mark, key string }{{":", "tag"}, {"@", "digest"}} {
-		if value := manifest.Dig(parts, part.key); value != nil && value != "" && !isBlock(value) {
+		value := manifest.Dig(parts, part.key)
+		if value != nil && value != "" && !isBlock(value) {
 			image += part.mark + fmt.Sprint(value)
 		}
 	}
 	return strings.TrimLeft(image, ":@")
 }
 
-// withoutRepository shortens an image to its tag if that alone sets it apart from other.
+// withoutRepository shortens an image to its tag or digest if other has the same repository.
 func withoutRepository(image, other string) string {
-	start := strings.LastIndex(image, "/") + 1
-	if end := strings.IndexAny(image[start:], ":@"); end >= 0 && strings.HasPrefix(other, image[:start+end+1]) {
-		return image[start+end+1:]
+	// The search starts after the last slash, because a registry's port has a colon too.
+	nameStart := strings.LastIndex(image, "/") + 1
+	nameLength := strings.IndexAny(image[nameStart:], ":@")
+	if nameLength < 0 {
+		return image
 	}
-	return image
+	tagStart := nameStart + nameLength + 1
+	if !strings.HasPrefix(other, image[:tagStart]) {
+		return image
+	}
+	return image[tagStart:]
 }
 
+// findRestart reports a Job that runs again, and Pods that restart. Edits that are
+// folded as noise restart Pods too, so the message names them if they are the only cause.
 func (p *pair) findRestart() {
 	if p.action == Replaced && p.is("batch", "Job") {
 		p.report(finding{kind: RiskRestart, message: "runs again"})
@@ -93,7 +118,8 @@ func (p *pair) findRestart() {
 	}
 	causes := map[FoldKind]bool{}
 	for _, e := range p.edits {
-		if e.path.isBelow("spec", "template") && (e.before != nil || e.after != nil) {
+		hasValue := e.before != nil || e.after != nil // To the server, null is the same as absent.
+		if e.path.isBelow("spec", "template") && hasValue {
 			causes[e.noise] = true
 		}
 	}
@@ -110,119 +136,12 @@ func (p *pair) findRestart() {
 // rollsOut reports whether a new Pod template replaces running Pods.
 func (p *pair) rollsOut() bool {
 	spec := p.after.Fields["spec"]
-	isWorkload := p.is("apps", "Deployment", "StatefulSet", "DaemonSet") || typeOf(p.after) == nil && listAt(spec, "template", "spec", "containers") != nil
-	return isWorkload && textAt(spec, "updateStrategy", "type") != "OnDelete" &&
-		manifest.Dig(spec, "paused") != true && manifest.Dig(spec, "replicas") != int64(0)
-}
-
-// posture is what the Pods of an object may do, and what holds them back.
-type posture struct {
-	powers, guards []string
-	// unguarded are the guards that its containers could have and do not.
-	unguarded []string
-}
-
-func (p *pair) findPrivileges() {
-	before, after := p.sides()
-	if p.after.IsNamespace() {
-		p.findLoweredEnforcement(before, after)
+	isCustomWorkload := typeOf(p.after) == nil && manifest.ListAt(spec, "template", "spec", "containers") != nil
+	if !p.is("apps", "Deployment", "StatefulSet", "DaemonSet") && !isCustomWorkload {
+		return false
 	}
-	if !p.changesSpec() {
-		return
-	}
-	old, fresh := postureOf(before), postureOf(after)
-	p.reportAny(finding{kind: RiskPrivilege, message: "gains", details: gained(old.powers, fresh.powers)})
-	lost := slices.DeleteFunc(old.guards, func(guard string) bool { return !slices.Contains(fresh.unguarded, guard) })
-	p.reportAny(finding{kind: RiskPrivilege, message: "loses", details: lost})
-}
-
-func (p *pair) findLoweredEnforcement(before, after map[string]any) {
-	const key = "pod-security.kubernetes.io/enforce"
-	levels := []string{"privileged", "", "baseline", "restricted"}
-	old, fresh := textAt(before, "metadata", "labels", key), textAt(after, "metadata", "labels", key)
-	if slices.Index(levels, fresh) < slices.Index(levels, old) {
-		p.report(finding{kind: RiskPrivilege, message: "lowers Pod Security", details: []string{cmp.Or(old, "unset") + " → " + cmp.Or(fresh, "unset")}})
-	}
-}
-
-func postureOf(object map[string]any) *posture {
-	found := &posture{}
-	eachMap(object["spec"], path{{text: "spec"}}, func(at path, fields map[string]any) {
-		for _, key := range []string{"hostNetwork", "hostPID", "hostIPC"} {
-			found.power(fields[key] == true, key)
-		}
-		// As in a PersistentVolume. Those of Pods follow.
-		if dir := textAt(fields, "hostPath", "path"); dir != "" && !at[len(at)-1].isItem {
-			found.power(true, "hostPath "+dir)
-		}
-		hostPaths := map[string]string{}
-		for _, volume := range listAt(fields, "volumes") {
-			if dir := textAt(volume, "hostPath", "path"); dir != "" {
-				hostPaths[textAt(volume, "name")] = dir
-				found.power(true, "hostPath "+dir)
-			}
-		}
-		containers := slices.Concat(listAt(fields, "initContainers"), listAt(fields, "containers"))
-		for _, container := range containers {
-			found.addContainer(textAt(container, "name"), fields, container, hostPaths)
-		}
-		// Custom kinds keep security contexts elsewhere too, as Argo does in a template's container.
-		isListed := at.fromEnd(1) == "containers" || at.fromEnd(1) == "initContainers"
-		isCarrier := fields["securityContext"] != nil || textAt(fields, "image") != ""
-		if isCarrier && !isListed && len(containers) == 0 {
-			found.addContainer(at.String(), nil, fields, nil)
-		}
-	})
-	return found
-}
-
-func (s *posture) power(has bool, text string) {
-	if has {
-		s.powers = append(s.powers, text)
-	}
-}
-
-func (s *posture) guard(has bool, text string) {
-	if has {
-		s.guards = append(s.guards, text)
-	} else {
-		s.unguarded = append(s.unguarded, text)
-	}
-}
-
-func (s *posture) addContainer(name string, pod map[string]any, container any, hostPaths map[string]string) {
-	in := " in " + name
-	setting := func(keys ...string) any {
-		if own := manifest.Dig(manifest.Dig(container, "securityContext"), keys...); own != nil {
-			return own
-		}
-		return manifest.Dig(pod["securityContext"], keys...)
-	}
-	s.power(setting("privileged") == true, "privileged"+in)
-	s.power(setting("windowsOptions", "hostProcess") == true, "hostProcess"+in)
-	s.power(setting("allowPrivilegeEscalation") == true, "allowPrivilegeEscalation"+in)
-	s.power(setting("runAsUser") == int64(0), "runAsUser 0"+in)
-	s.power(setting("procMount") == "Unmasked", "procMount Unmasked"+in)
-	for _, profile := range []string{"seccompProfile", "appArmorProfile"} {
-		s.power(setting(profile, "type") == "Unconfined", profile+" Unconfined"+in)
-	}
-	for _, capability := range textsAt(container, "securityContext", "capabilities", "add") {
-		s.power(true, "capability "+capability+in)
-	}
-	for _, port := range listAt(container, "ports") {
-		number, _ := manifest.Dig(port, "hostPort").(int64)
-		s.power(number != 0, fmt.Sprint("hostPort ", number))
-	}
-	for _, mount := range listAt(container, "volumeMounts") {
-		dir, isHost := hostPaths[textAt(mount, "name")]
-		s.power(isHost && manifest.Dig(mount, "readOnly") != true, "write access to the host's "+dir+in)
-	}
-	s.guard(setting("runAsNonRoot") == true, "runAsNonRoot"+in)
-	if profile := setting("seccompProfile", "type"); profile != "Unconfined" {
-		s.guard(profile != nil, "seccompProfile"+in)
-	}
-	if escalates := setting("allowPrivilegeEscalation"); escalates != true {
-		s.guard(escalates == false, "allowPrivilegeEscalation: false"+in)
-	}
-	s.guard(slices.Contains(textsAt(container, "securityContext", "capabilities", "drop"), "ALL"), "drop: ALL"+in)
+	waitsForDeletion := manifest.TextAt(spec, "updateStrategy", "type") == "OnDelete"
+	isPaused := manifest.Dig(spec, "paused") == true
+	hasNoPods := manifest.Dig(spec, "replicas") == int64(0)
+	return !waitsForDeletion && !isPaused && !hasNoPods
 }

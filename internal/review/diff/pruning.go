@@ -4,35 +4,50 @@ import (
 	"cmp"
 	"slices"
 
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
 
 const (
-	moveHint   = "to keep it, take two steps: merge the annotation `" + fluxKeys + "prune: disabled` where it is now and let Flux apply that, then move it"
-	renameHint = "to keep its objects, take two steps: merge `flux: deletionPolicy: \"Orphan\"` on the instance as it is now and let Flux apply that, then rename it"
-	// skippedHint is for an object that tells Flux to skip it, which keeps that very setting from the cluster.
-	skippedHint = "Flux goes by the live object, to which it applies nothing while that is set; to keep it, first put `" + fluxKeys + "prune: disabled` on it with kubectl"
+	helmGroup      = "helm.toolkit.fluxcd.io"
+	kustomizeGroup = "kustomize.toolkit.fluxcd.io"
 )
 
-// pruning is what all pairs together say about the objects that leave an owner.
+const (
+	moveHint   = "to keep it, take two steps: merge the annotation `" + flux.DirectivePrefix + "prune: disabled` where it is now and let Flux apply that, then move it"
+	renameHint = "to keep its objects, take two steps: merge `flux: deletionPolicy: \"Orphan\"` on the instance as it is now and let Flux apply that, then rename it"
+	// skippedHint is for an object that tells Flux to skip it. Flux then does not
+	// apply that directive either, so the live object may lack it.
+	skippedHint = "Flux goes by the live object, to which it applies nothing while that is set; to keep it, first put `" + flux.DirectivePrefix + "prune: disabled` on it with kubectl"
+)
+
+// pruning finds the risks of objects that leave their owner. Those risks depend
+// on other pairs, such as the removal of the object's Namespace.
 type pruning struct {
 	*comparison
-	// lostNamespaces take everything in them along, protected or not.
+	// lostNamespaces are the deleted Namespaces. All objects in them are deleted too, protected or not.
 	lostNamespaces map[identity]bool
-	// lostKinds do the same to the objects of a CRD.
+	// lostKinds are the kinds whose CRD is deleted, which deletes all of their objects.
 	lostKinds map[clusterKind]bool
-	// left are the owners that lose an object.
-	left map[owner]bool
+	// losesObjects holds the owners that an object leaves.
+	losesObjects map[owner]bool
 }
 
+// findPruning reports what Flux does with each removed or moved object.
 func (c *comparison) findPruning() {
-	f := pruning{comparison: c, lostNamespaces: map[identity]bool{}, lostKinds: map[clusterKind]bool{}, left: map[owner]bool{}}
+	f := pruning{
+		comparison:     c,
+		lostNamespaces: map[identity]bool{},
+		lostKinds:      map[clusterKind]bool{},
+		losesObjects:   map[owner]bool{},
+	}
 	for _, p := range c.pairs {
-		if p.action != Removed && p.action != Moved || p.before.isGenerated() {
+		leavesOwner := p.action == Removed || p.action == Moved
+		if !leavesOwner || p.before.isGenerated() {
 			continue
 		}
-		f.left[owner{p.before.Address, p.before.Stage}] = true
+		f.losesObjects[p.before.owner()] = true
 		if p.before.IsNamespace() && c.protection(p.before) == "" {
 			f.lostNamespaces[p.id] = true
 		}
@@ -52,10 +67,12 @@ func (c *comparison) findPruning() {
 	}
 }
 
-// lostWith names what takes an object along however it is protected, or is "".
+// lostWith returns "Namespace" or "CRD" if the deletion of either deletes the
+// object in spite of any protection. Otherwise it returns "".
 func (f pruning) lostWith(p *pair) string {
+	namespace := manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: p.id.Namespace}
 	switch {
-	case f.lostNamespaces[identity{p.id.cluster, manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: p.id.Namespace}}]:
+	case f.lostNamespaces[identity{p.id.cluster, namespace}]:
 		return "Namespace"
 	case f.lostKinds[clusterKind{p.id.cluster, p.id.GroupKind}]:
 		return "CRD"
@@ -63,7 +80,7 @@ func (f pruning) lostWith(p *pair) string {
 	return ""
 }
 
-// alsoLost says what a deletion takes along.
+// alsoLost returns a clause that says what else is deleted with the object, or "".
 func alsoLost(p *pair) string {
 	switch {
 	case p.before.IsNamespace():
@@ -72,7 +89,7 @@ func alsoLost(p *pair) string {
 		return ", with every object of that kind"
 	case p.is("", "PersistentVolumeClaim", "PersistentVolume"):
 		return ", perhaps with its data"
-	case p.is(helmGroup, "HelmRelease") && !isSuspended(p.before):
+	case p.is(helmGroup, "HelmRelease") && !isSuspended(p.before.Object):
 		return ", with all that Helm installed"
 	case p.is("apps", "StatefulSet") && p.before.Text("spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
 		return ", with its claims and perhaps their data"
@@ -82,15 +99,16 @@ func alsoLost(p *pair) string {
 	return ""
 }
 
+// removed reports whether Flux deletes a removed object or leaves it in the cluster.
 func (f pruning) removed(p *pair) {
 	protection := f.protection(p.before)
 	switch {
 	case p.is(helmGroup, "HelmRelease") && f.isTakenOver(p):
 		p.report(takeOver(p, protection))
-	case protection == "" && p.before.skipSetting() != "":
+	case protection == "" && p.before.skipDirective() != "":
 		p.report(finding{
 			kind: RiskDelete, message: "deleted by Flux" + alsoLost(p) + ", if it ever applied it, in spite of",
-			details: []string{p.before.skipSetting()}, hint: skippedHint,
+			details: []string{p.before.skipDirective()}, hint: skippedHint,
 		})
 	case protection == "":
 		p.report(finding{kind: RiskDelete, message: "deleted by Flux" + alsoLost(p)})
@@ -101,10 +119,12 @@ func (f pruning) removed(p *pair) {
 	}
 }
 
-// removedOwner speaks of a Kustomization only where its objects do not.
+// removedOwner reports on a generated Kustomization that is removed or renamed.
+// It reports nothing where the findings of its objects already tell the effect.
 func (f pruning) removedOwner(p *pair) {
 	successor := f.newOwners[p.owner]
-	switch protection := f.ownerProtection(p.owner); {
+	protection := f.ownerProtection(p.owner)
+	switch {
 	case successor != nil && protection == "":
 		p.report(finding{
 			kind: RiskRecreate, message: "all of its objects are deleted and recreated by Flux, since it becomes",
@@ -112,14 +132,16 @@ func (f pruning) removedOwner(p *pair) {
 		})
 	case successor != nil:
 		p.report(finding{kind: RiskKeep, message: "its objects stay as it is replaced, because of", details: []string{protection}})
-	case !f.left[p.owner]:
+	case !f.losesObjects[p.owner]:
 		p.report(finding{kind: RiskDelete, message: "deleted by Flux"})
 	}
 }
 
+// moved reports whether Flux deletes an object on its way to another owner.
 func (f pruning) moved(p *pair) {
-	from := owner{p.before.Address, p.before.Stage}
-	switch protection := f.protection(p.before); {
+	from := p.before.owner()
+	protection := f.protection(p.before)
+	switch {
 	case protection != "" && f.lostWith(p) != "":
 		p.report(finding{kind: RiskDelete, message: "deleted with its " + f.lostWith(p) + ", in spite of", details: []string{protection}})
 	case protection != "":
@@ -137,33 +159,36 @@ func (f pruning) moved(p *pair) {
 	}
 }
 
+// isRename reports whether one instance disappears while the other is new.
 func (f pruning) isRename(from, to spec.Address) bool {
-	return f.isGone(owner{from, spec.Main}) && f.oldOwners[owner{to, spec.Main}] == nil && f.newOwners[owner{to, spec.Main}] != nil
+	oldMain := owner{from, spec.Main}
+	newMain := owner{to, spec.Main}
+	isNew := f.oldOwners[newMain] == nil && f.newOwners[newMain] != nil
+	return f.isGone(oldMain) && isNew
 }
 
-const helmGroup, kustomizeGroup = "helm.toolkit.fluxcd.io", "kustomize.toolkit.fluxcd.io"
-
-func isSuspended(o *Object) bool { return manifest.Dig(o.Fields, "spec", "suspend") == true }
-
-// isTakenOver reports whether objects arrive that look like those of a
-// HelmRelease: in its own instance, or with its name on them.
+// isTakenOver reports whether plain objects replace a removed HelmRelease. Such
+// objects carry the release's name, or are new in the release's instance.
 func (f pruning) isTakenOver(release *pair) bool {
 	o := release.before
 	names := []string{o.Name(), o.Text("spec", "releaseName"), o.Text("spec", "targetNamespace") + "-" + o.Name()}
 	namespace := cmp.Or(o.Text("spec", "targetNamespace"), o.Namespace())
 	return slices.ContainsFunc(f.pairs, func(p *pair) bool {
-		if p.after == nil || p.id.cluster != release.id.cluster || p.id.Namespace != namespace || p.is(helmGroup, "HelmRelease") {
+		inNamespace := p.id.cluster == release.id.cluster && p.id.Namespace == namespace
+		if p.after == nil || !inNamespace || p.is(helmGroup, "HelmRelease") {
 			return false
 		}
 		name := cmp.Or(p.after.Label("app.kubernetes.io/instance"), p.after.Label("release"), p.id.Name)
-		return slices.Contains(names, name) || p.action == Added && p.after.Address == o.Address
+		isNewInInstance := p.action == Added && p.after.Address == o.Address
+		return slices.Contains(names, name) || isNewInInstance
 	})
 }
 
+// takeOver returns the finding for a HelmRelease that plain objects replace.
 func takeOver(p *pair, protection string) finding {
 	const twoSteps = "take two steps: merge `spec.suspend: true` on the HelmRelease and let Flux apply that, then replace it"
 	switch {
-	case isSuspended(p.before):
+	case isSuspended(p.before.Object):
 		return finding{kind: RiskKeep, message: "replaced by its objects, which Helm leaves in place because of", details: []string{"suspend: true"}}
 	case protection != "":
 		return finding{

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
 
+// findAccess reports the permissions that a role gains and that a binding gives.
 func (p *pair) findAccess() {
 	before, after := p.sides()
 	switch {
@@ -19,15 +21,15 @@ func (p *pair) findAccess() {
 		if p.before == nil {
 			message = "is new, and allows"
 		}
-		p.reportAny(finding{kind: RiskRBAC, message: message, details: newGrants(listAt(before, "rules"), listAt(after, "rules"))})
-		p.reportAny(finding{kind: RiskRBAC, message: "gains the rules of roles with", details: gained(aggregated(before), aggregated(after))})
-		p.reportAny(finding{kind: RiskRBAC, message: "adds its rules to other roles by the label", details: gained(aggregating(before), aggregating(after))})
+		p.reportIfDetailed(finding{kind: RiskRBAC, message: message, details: newGrants(manifest.ListAt(before, "rules"), manifest.ListAt(after, "rules"))})
+		p.reportIfDetailed(finding{kind: RiskRBAC, message: "gains the rules of roles with", details: gained(aggregationSelectors(before), aggregationSelectors(after))})
+		p.reportIfDetailed(finding{kind: RiskRBAC, message: "adds its rules to other roles by the label", details: gained(aggregationLabels(before), aggregationLabels(after))})
 	case p.is(rbacGroup, "RoleBinding", "ClusterRoleBinding"):
-		p.reportAny(finding{kind: RiskRBAC, message: "gives", details: gained(bindings(before), bindings(after))})
+		p.reportIfDetailed(finding{kind: RiskRBAC, message: "gives", details: gained(bindings(before), bindings(after))})
 	}
 }
 
-// gained returns what only after has, in its order.
+// gained returns the texts that are in after but not in before, in order and without repeats.
 func gained(before, after []string) []string {
 	seen := make(map[string]bool, len(before))
 	for _, text := range before {
@@ -36,7 +38,8 @@ func gained(before, after []string) []string {
 	var found []string
 	for _, text := range after {
 		if !seen[text] {
-			found, seen[text] = append(found, text), true
+			found = append(found, text)
+			seen[text] = true
 		}
 	}
 	return found
@@ -45,12 +48,15 @@ func gained(before, after []string) []string {
 // target is what a rule allows verbs on: a resource, perhaps by name, or a URL.
 type target struct{ group, resource, name, url string }
 
+// String gives "deployments.apps/scale named web", or the URL.
 func (t target) String() string {
-	text := t.url + t.resource
-	if base, sub, ok := strings.Cut(t.resource, "/"); t.group != "" && ok {
-		text = base + "." + t.group + "/" + sub
-	} else if t.group != "" {
+	base, subresource, hasSubresource := strings.Cut(t.resource, "/")
+	text := t.url + base
+	if t.group != "" {
 		text += "." + t.group
+	}
+	if hasSubresource {
+		text += "/" + subresource
 	}
 	if t.name != "" {
 		text += " named " + t.name
@@ -58,45 +64,50 @@ func (t target) String() string {
 	return text
 }
 
+// targetsOf returns every combination of a rule's groups, resources and names, and its URLs.
 func targetsOf(rule any) []target {
 	var targets []target
-	names := textsAt(rule, "resourceNames")
+	names := manifest.TextsAt(rule, "resourceNames")
 	if len(names) == 0 {
 		names = []string{""}
 	}
-	for _, group := range textsAt(rule, "apiGroups") {
-		for _, resource := range textsAt(rule, "resources") {
+	for _, group := range manifest.TextsAt(rule, "apiGroups") {
+		for _, resource := range manifest.TextsAt(rule, "resources") {
 			for _, name := range names {
 				targets = append(targets, target{group: group, resource: resource, name: name})
 			}
 		}
 	}
-	for _, url := range textsAt(rule, "nonResourceURLs") {
+	for _, url := range manifest.TextsAt(rule, "nonResourceURLs") {
 		targets = append(targets, target{url: url})
 	}
 	return targets
 }
 
-// allows follows the API server's reading of a rule.
+// allows reports whether a rule allows the verb on the target, as the API server decides it.
 func allows(rule any, verb string, t target) bool {
 	has := func(key string, texts ...string) bool {
-		return slices.ContainsFunc(textsAt(rule, key), func(text string) bool { return text == "*" || slices.Contains(texts, text) })
+		return slices.ContainsFunc(manifest.TextsAt(rule, key), func(text string) bool { return text == "*" || slices.Contains(texts, text) })
 	}
 	if !has("verbs", verb) {
 		return false
 	}
 	if t.url != "" {
-		return slices.ContainsFunc(textsAt(rule, "nonResourceURLs"), func(url string) bool {
+		return slices.ContainsFunc(manifest.TextsAt(rule, "nonResourceURLs"), func(url string) bool {
 			prefix, isPattern := strings.CutSuffix(url, "*")
-			return url == t.url || isPattern && strings.HasPrefix(t.url, prefix)
+			if isPattern {
+				return strings.HasPrefix(t.url, prefix)
+			}
+			return url == t.url
 		})
 	}
 	resources := []string{t.resource}
 	if _, sub, ok := strings.Cut(t.resource, "/"); ok {
 		resources = append(resources, "*/"+sub)
 	}
-	names := textsAt(rule, "resourceNames")
-	return has("apiGroups", t.group) && has("resources", resources...) && (len(names) == 0 || slices.Contains(names, t.name))
+	names := manifest.TextsAt(rule, "resourceNames")
+	coversName := len(names) == 0 || slices.Contains(names, t.name)
+	return has("apiGroups", t.group) && has("resources", resources...) && coversName
 }
 
 // newGrants says what the rules allow that the old ones did not, the most powerful first.
@@ -104,15 +115,16 @@ func newGrants(before, after []any) []string {
 	verbs := map[target][]string{}
 	for _, rule := range after {
 		for _, t := range targetsOf(rule) {
-			for _, verb := range textsAt(rule, "verbs") {
-				if !slices.Contains(verbs[t], verb) && !slices.ContainsFunc(before, func(old any) bool { return allows(old, verb, t) }) {
+			for _, verb := range manifest.TextsAt(rule, "verbs") {
+				allowsVerb := func(oldRule any) bool { return allows(oldRule, verb, t) }
+				if !slices.Contains(verbs[t], verb) && !slices.ContainsFunc(before, allowsVerb) {
 					verbs[t] = append(verbs[t], verb)
 				}
 			}
 		}
 	}
 	targets := slices.SortedFunc(maps.Keys(verbs), func(a, b target) int {
-		return cmp.Or(power(b, verbs[b])-power(a, verbs[a]), cmp.Compare(a.String(), b.String()))
+		return cmp.Or(grantPower(b, verbs[b])-grantPower(a, verbs[a]), cmp.Compare(a.String(), b.String()))
 	})
 	grants := make([]string, len(targets))
 	for i, t := range targets {
@@ -121,8 +133,9 @@ func newGrants(before, after []any) []string {
 	return grants
 }
 
-// power ranks grants, since a report may have room only for the first few.
-func power(t target, verbs []string) int {
+// grantPower ranks a grant from 0, for reading, to 3, for a way to every other
+// permission. A report may have room only for the first few grants.
+func grantPower(t target, verbs []string) int {
 	has := func(wanted ...string) bool {
 		return slices.ContainsFunc(verbs, func(verb string) bool { return slices.Contains(wanted, verb) })
 	}
@@ -137,29 +150,34 @@ func power(t target, verbs []string) int {
 	return 0
 }
 
-func aggregated(role map[string]any) []string {
+// aggregationSelectors returns the selectors by which a ClusterRole takes in the rules of other roles.
+func aggregationSelectors(role map[string]any) []string {
 	var selectors []string
-	for _, selector := range listAt(role, "aggregationRule", "clusterRoleSelectors") {
-		selectors = append(selectors, strings.Join(strings.Fields(string(manifest.AppendYAML(nil, selector))), " "))
+	for _, selector := range manifest.ListAt(role, "aggregationRule", "clusterRoleSelectors") {
+		selectors = append(selectors, diag.OneLine(string(manifest.AppendYAML(nil, selector))))
 	}
 	return selectors
 }
 
-func aggregating(role map[string]any) []string {
-	labels, _ := manifest.Dig(role, "metadata", "labels").(map[string]any)
+// aggregationLabels returns the labels by which a role adds its rules to other roles.
+func aggregationLabels(role map[string]any) []string {
+	labels := manifest.MapAt(role, "metadata", "labels")
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(labels)), func(key string) bool {
 		return !strings.Contains(key, "aggregate-to") || labels[key] != "true"
 	})
 }
 
+// bindings gives a text such as "Role admin to User ann" for each subject of a binding.
 func bindings(binding map[string]any) []string {
-	role := textAt(binding, "roleRef", "kind") + " " + textAt(binding, "roleRef", "name")
+	role := manifest.TextAt(binding, "roleRef", "kind") + " " + manifest.TextAt(binding, "roleRef", "name")
 	var texts []string
-	for _, subject := range listAt(binding, "subjects") {
-		kind, name := textAt(subject, "kind"), textAt(subject, "name")
-		// One of the binding's own namespace goes by its name alone, and so reads the same in every project.
-		namespace, own := textAt(subject, "namespace"), textAt(binding, "metadata", "namespace")
-		if kind == "ServiceAccount" && namespace != "" && (namespace != own || binding["kind"] != "RoleBinding") {
+	for _, subject := range manifest.ListAt(binding, "subjects") {
+		kind, name := manifest.TextAt(subject, "kind"), manifest.TextAt(subject, "name")
+		// A ServiceAccount in the binding's own namespace goes by its name alone,
+		// so that the text is the same in every project.
+		namespace := manifest.TextAt(subject, "namespace")
+		inOwnNamespace := binding["kind"] == "RoleBinding" && namespace == manifest.TextAt(binding, "metadata", "namespace")
+		if kind == "ServiceAccount" && namespace != "" && !inOwnNamespace {
 			name = namespace + "/" + name
 		}
 		texts = append(texts, role+" to "+kind+" "+name)

@@ -25,8 +25,8 @@ type Side struct {
 	Commit string `json:"commit,omitempty"`
 }
 
-// Note says why a report may not be the whole truth. Message is platen's own
-// text, and Detail may be anyone's.
+// Note says why a report may be incomplete. Message is platen's own text.
+// Detail can come from users, so writers must escape it.
 type Note struct {
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
@@ -126,7 +126,8 @@ func RiskKinds() []RiskKind {
 // Severity says how grave a kind of risk is.
 type Severity string
 
-// Something is lost or stuck; someone gains access; or it is good to know.
+// Danger means that something is lost or stuck, and Warning that someone gains
+// access. A Notice is only information.
 const (
 	Danger  Severity = "danger"
 	Warning Severity = "warning"
@@ -156,9 +157,9 @@ type Risk struct {
 }
 
 // Change is one difference that one or more objects have in common. An object
-// that has more besides is in another Change too. Where only the names of their
-// clusters or projects set them apart, the fields hold ClusterName or
-// ProjectName instead. Risks are all those of the objects.
+// with further differences appears in another Change too. Where the objects
+// differ only in the names of their clusters or projects, the fields hold
+// ClusterName or ProjectName instead. Risks lists every kind of risk of the objects.
 type Change struct {
 	Action  Action     `json:"action"`
 	Objects []Place    `json:"objects"`
@@ -166,7 +167,7 @@ type Change struct {
 	Fields  []Field    `json:"fields"`
 }
 
-// Texts that stand in for others within a Field.
+// Placeholders within a Field, for a cluster's name, a project's name and a secret.
 const (
 	ClusterName = "‹cluster›"
 	ProjectName = "‹project›"

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// maxAlike is how many risks may differ in nothing but their objects.
+// maxAlike is how many risks may differ only in their objects. Beyond it, they become one risk.
 const maxAlike = 3
 
 // finding is a risk of one object.
@@ -15,6 +15,7 @@ type finding struct {
 	details       []string
 }
 
+// report adds a finding to the pair, with any secret in its details masked.
 func (p *pair) report(f finding) {
 	details := make([]string, len(f.details))
 	for i, detail := range f.details {
@@ -24,8 +25,8 @@ func (p *pair) report(f finding) {
 	p.findings = append(p.findings, f)
 }
 
-// reportAny reports a finding if it has details.
-func (p *pair) reportAny(f finding) {
+// reportIfDetailed reports a finding if it has details.
+func (p *pair) reportIfDetailed(f finding) {
 	if len(f.details) > 0 {
 		p.report(f)
 	}
@@ -39,6 +40,7 @@ func (p *pair) riskKinds() []RiskKind {
 	return sortedKinds(kinds)
 }
 
+// rank is 0 for the gravest kind of risk, and rises from there.
 func rank(kind RiskKind) int { return slices.Index(RiskKinds(), kind) }
 
 func sortedKinds(kinds []RiskKind) []RiskKind {
@@ -46,7 +48,7 @@ func sortedKinds(kinds []RiskKind) []RiskKind {
 	return slices.Compact(kinds)
 }
 
-// gravest ranks sorted kinds, with none after all others.
+// gravest returns the rank of the first of the sorted kinds. An empty list ranks last.
 func gravest(kinds []RiskKind) int {
 	if len(kinds) == 0 {
 		return len(RiskKinds())
@@ -54,6 +56,7 @@ func gravest(kinds []RiskKind) int {
 	return rank(kinds[0])
 }
 
+// groupRisks joins equal findings of several objects into one Risk.
 func groupRisks(pairs []*pair) []Risk {
 	type group struct {
 		finding
@@ -73,34 +76,58 @@ func groupRisks(pairs []*pair) []Risk {
 	}
 	risks := []Risk{}
 	for _, g := range groups {
-		sets := sameObjects(g.pairs)
-		// What is deleted where is never blurred.
-		if g.kind == RiskRestart || len(sets) > maxAlike && g.kind != RiskDelete {
+		sets := splitBySameObjects(g.pairs)
+		// Deletions are never joined, so that the report says exactly what is deleted where.
+		isTooMany := len(sets) > maxAlike && g.kind != RiskDelete
+		if g.kind == RiskRestart || isTooMany {
 			sets = [][]*pair{g.pairs}
 		}
 		for _, set := range sets {
-			risks = append(risks, Risk{Kind: g.kind, Severity: g.kind.Severity(), Message: g.message, Details: g.details, Hint: g.hint, Objects: places(set)})
+			risks = append(risks, Risk{
+				Kind:     g.kind,
+				Severity: g.kind.Severity(),
+				Message:  g.message,
+				Details:  g.details,
+				Hint:     g.hint,
+				Objects:  places(set),
+			})
 		}
 	}
 	slices.SortStableFunc(risks, func(a, b Risk) int { return rank(a.Kind) - rank(b.Kind) })
 	return risks
 }
 
-// sameObjects splits pairs so that within a set, each instance has the same objects.
-func sameObjects(pairs []*pair) [][]*pair {
+// splitBySameObjects splits sorted pairs into sets in which every instance has the same
+// objects. "A, B in x, y" is then true of each object in each instance.
+func splitBySameObjects(pairs []*pair) [][]*pair {
 	var sets [][]*pair
 	index := map[string]int{}
 	for len(pairs) > 0 {
+		address := pairs[0].owner.address
+		ofInstance := leading(pairs, func(p *pair) bool { return p.owner.address == address })
+		pairs = pairs[len(ofInstance):]
+
 		var names strings.Builder
-		count := 0
-		for ; count < len(pairs) && pairs[count].owner.address == pairs[0].owner.address; count++ {
-			names.WriteString(pairs[count].id.Kind + "\x00" + pairs[count].generalName() + "\x00")
+		for _, p := range ofInstance {
+			names.WriteString(p.id.Kind + "\x00" + p.generalName() + "\x00")
 		}
 		i, found := index[names.String()]
 		if !found {
-			i, index[names.String()], sets = len(sets), len(sets), append(sets, nil)
+			i = len(sets)
+			index[names.String()] = i
+			sets = append(sets, nil)
 		}
-		sets[i], pairs = append(sets[i], pairs[:count]...), pairs[count:]
+		sets[i] = append(sets[i], ofInstance...)
 	}
 	return sets
+}
+
+// leading returns the items before the first item that does not match.
+func leading[T any](items []T, matches func(T) bool) []T {
+	for i, item := range items {
+		if !matches(item) {
+			return items[:i]
+		}
+	}
+	return items
 }

@@ -11,9 +11,9 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// Trees returns what there is to compare of two trees. It parses only the files
-// that differ, and the Flux Kustomizations that apply them. A damaged file in
-// before gives a note and no error, so that its repair can be reviewed.
+// Trees returns the Input that compares two trees. It parses only the files that
+// differ, and the Flux Kustomizations that apply them. A damaged file in before
+// gives a note and no error, so that its repair can be reviewed.
 func Trees(ctx context.Context, before, after tree.Files) (Input, error) {
 	wanted := map[string]bool{}
 	for _, change := range tree.Compare(before, after) {
@@ -24,29 +24,31 @@ func Trees(ctx context.Context, before, after tree.Files) (Input, error) {
 	}
 	var in Input
 	for name, data := range after {
-		switch place, ok := tree.PlaceOf(name); {
-		case !ok || place.IsIndex || wanted[name]:
-		case tree.IsGenerated(data):
-			in.Unchanged++
-		default:
-			wanted[name] = true // A SOPS file, which may hold several objects.
+		place, ok := tree.PlaceOf(name)
+		if !ok || place.IsIndex || wanted[name] {
+			continue
+		}
+		if tree.IsGenerated(data) {
+			in.Unchanged++ // A generated file holds exactly one object.
+		} else {
+			wanted[name] = true // A SOPS file may hold several, so it is parsed to count them.
 		}
 	}
-	var (
-		names    = slices.Sorted(maps.Keys(wanted))
-		shared   parser
-		problems diag.List
-		err      error
-	)
-	if in.Before, problems, err = shared.objects(ctx, before, names); err != nil {
+	names := slices.Sorted(maps.Keys(wanted))
+	var shared parser
+	oldObjects, problems, err := shared.objects(ctx, before, names)
+	if err != nil {
 		return Input{}, err
 	}
 	for _, problem := range problems {
 		in.Notes = append(in.Notes, Note{Message: "the base has a damaged file, whose objects count as new", Detail: problem.Position.File})
 	}
-	if in.After, problems, err = shared.objects(ctx, after, names); err != nil {
+	newObjects, problems, err := shared.objects(ctx, after, names)
+	if err != nil {
 		return Input{}, err
 	}
+	in.Before = oldObjects
+	in.After = newObjects
 	return in, problems.Err()
 }
 
@@ -60,12 +62,13 @@ type parsed struct {
 	failure diag.List
 }
 
-// objects returns at most one problem for each file.
+// objects returns the objects in the named files, and at most one problem for each file.
 func (p *parser) objects(ctx context.Context, files tree.Files, names []string) (objects []Object, problems diag.List, err error) {
 	found := make([]parsed, len(names))
 	err = parallel.Each(ctx, 0, len(names), func(i int) error {
 		data, exists := files[names[i]]
-		if place, ok := tree.PlaceOf(names[i]); exists && ok && !place.IsIndex {
+		place, ok := tree.PlaceOf(names[i])
+		if exists && ok && !place.IsIndex {
 			found[i] = p.texts.Do(string(data), func() parsed { return parse(data) })
 		}
 		return nil
@@ -85,11 +88,12 @@ func (p *parser) objects(ctx context.Context, files tree.Files, names []string) 
 
 func parse(data []byte) parsed {
 	objects, problems := manifest.Decode(tree.Dir, data)
-	if i := slices.IndexFunc(problems, func(p diag.Problem) bool { return p.Severity != diag.Warning }); i >= 0 {
+	isError := func(p diag.Problem) bool { return p.Severity != diag.Warning }
+	if i := slices.IndexFunc(problems, isError); i >= 0 {
 		return parsed{failure: problems[i : i+1]}
 	}
 	for i, o := range objects {
-		// Without its origin, which would keep the whole syntax tree in memory.
+		// The copy drops the object's origin, which would keep the whole syntax tree in memory.
 		objects[i] = &manifest.Object{Fields: o.Fields}
 	}
 	return parsed{objects: objects}

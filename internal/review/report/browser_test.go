@@ -102,7 +102,7 @@ func TestPageInBrowser(t *testing.T) {
 	}
 	want := `title: platen diff: 1 object changed
 scripts: 1 requests: 0
-text: ` + oneLine(lively) + `
+text: ` + escapeLine(lively) + `
 side by side: true
 styled: true
 fits: true

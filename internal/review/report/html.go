@@ -34,6 +34,7 @@ const (
 // page is what the template shows.
 type page struct {
 	*diff.Report
+	// Policy is the Content Security Policy, which allows only Style and Script.
 	Policy   string
 	Style    template.CSS
 	Script   template.JS
@@ -50,7 +51,10 @@ func HTML(r *diff.Report, opts Options) ([]byte, error) {
 		return nil, err
 	}
 	p := page{
-		Report: r, Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+		Report: r,
+		Style:  template.CSS(pageStyle),
+		Script: template.JS(pageScript),
+		Open:   countOpen(r.Changes),
 		Policy: "default-src 'none'; style-src " + sourceHash(pageStyle) + "; script-src " + sourceHash(pageScript),
 	}
 	for _, instance := range r.Instances {
@@ -60,34 +64,46 @@ func HTML(r *diff.Report, opts Options) ([]byte, error) {
 	for _, risk := range r.Risks {
 		p.Kinds = append(p.Kinds, risk.Kind)
 	}
-	p.Clusters, p.Kinds = slices.Compact(p.Clusters), slices.Compact(p.Kinds)
-	for lines := 0; p.Open < len(r.Changes) && lines < maxOpenLines; p.Open++ {
-		for _, field := range r.Changes[p.Open].Fields {
-			lines += len(field.Lines) + 2
-		}
-	}
+	p.Clusters = slices.Compact(p.Clusters)
+	p.Kinds = slices.Compact(p.Kinds)
 	var out bytes.Buffer
 	err = t.Execute(&out, p)
 	return out.Bytes(), err
 }
 
-// sourceHash lets the browser run this text and no other. It reads line ends as a browser does.
+// countOpen returns how many changes it takes to fill maxOpenLines.
+func countOpen(changes []diff.Change) int {
+	lines := 0
+	for i, change := range changes {
+		if lines >= maxOpenLines {
+			return i
+		}
+		for _, field := range change.Fields {
+			lines += len(field.Lines) + 2 // The path and a one-line value take a row each.
+		}
+	}
+	return len(changes)
+}
+
+// sourceHash returns the hash by which a Content Security Policy allows a script
+// or a style. A browser turns CRLF into LF before hashing, so sourceHash does too.
 func sourceHash(text string) string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-func escaped(text string) string { return html.EscapeString(oneLine(text)) }
-func inCode(text string) string  { return "<code>" + escaped(text) + "</code>" }
+func escapeHTML(text string) string { return html.EscapeString(escapeLine(text)) }
+func inCode(text string) string     { return "<code>" + escapeHTML(text) + "</code>" }
 
-// pageFunctions return HTML made of platen's own words and of escaped text.
+// pageFunctions returns the template's functions. Those that return template.HTML
+// bypass the template's escaping, so they escape all text from manifests themselves.
 func pageFunctions(opts Options) template.FuncMap {
 	const manyDetails = 40
 	details := max(opts.listLimit(), manyDetails)
 	return template.FuncMap{
 		"tally":   tally,
 		"number":  number,
-		"text":    oneLine,
+		"text":    escapeLine,
 		"sides":   func(r *diff.Report) template.HTML { return template.HTML(sides(r, inCode)) },
 		"note":    func(n diff.Note) template.HTML { return template.HTML(noteText(n, withCode, inCode)) },
 		"subject": func(r diff.Risk) template.HTML { return template.HTML(subject(r.Objects, opts.listLimit(), inCode)) },
@@ -99,7 +115,8 @@ func pageFunctions(opts Options) template.FuncMap {
 		"kinds":   func(kinds []diff.RiskKind) string { return strings.Join(kindNames(kinds), " ") },
 		"isLong":  func(places []diff.Place) bool { return len(places) > listedObjects },
 		"where": func(places []diff.Place) string {
-			return strings.Join(append(instanceNames(places), distinct(places, func(p diff.Place) string { return p.FromInstance })...), " ")
+			origins := distinct(places, func(p diff.Place) string { return p.FromInstance })
+			return strings.Join(append(instanceNames(places), origins...), " ")
 		},
 	}
 }
@@ -108,7 +125,8 @@ func pageFunctions(opts Options) template.FuncMap {
 func withCode(text string) string {
 	text = html.EscapeString(text)
 	for strings.Count(text, "`") >= 2 {
-		text = strings.Replace(strings.Replace(text, "`", "<code>", 1), "`", "</code>", 1)
+		text = strings.Replace(text, "`", "<code>", 1)
+		text = strings.Replace(text, "`", "</code>", 1)
 	}
 	return text
 }
@@ -118,15 +136,17 @@ func withCode(text string) string {
 func sideBySide(change diff.Change) string {
 	var b strings.Builder
 	wide := func(class, text string) {
-		b.WriteString(`<tr><td colspan="2" class="` + class + `">` + escaped(text) + "</td></tr>\n")
+		b.WriteString(`<tr><td colspan="2" class="` + class + `">` + escapeHTML(text) + "</td></tr>\n")
 	}
 	for _, field := range change.Fields {
 		if field.Path != "" {
 			wide("path", fieldTitle(field))
 		}
-		for lines := fieldLines(field); len(lines) > 0; {
-			var before, after []diff.Line
-			switch line := lines[0]; {
+		lines := fieldLines(field)
+		for len(lines) > 0 {
+			line := lines[0]
+			written := 1
+			switch {
 			case line.Op == diff.Remark:
 				wide("remark", line.Text)
 			case field.Path == "" && line.Op == diff.Plus:
@@ -134,18 +154,21 @@ func sideBySide(change diff.Change) string {
 			case field.Path == "":
 				wide("old", line.Text)
 			case line.Op == diff.Context:
-				b.WriteString("<tr><td>" + escaped(line.Text) + "</td><td>" + escaped(line.Text) + "</td></tr>\n")
+				b.WriteString("<tr><td>" + escapeHTML(line.Text) + "</td><td>" + escapeHTML(line.Text) + "</td></tr>\n")
 			default:
-				before = leading(lines, diff.Minus)
-				after = leading(lines[len(before):], diff.Plus)
+				// Removed lines stand beside the added lines that follow them.
+				before := leading(lines, diff.Minus)
+				after := leading(lines[len(before):], diff.Plus)
 				writePairs(&b, before, after)
+				written = max(1, len(before)+len(after))
 			}
-			lines = lines[max(1, len(before)+len(after)):]
+			lines = lines[written:]
 		}
 	}
 	return b.String()
 }
 
+// leading returns the lines at the start that have the given op.
 func leading(lines []diff.Line, op diff.Op) []diff.Line {
 	if end := slices.IndexFunc(lines, func(line diff.Line) bool { return line.Op != op }); end >= 0 {
 		return lines[:end]
@@ -153,33 +176,40 @@ func leading(lines []diff.Line, op diff.Op) []diff.Line {
 	return lines
 }
 
+// writePairs writes old and new lines side by side, with gaps where one side has fewer.
 func writePairs(b *strings.Builder, before, after []diff.Line) {
 	const gap = `<td class="gap"></td>`
 	for i := range max(len(before), len(after)) {
 		switch {
 		case i >= len(before):
-			b.WriteString("<tr>" + gap + `<td class="new">` + escaped(after[i].Text) + "</td></tr>\n")
+			b.WriteString("<tr>" + gap + `<td class="new">` + escapeHTML(after[i].Text) + "</td></tr>\n")
 		case i >= len(after):
-			b.WriteString(`<tr><td class="old">` + escaped(before[i].Text) + "</td>" + gap + "</tr>\n")
+			b.WriteString(`<tr><td class="old">` + escapeHTML(before[i].Text) + "</td>" + gap + "</tr>\n")
 		default:
-			old, fresh := before[i].Text, after[i].Text
-			b.WriteString(`<tr><td class="old">` + marked(old, fresh) + `</td><td class="new">` + marked(fresh, old) + "</td></tr>\n")
+			left := marked(before[i].Text, after[i].Text)
+			right := marked(after[i].Text, before[i].Text)
+			b.WriteString(`<tr><td class="old">` + left + `</td><td class="new">` + right + "</td></tr>\n")
 		}
 	}
 }
 
-// marked highlights the words of text between the start and the end that it has in common with other.
+// marked returns text as HTML, with the words highlighted in which it differs
+// from other. It highlights nothing if the whole text differs.
 func marked(text, other string) string {
-	start, end := 0, len(text)
+	// Skip the prefix and the suffix that both texts share.
+	start := 0
 	for start < min(len(text), len(other)) && text[start] == other[start] {
 		start++
 	}
-	for rest := len(other); end > start && rest > start && text[end-1] == other[rest-1]; rest-- {
+	end, otherEnd := len(text), len(other)
+	for start < min(end, otherEnd) && text[end-1] == other[otherEnd-1] {
 		end--
+		otherEnd--
 	}
 	if start == end {
-		return escaped(text)
+		return escapeHTML(text)
 	}
+	// Widen the difference to whole words.
 	for start > 0 && isInWord(text[start-1]) {
 		start--
 	}
@@ -187,12 +217,13 @@ func marked(text, other string) string {
 		end++
 	}
 	if end-start == len(text) {
-		return escaped(text)
+		return escapeHTML(text)
 	}
-	return escaped(text[:start]) + "<mark>" + escaped(text[start:end]) + "</mark>" + escaped(text[end:])
+	return escapeHTML(text[:start]) + "<mark>" + escapeHTML(text[start:end]) + "</mark>" + escapeHTML(text[end:])
 }
 
-// isInWord says yes to every byte of a longer character, so that none is split.
+// isInWord reports whether a byte is part of a word. Every byte of a multi-byte
+// character is, so that a highlight never splits a character.
 func isInWord(b byte) bool {
 	return b >= utf8.RuneSelf || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b))
 }

@@ -19,15 +19,30 @@ func JSON(r *diff.Report) ([]byte, error) {
 	if err := encoder.Encode(r); err != nil {
 		return nil, err
 	}
-	// JSON lets some characters through that steer a terminal.
-	steers := func(r rune) bool { return r >= 0x7f && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }
+	return escapeControls(encoded.Bytes()), nil
+}
+
+// escapeControls writes as \uXXXX the characters that can steer a terminal, and
+// that the JSON encoder leaves as they are.
+func escapeControls(data []byte) []byte {
 	var out []byte
-	for rest := encoded.Bytes(); ; {
-		i := bytes.IndexFunc(rest, steers)
+	for {
+		i := bytes.IndexFunc(data, steersTerminal)
 		if i < 0 {
-			return append(out, rest...), nil
+			return append(out, data...)
 		}
-		character, size := utf8.DecodeRune(rest[i:])
-		out, rest = fmt.Appendf(append(out, rest[:i]...), `\u%04x`, character), rest[i+size:]
+		character, size := utf8.DecodeRune(data[i:])
+		out = append(out, data[:i]...)
+		out = fmt.Appendf(out, `\u%04x`, character)
+		data = data[i+size:]
 	}
+}
+
+func steersTerminal(r rune) bool {
+	// The encoder has escaped the controls below DEL, except for its own line ends.
+	const del = 0x7f
+	if r < del {
+		return false
+	}
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }

@@ -18,11 +18,16 @@ const (
 	// MinSize is what a report needs to count all that it leaves out.
 	MinSize = 2000
 
-	maxNotes, maxRows = 3, 12
-	// maxName and maxLine are the longest texts from manifests, in bytes, unless all is to be shown.
-	maxName, maxLine = 200, 400
+	// maxNotes is how many notes are shown, and maxRows how many rows of the table.
+	maxNotes = 3
+	maxRows  = 12
+	// maxName and maxLine are the longest texts from manifests, in bytes, unless Options.All is set.
+	maxName = 200
+	maxLine = 400
 	// maxOpen is how many risky changes start unfolded.
 	maxOpen = 3
+	// maxOpenLength is the most lines that a change may have to start unfolded.
+	maxOpenLength = 20
 )
 
 type markdownWriter struct {
@@ -39,30 +44,32 @@ func Markdown(r *diff.Report, opts Options) []byte {
 	}
 	// The sections take their room in the order of their importance.
 	room := max(w.MaxSize, MinSize)
-	take := func(text string) string {
-		room -= len(text)
-		return text
-	}
-	head := take(fit(room/4, w.head, maxNotes, 1, 0))
-	folded := take(fit(room/4, w.folded, w.listLimit(), 1, 0))
-	risks := take(fit(room*2/3, w.risks, math.MaxInt, 100, 50, 25, 12, 6, 3, 2, 1, 0))
-	table := take(fit(room/3, w.table, maxRows, 6, 3, 0))
+	head := fit(room/4, w.head, maxNotes, 1, 0)
+	room -= len(head)
+	folded := fit(room/4, w.folded, w.listLimit(), 1, 0)
+	room -= len(folded)
+	risks := fit(room*2/3, w.risks, math.MaxInt, 100, 50, 25, 12, 6, 3, 2, 1, 0)
+	room -= len(risks)
+	table := fit(room/3, w.table, maxRows, 6, 3, 0)
+	room -= len(table)
 	return []byte(head + risks + table + w.changes(room) + folded)
 }
 
 // fit writes a section with the first limit that makes it small enough, or else the last.
 func fit(room int, section func(limit int) string, limits ...int) (text string) {
 	for _, limit := range limits {
-		if text = section(limit); len(text) <= room {
+		text = section(limit)
+		if len(text) <= room {
 			break
 		}
 	}
 	return text
 }
 
-// shorten cuts a text, and says by how much.
+// shorten escapes a text and cuts it to limit bytes, saying how much is left out.
 func (w markdownWriter) shorten(text string, limit int) string {
-	if text = oneLine(text); len(text) <= limit || w.All {
+	text = escapeLine(text)
+	if len(text) <= limit || w.All {
 		return text
 	}
 	for !utf8.RuneStart(text[limit]) {
@@ -71,11 +78,14 @@ func (w markdownWriter) shorten(text string, limit int) string {
 	return text[:limit] + "… (" + diag.Count(utf8.RuneCountInString(text[limit:]), "more character") + ")"
 }
 
-// backticks returns a run of them that is longer than any in text.
+// backticks returns a run of at least least backticks. The run is longer than any
+// in text, so that text cannot close the code span or fence that it opens.
 func backticks(text string, least int) string {
 	run := 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		if text[i] == '`' {
+			run++
+		} else {
 			run = 0
 		}
 		least = max(least, run+1)
@@ -87,17 +97,19 @@ func backticks(text string, least int) string {
 func (w markdownWriter) code(text string) string {
 	text = w.shorten(text, maxName)
 	mark := backticks(text, 1)
+	// Spaces keep the text's own backticks from joining the marks.
 	if len(mark) > 1 || text == "" {
 		text = " " + text + " "
 	}
 	return mark + text + mark
 }
 
-// htmlCode does the same within an HTML element, where Markdown is not read.
+// htmlCode quotes text within an HTML element, where a code span would not be read.
 func (w markdownWriter) htmlCode(text string) string {
 	return "<code>" + html.EscapeString(w.shorten(text, maxName)) + "</code>"
 }
 
+// head writes the marker, the title, the tally and up to the given number of notes.
 func (w markdownWriter) head(notes int) string {
 	title := "platen diff"
 	if w.CommentID != "" {
@@ -117,7 +129,7 @@ func (w markdownWriter) head(notes int) string {
 	return text
 }
 
-// risks writes up to limit of each kind, so that many of one cannot crowd out another.
+// risks writes up to limit risks of each kind, so that one kind cannot crowd out another.
 func (w markdownWriter) risks(limit int) string {
 	var b strings.Builder
 	signs := map[diff.Severity]string{diff.Danger: "🔴", diff.Warning: "🟠", diff.Notice: "🔵"}
@@ -126,7 +138,8 @@ func (w markdownWriter) risks(limit int) string {
 		shown := all[:min(len(all), limit)]
 		start := fmt.Sprintf("- %s **%s** ", signs[kind.Severity()], kind)
 		for i, risk := range shown {
-			b.WriteString(start + subject(risk.Objects, w.listLimit(), w.code) + ": " + riskText(risk, w.listLimit(), w.code) + "\n")
+			objects := subject(risk.Objects, w.listLimit(), w.code)
+			b.WriteString(start + objects + ": " + riskText(risk, w.listLimit(), w.code) + "\n")
 			if hint := hintAfter(shown, i); hint != "" {
 				b.WriteString("  - " + hint + "\n")
 			}
@@ -150,7 +163,8 @@ func (w markdownWriter) table(limit int) string {
 	var rows []*row
 	byKey := map[string]*row{}
 	for _, instance := range w.report.Instances {
-		key := fmt.Sprint(instance.Address[strings.LastIndex(instance.Address, "/")+1:], instance.Counts, instance.Risks)
+		name := instance.Address[strings.LastIndex(instance.Address, "/")+1:]
+		key := fmt.Sprint(name, instance.Counts, instance.Risks)
 		if byKey[key] == nil {
 			byKey[key] = &row{Instance: instance}
 			rows = append(rows, byKey[key])
@@ -160,16 +174,14 @@ func (w markdownWriter) table(limit int) string {
 	if len(rows) == 0 || limit == 0 {
 		return ""
 	}
-	gravity := func(r *row) int {
-		return slices.IndexFunc(append(diff.RiskKinds(), ""), func(kind diff.RiskKind) bool { return kind == "" || slices.Contains(r.Risks, kind) })
-	}
-	slices.SortStableFunc(rows, func(a, b *row) int { return gravity(a) - gravity(b) })
+	slices.SortStableFunc(rows, func(a, b *row) int { return gravestRank(a.Risks) - gravestRank(b.Risks) })
 	cell := func(text string) string { return strings.ReplaceAll(w.code(text), "|", `\|`) }
 	var b strings.Builder
 	b.WriteString("\n| Instance | Added | Changed | Moved | Removed | Risks |\n|---|--:|--:|--:|--:|---|\n")
 	left := len(w.report.Instances)
 	for _, r := range rows[:min(len(rows), limit)] {
-		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", enumerate(braced(r.addresses, w.listLimit()), ", ", 3, cell),
+		instances := enumerate(braced(r.addresses, w.listLimit()), ", ", 3, cell)
+		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s | %s |\n", instances,
 			number(r.Added), number(r.Changed), number(r.Moved), number(r.Removed), strings.Join(kindNames(r.Risks), ", "))
 		left -= len(r.addresses)
 	}
@@ -179,10 +191,23 @@ func (w markdownWriter) table(limit int) string {
 	return b.String()
 }
 
-// number leaves a zero out, so that the others stand out.
+// gravestRank returns the place in diff.RiskKinds of the gravest of the kinds.
+// An empty list ranks last.
+func gravestRank(kinds []diff.RiskKind) int {
+	all := diff.RiskKinds()
+	for rank, kind := range all {
+		if slices.Contains(kinds, kind) {
+			return rank
+		}
+	}
+	return len(all)
+}
+
+// number writes a count for a table. A zero stays blank, so that other counts stand out.
 func number(n int) string { return strings.TrimPrefix(fmt.Sprint(n), "0") }
 
-// changes shortens long entries before it leaves any out.
+// changes writes the changes into room bytes. It first shortens long entries,
+// and leaves entries out only if that is not enough.
 func (w markdownWriter) changes(room int) string {
 	changes := w.report.Changes
 	if len(changes) == 0 {
@@ -200,8 +225,9 @@ func (w markdownWriter) changes(room int) string {
 	var b strings.Builder
 	written := 0
 	for _, lines := range []int{math.MaxInt, 400, 100, 40, 16} {
-		// Once entries are cut short, so are their lines.
-		w.All = w.All && lines == math.MaxInt
+		if lines != math.MaxInt {
+			w.All = false // Once entries must be cut short, long lines are cut too.
+		}
 		b.Reset()
 		b.WriteString(heading)
 		for written = 0; written < len(changes); written++ {
@@ -218,12 +244,14 @@ func (w markdownWriter) changes(room int) string {
 	return b.String() + omitted(changes[written:])
 }
 
+// change writes one entry, with at most limit lines of its diff.
 func (w markdownWriter) change(change diff.Change, mayOpen bool, limit int) string {
 	title := string(change.Action) + " " + changeTitle(change, w.listLimit(), w.htmlCode)
 	var lines []string
 	total := 0
 	add := func(prefix, text, suffix string) {
-		if total++; total <= limit {
+		total++
+		if total <= limit {
 			lines = append(lines, prefix+w.shorten(text, maxLine)+suffix)
 		}
 	}
@@ -232,16 +260,21 @@ func (w markdownWriter) change(change diff.Change, mayOpen bool, limit int) stri
 			add("@@ ", fieldTitle(field), " @@")
 		}
 		for _, line := range fieldLines(field) {
-			add(strings.Replace(string(line.Op), string(diff.Remark), "#", 1)+" ", line.Text, "")
+			prefix := string(line.Op)
+			if line.Op == diff.Remark {
+				prefix = "#" // A diff's highlighter shows this as a comment.
+			}
+			add(prefix+" ", line.Text, "")
 		}
 	}
 	if total == 0 {
 		return "\n<div>" + title + "</div>\n"
-	} else if total > limit {
+	}
+	if total > limit {
 		lines = append(lines, "# no room for "+diag.Count(total-limit, "more line"))
 	}
 	open := ""
-	if mayOpen && len(change.Risks) > 0 && total <= 20 {
+	if mayOpen && len(change.Risks) > 0 && total <= maxOpenLength {
 		open = " open"
 	}
 	body := strings.Join(lines, "\n")

@@ -11,6 +11,7 @@ import (
 // inlineWidth is the longest "path: old → new" that stays on one line.
 const inlineWidth = 96
 
+// color is the parameter of a terminal's escape sequence for a color or a weight.
 type color string
 
 const (
@@ -31,13 +32,14 @@ type textWriter struct {
 // Text returns the report for a terminal or a log.
 func Text(r *diff.Report, opts Options) []byte {
 	w := &textWriter{Options: opts}
-	w.line(w.paint(bold, sides(r, oneLine)) + ": " + tally(r))
+	w.line(w.paint(bold, sides(r, escapeLine)) + ": " + tally(r))
 	for _, note := range r.Notes {
-		w.line(w.paint(yellow, "note") + ": " + noteText(note, asItIs, oneLine))
+		w.line(w.paint(yellow, "note") + ": " + noteText(note, asItIs, escapeLine))
 	}
 	w.risks(r.Risks)
 	for i, change := range r.Changes {
-		if w.line(""); i == 0 {
+		w.line("")
+		if i == 0 {
 			w.line(w.paint(bold, "Changes"))
 		}
 		w.change(change)
@@ -46,7 +48,7 @@ func Text(r *diff.Report, opts Options) []byte {
 		if i == 0 {
 			w.line("\n" + w.paint(bold, "Folded") + " (--all shows them)")
 		}
-		w.line("  " + foldText(fold, w.listLimit(), oneLine))
+		w.line("  " + foldText(fold, w.listLimit(), escapeLine))
 	}
 	return w.Bytes()
 }
@@ -73,8 +75,9 @@ func (w *textWriter) risks(risks []diff.Risk) {
 		if i == 0 {
 			w.line("\n" + w.paint(bold, "Risks"))
 		}
-		w.line("  " + w.paint(colors[risk.Severity], fmt.Sprintf("%-*s", width, risk.Kind)) + "  " +
-			subject(risk.Objects, w.listLimit(), oneLine) + ": " + riskText(risk, w.listLimit(), oneLine))
+		kind := w.paint(colors[risk.Severity], fmt.Sprintf("%-*s", width, risk.Kind))
+		objects := subject(risk.Objects, w.listLimit(), escapeLine)
+		w.line("  " + kind + "  " + objects + ": " + riskText(risk, w.listLimit(), escapeLine))
 		if hint := hintAfter(risks, i); hint != "" {
 			w.line(strings.Repeat(" ", width+6) + w.paint(dim, hint))
 		}
@@ -82,13 +85,18 @@ func (w *textWriter) risks(risks []diff.Risk) {
 }
 
 func (w *textWriter) change(change diff.Change) {
-	c := map[diff.Action]color{diff.Added: green, diff.Removed: red}[change.Action]
-	if c == plain {
-		c = yellow
+	c := yellow
+	switch change.Action {
+	case diff.Added:
+		c = green
+	case diff.Removed:
+		c = red
 	}
-	w.line("  " + w.paint(c, string(change.Action)) + " " + w.paint(bold, changeTitle(change, w.listLimit(), oneLine)))
+	heading := changeTitle(change, w.listLimit(), escapeLine)
+	w.line("  " + w.paint(c, string(change.Action)) + " " + w.paint(bold, heading))
 	for _, field := range change.Fields {
-		title, before, after := oneLine(fieldTitle(field)), oneLine(field.Before), oneLine(field.After)
+		title := escapeLine(fieldTitle(field))
+		before, after := escapeLine(field.Before), escapeLine(field.After)
 		if before != "" && after != "" && len(title)+len(before)+len(after) <= inlineWidth {
 			w.line("    " + title + ": " + w.paint(red, before) + " → " + w.paint(green, after))
 			continue
@@ -103,20 +111,23 @@ func (w *textWriter) change(change diff.Change) {
 }
 
 func (w *textWriter) diffLine(line diff.Line) {
-	text, c := string(line.Op), plain
+	if line.Op == diff.Context && line.Text == "" {
+		w.line("") // Indenting an empty line would leave trailing spaces.
+		return
+	}
+	text := string(line.Op)
+	c := plain
 	switch line.Op {
 	case diff.Minus:
 		c = red
 	case diff.Plus:
 		c = green
 	case diff.Remark:
-		text, c = "…", dim
+		text = "…"
+		c = dim
 	}
 	if line.Text != "" {
-		text += " " + oneLine(line.Text)
-	} else if line.Op == diff.Context {
-		w.line("")
-		return
+		text += " " + escapeLine(line.Text)
 	}
 	w.line("      " + w.paint(c, text))
 }

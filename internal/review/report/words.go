@@ -32,8 +32,9 @@ func (o Options) listLimit() int {
 	return 4
 }
 
-// oneLine keeps a text from steering a terminal, and from starting a line of its own.
-func oneLine(text string) string {
+// escapeLine escapes control characters and line breaks, so that a text can neither
+// steer a terminal nor start a line of its own.
+func escapeLine(text string) string {
 	text = diag.Printable(strings.ToValidUTF8(text, "\uFFFD"))
 	if !strings.ContainsAny(text, "\n\u2028\u2029") {
 		return text
@@ -44,12 +45,14 @@ func oneLine(text string) string {
 // quote is how a format sets off text that is not platen's own.
 type quote func(string) string
 
-// enumerate joins up to limit quoted items and counts the rest.
+// enumerate joins up to limit quoted items and counts the rest. With a limit of
+// 0, it only counts them.
 func enumerate(items []string, separator string, limit int, q quote) string {
 	if limit == 0 {
 		return diag.Count(len(items), "kind")
-	} else if len(items)-1 == limit && limit > 1 {
-		limit++ // "and 1 more" saves nothing.
+	}
+	if limit > 1 && len(items)-1 == limit {
+		limit++ // "and 1 more" would be no shorter than the item.
 	}
 	shown := make([]string, min(len(items), limit))
 	for i := range shown {
@@ -62,32 +65,45 @@ func enumerate(items []string, separator string, limit int, q quote) string {
 	return text
 }
 
+// distinct returns the text of each place, without repeats and without "".
 func distinct(places []diff.Place, text func(diff.Place) string) []string {
 	var texts []string
 	seen := map[string]bool{"": true}
 	for _, place := range places {
 		if t := text(place); !seen[t] {
-			texts, seen[t] = append(texts, t), true
+			texts = append(texts, t)
+			seen[t] = true
 		}
 	}
 	return texts
 }
 
-// objectNames give the namespace only where an instance has namesakes, since
-// the same object is in another namespace in each project.
+// objectNames gives "Kind namespace/name" for each object. It leaves out the
+// namespaces if that shortens the list, as it does when each project has the same
+// object in its own namespace. They stay if an instance needs them to tell objects apart.
 func objectNames(places []diff.Place) []string {
-	type key struct{ instance, kind, name string }
-	namespaces, hasNamesakes := map[key]string{}, false
-	for _, p := range places {
-		other, found := namespaces[key{p.Instance, p.Kind, p.Name}]
-		namespaces[key{p.Instance, p.Kind, p.Name}], hasNamesakes = p.Namespace, hasNamesakes || found && other != p.Namespace
-	}
-	short := func(p diff.Place) string { return p.Kind + " " + p.Name }
-	full := func(p diff.Place) string { return p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/") }
-	if shortNames, fullNames := distinct(places, short), distinct(places, full); !hasNamesakes && len(shortNames) < len(fullNames) {
+	shortNames := distinct(places, func(p diff.Place) string { return p.Kind + " " + p.Name })
+	fullNames := distinct(places, func(p diff.Place) string {
+		return p.Kind + " " + strings.TrimPrefix(p.Namespace+"/"+p.Name, "/")
+	})
+	if len(shortNames) < len(fullNames) && !hasNamesakes(places) {
 		return shortNames
 	}
-	return distinct(places, full)
+	return fullNames
+}
+
+// hasNamesakes reports whether an instance has objects that differ only in their namespace.
+func hasNamesakes(places []diff.Place) bool {
+	type object struct{ instance, kind, name string }
+	namespaces := map[object]string{}
+	for _, p := range places {
+		key := object{p.Instance, p.Kind, p.Name}
+		if other, found := namespaces[key]; found && other != p.Namespace {
+			return true
+		}
+		namespaces[key] = p.Namespace
+	}
+	return false
 }
 
 func instanceNames(places []diff.Place) []string {
@@ -104,10 +120,11 @@ func braced(addresses []string, limit int) []string {
 	}
 	var texts []string
 	for _, address := range addresses {
-		switch cluster, local, _ := strings.Cut(address, "/"); {
+		cluster, local, _ := strings.Cut(address, "/")
+		switch {
 		case len(clusters[local]) < manyClusters:
 			texts = append(texts, address)
-		case cluster == clusters[local][0]:
+		case cluster == clusters[local][0]: // The first address stands for all of the instance's clusters.
 			texts = append(texts, "{"+enumerate(clusters[local], ",", limit, asItIs)+"}/"+local)
 		}
 	}
@@ -116,9 +133,12 @@ func braced(addresses []string, limit int) []string {
 
 // subject gives "Deployment shop/web in dev/web, prod/web".
 func subject(places []diff.Place, limit int, q quote) string {
-	return enumerate(objectNames(places), ", ", limit, q) + " in " + enumerate(braced(instanceNames(places), limit), ", ", limit, q)
+	objects := enumerate(objectNames(places), ", ", limit, q)
+	instances := enumerate(braced(instanceNames(places), limit), ", ", limit, q)
+	return objects + " in " + instances
 }
 
+// changeTitle names a change's objects and, for a move, where they come from.
 func changeTitle(change diff.Change, limit int, q quote) string {
 	title := subject(change.Objects, limit, q)
 	if change.Action != diff.Moved {
@@ -137,7 +157,8 @@ func riskText(risk diff.Risk, limit int, q quote) string {
 	return strings.TrimSpace(risk.Message + " " + enumerate(risk.Details, "; ", limit, q))
 }
 
-// hintAfter returns the hint of risks[i], unless the next risk has the same one.
+// hintAfter returns the hint to write after risks[i]. Neighbours with the same
+// hint share it, so only the last of them gets it.
 func hintAfter(risks []diff.Risk, i int) string {
 	if i+1 < len(risks) && risks[i+1].Hint == risks[i].Hint {
 		return ""
@@ -147,6 +168,7 @@ func hintAfter(risks []diff.Risk, i int) string {
 
 func asItIs(text string) string { return text }
 
+// noteText quotes platen's own message with own, and the detail with q.
 func noteText(note diff.Note, own, q quote) string {
 	if note.Detail == "" {
 		return own(note.Message)
@@ -154,6 +176,7 @@ func noteText(note diff.Note, own, q quote) string {
 	return own(note.Message) + ": " + q(note.Detail)
 }
 
+// sideName gives "origin/main (f237cad)". A side that is named by its commit gets no brackets.
 func sideName(side diff.Side, q quote) string {
 	short := side.Commit[:min(len(side.Commit), 7)]
 	if short == "" || strings.HasPrefix(side.Commit, side.Name) {
@@ -162,6 +185,7 @@ func sideName(side diff.Side, q quote) string {
 	return q(side.Name) + " (" + short + ")"
 }
 
+// sides gives "base → head".
 func sides(r *diff.Report, q quote) string {
 	return sideName(r.Base, q) + " → " + sideName(r.Head, q)
 }
@@ -172,13 +196,21 @@ func tally(r *diff.Report) string {
 	if !r.HasChanges() {
 		return "no differences in " + diag.Count(s.Unchanged, "object")
 	}
+	counts := []struct {
+		n    int
+		word string
+	}{
+		{s.Added, "added"}, {s.Changed, "changed"}, {s.Moved, "moved"}, {s.Removed, "removed"}, {s.Unchanged, "unchanged"},
+	}
 	var parts []string
-	for i, n := range []int{s.Added, s.Changed, s.Moved, s.Removed, s.Unchanged} {
-		word := []string{"added", "changed", "moved", "removed", "unchanged"}[i]
-		if n > 0 && parts == nil {
-			parts = append(parts, diag.Count(n, "object")+" "+word)
-		} else if n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", word))
+	for _, count := range counts {
+		if count.n == 0 {
+			continue
+		}
+		if len(parts) == 0 {
+			parts = append(parts, diag.Count(count.n, "object")+" "+count.word)
+		} else {
+			parts = append(parts, fmt.Sprintf("%d %s", count.n, count.word))
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -206,7 +238,12 @@ func foldText(fold diff.Fold, limit int, q quote) string {
 // fieldLines returns a field's lines, whichever way it holds its values.
 func fieldLines(field diff.Field) []diff.Line {
 	lines := slices.Clip(field.Lines)
-	for _, line := range []diff.Line{{Op: diff.Minus, Text: field.Before}, {Op: diff.Plus, Text: field.After}, {Op: diff.Remark, Text: field.Summary}} {
+	values := []diff.Line{
+		{Op: diff.Minus, Text: field.Before},
+		{Op: diff.Plus, Text: field.After},
+		{Op: diff.Remark, Text: field.Summary},
+	}
+	for _, line := range values {
 		if line.Text != "" {
 			lines = append(lines, line)
 		}
