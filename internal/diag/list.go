@@ -77,11 +77,14 @@ func (l List) Strict() List {
 func (l List) Merged() List {
 	sorted := slices.SortedFunc(slices.Values(l), compare)
 	var merged List
+	// once holds the index in merged of each problem that is shown only once, by its message.
 	once := map[string]int{}
 	for _, p := range sorted {
 		same, isRepeat := once[p.Message]
-		if last := len(merged) - 1; !isRepeat && last >= 0 {
-			same, isRepeat = last, compare(merged[last], p) == 0
+		if !isRepeat && len(merged) > 0 {
+			// Equal problems are neighbours after sorting.
+			same = len(merged) - 1
+			isRepeat = compare(merged[same], p) == 0
 		}
 		if isRepeat {
 			merged[same].Addresses = append(merged[same].Addresses, p.Addresses...)

@@ -102,7 +102,8 @@ func (p Problem) Error() string {
 	if p.Severity == Warning {
 		parts = append(parts, "warning")
 	}
-	text := strings.ReplaceAll(strings.Join(append(parts, p.Message), ": "), "\n", "\n    ")
+	parts = append(parts, p.Message)
+	text := strings.ReplaceAll(strings.Join(parts, ": "), "\n", "\n    ")
 	if p.Hint != "" {
 		text += "\n  hint: " + strings.ReplaceAll(p.Hint, "\n", "\n        ")
 	}

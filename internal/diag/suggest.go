@@ -6,7 +6,8 @@ import "strings"
 // "" if none is close. The result does not depend on the candidates' order.
 func Closest(word string, candidates []string) string {
 	// One slip is allowed in a short word, up to three in a long one.
-	best, bestDistance := "", 2+min(len(word)/6, 2)
+	best := ""
+	bestDistance := 2 + min(len(word)/6, 2)
 	if len(word) < 3 {
 		bestDistance = 1
 	}
@@ -15,7 +16,8 @@ func Closest(word string, candidates []string) string {
 			continue
 		}
 		d := distance(strings.ToLower(word), strings.ToLower(candidate))
-		if d < bestDistance || d == bestDistance && best != "" && candidate < best {
+		winsTie := d == bestDistance && best != "" && candidate < best
+		if d < bestDistance || winsTie {
 			best, bestDistance = candidate, d
 		}
 	}
@@ -37,7 +39,10 @@ func distance(a, b string) int {
 	if len(a) > len(b)+3 || len(b) > len(a)+3 {
 		return far
 	}
-	before, previous, current := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	// These are the last three rows of the usual table of edit distances.
+	before := make([]int, len(b)+1)
+	previous := make([]int, len(b)+1)
+	current := make([]int, len(b)+1)
 	for j := range previous {
 		previous[j] = j
 	}
@@ -49,7 +54,8 @@ func distance(a, b string) int {
 				replace++
 			}
 			current[j] = min(replace, previous[j]+1, current[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			isSwap := i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]
+			if isSwap {
 				current[j] = min(current[j], before[j-2]+1)
 			}
 		}

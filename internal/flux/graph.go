@@ -15,7 +15,7 @@ import (
 // maxName is the longest Kustomization name: Flux uses it as a label value.
 const maxName = 63
 
-// Unit is what the order of a cluster depends on, for one instance.
+// Unit is an instance, with as much of its objects as ordering needs.
 type Unit struct {
 	Instance *spec.Instance
 	Objects  []Member
@@ -50,8 +50,9 @@ func (n *Node) Name() string { return n.Instance.Address.FluxName(n.Stage) }
 type Edge struct {
 	To     *Node
 	Reason Reason
-	// Subject is the namespace or kind that an inferred edge is there for.
-	Subject  string
+	// Subject is the project, namespace or kind that an inferred edge waits for.
+	Subject string
+	// position is the entry of dependsOn that a declared edge comes from.
 	position diag.Position
 }
 
@@ -90,7 +91,7 @@ func NewGraph(units []Unit) (*Graph, diag.List) {
 	for _, unit := range units {
 		first := chains[unit.Instance.Address][0]
 		for _, dependency := range unit.Instance.DependsOn {
-			// The generated namespaces instance may have nothing to do.
+			// The generated instance has no chain if it has no namespace to create.
 			if c := chains[dependency.Address]; c != nil {
 				first.add(Edge{To: c[len(c)-1], Reason: Declared, position: dependency.Position})
 			}
@@ -108,10 +109,12 @@ func NewGraph(units []Unit) (*Graph, diag.List) {
 	return g, problems
 }
 
+// newChain makes a node for the main stage, and for each other stage that has objects.
 func newChain(unit Unit) chain {
 	var c chain
 	for _, stage := range spec.Stages() {
-		if stage != spec.Main && !slices.ContainsFunc(unit.Objects, func(m Member) bool { return m.Stage == stage }) {
+		hasObjects := slices.ContainsFunc(unit.Objects, func(m Member) bool { return m.Stage == stage })
+		if stage != spec.Main && !hasObjects {
 			continue
 		}
 		node := &Node{Instance: unit.Instance, Stage: stage}
@@ -129,7 +132,7 @@ func (n *Node) add(edge Edge) {
 	}
 }
 
-// collect adds every node that n waits for, however indirectly, to seen.
+// collect adds every node that n waits for, however indirectly, to seen, and returns seen.
 func (n *Node) collect(seen map[*Node]bool) map[*Node]bool {
 	for _, edge := range n.DependsOn {
 		if !seen[edge.To] {
@@ -140,7 +143,7 @@ func (n *Node) collect(seen map[*Node]bool) map[*Node]bool {
 	return seen
 }
 
-// dropImplied keeps dependsOn short to read. The order stays the same.
+// dropImplied removes the edges that the other edges imply, to keep dependsOn short.
 func (n *Node) dropImplied() {
 	if len(n.DependsOn) < 2 {
 		return
@@ -170,7 +173,8 @@ func (g *Graph) checkNames() diag.List {
 	return problems
 }
 
-// checkCycles matters beyond the cycle itself: one stalls every Kustomization of its source.
+// checkCycles refuses a cycle in dependsOn. Flux would then stall every
+// Kustomization of the source, not only those in the cycle.
 func (g *Graph) checkCycles() diag.List {
 	var (
 		problems diag.List
@@ -180,7 +184,8 @@ func (g *Graph) checkCycles() diag.List {
 	const onTrail, done = 1, 2
 	state := make(map[*Node]int, len(g.Nodes))
 	visit = func(node *Node) {
-		state[node], trail = onTrail, append(trail, node)
+		state[node] = onTrail
+		trail = append(trail, node)
 		for _, edge := range node.DependsOn {
 			switch state[edge.To] {
 			case onTrail:
@@ -190,7 +195,8 @@ func (g *Graph) checkCycles() diag.List {
 				visit(edge.To)
 			}
 		}
-		state[node], trail = done, trail[:len(trail)-1]
+		state[node] = done
+		trail = trail[:len(trail)-1]
 	}
 	for _, node := range g.Nodes {
 		if state[node] == 0 {
@@ -200,6 +206,7 @@ func (g *Graph) checkCycles() diag.List {
 	return problems
 }
 
+// cycle is the error for nodes that wait for each other, at the first declared edge.
 func cycle(nodes []*Node) diag.Problem {
 	var (
 		names []string
@@ -211,7 +218,8 @@ func cycle(nodes []*Node) diag.Problem {
 		if edge.Reason != Declared {
 			continue
 		}
-		if names = append(names, node.Instance.Address.Local()); len(names) == 1 {
+		names = append(names, node.Instance.Address.Local())
+		if len(names) == 1 {
 			first = diag.Errorf(edge.position, "").At(node.Instance.Address.String())
 		}
 	}
@@ -219,8 +227,8 @@ func cycle(nodes []*Node) diag.Problem {
 	return first.WithHint("remove one of these dependencies; Flux would wait for ever")
 }
 
-// Ordered returns the nodes that picks takes and all that they wait for, each
-// after those that it waits for.
+// Ordered returns the nodes for which picks is true, and all nodes that they wait
+// for. Each node comes after the nodes that it waits for.
 func (g *Graph) Ordered(picks func(*Node) bool) []*Node {
 	var (
 		ordered []*Node

@@ -18,7 +18,7 @@ type providers struct {
 func findProviders(units []Unit, chains map[spec.Address]chain) providers {
 	p := providers{namespaces: map[string]*Node{}, kinds: map[manifest.GroupKind]*Node{}}
 	for _, unit := range units {
-		// An instance that holds either has a setup stage, which comes first.
+		// Namespaces and CRDs are always in an instance's first stage.
 		setup := chains[unit.Instance.Address][0]
 		for _, member := range unit.Objects {
 			if member.ID.GroupKind == (manifest.GroupKind{Kind: "Namespace"}) {
@@ -38,8 +38,8 @@ type need struct {
 	edge Edge
 }
 
-// infer adds the edges that users need not spell out. The result does not
-// depend on the order of a unit's objects.
+// infer adds an edge from each stage to the stages that hold its project, its
+// namespaces and its CRDs. The result does not depend on the order of a unit's objects.
 func infer(units []Unit, chains map[spec.Address]chain) diag.List {
 	var problems diag.List
 	p := findProviders(units, chains)
@@ -53,7 +53,8 @@ func infer(units []Unit, chains map[spec.Address]chain) diag.List {
 				continue
 			}
 			tried[n.edge.To] = true
-			if len(n.edge.To.DependsOn) > 0 && n.edge.To.collect(map[*Node]bool{})[n.from] {
+			wouldFormCycle := len(n.edge.To.DependsOn) > 0 && n.edge.To.collect(map[*Node]bool{})[n.from]
+			if wouldFormCycle {
 				problems.Add(leftOut(n))
 			} else {
 				n.from.add(n.edge)
@@ -63,12 +64,14 @@ func infer(units []Unit, chains map[spec.Address]chain) diag.List {
 	return problems
 }
 
-// needs lists a unit's needs, earliest stage first: later stages wait anyway.
+// needs lists a unit's needs, earliest stage first. An edge from the earliest
+// stage is enough, because the later stages wait for that stage.
 func (p providers) needs(unit Unit, chains map[spec.Address]chain) []need {
 	address := unit.Instance.Address
 	own := chains[address]
 	var needs []need
-	if project := chains[spec.Address{Cluster: address.Cluster, Project: address.Project, Name: spec.ProjectInstance}]; project != nil {
+	projectAddress := spec.Address{Cluster: address.Cluster, Project: address.Project, Name: spec.ProjectInstance}
+	if project := chains[projectAddress]; project != nil {
 		needs = append(needs, need{own[0], Edge{To: project[0], Reason: ForProject, Subject: address.Project}})
 	}
 	for _, member := range unit.Objects {
@@ -85,9 +88,11 @@ func (p providers) needs(unit Unit, chains map[spec.Address]chain) []need {
 	return needs
 }
 
+// leftOut is the warning for a need whose edge would form a cycle.
 func leftOut(n need) diag.Problem {
 	what := map[Reason]string{ForProject: "its project ", ForNamespace: "the namespace ", ForCRD: "the CRD of "}[n.edge.Reason] + n.edge.Subject
-	from, to := n.from.Instance, n.edge.To.Instance.Address.Local()
+	from := n.from.Instance
+	to := n.edge.To.Instance.Address.Local()
 	return diag.Warnf(from.Position, "%s needs %s from %s, which waits for it; that dependency is left out", from.Address.Local(), what, to).
 		At(from.Address.String()).
 		WithHint("on a new cluster neither would become ready: drop a dependsOn, or move what is needed to an instance of its own;\nif it exists by other means, set inferDependencies: false")

@@ -16,23 +16,24 @@ const APIVersion = "kustomize.toolkit.fluxcd.io/v1"
 func (n *Node) Kustomization() *manifest.Object {
 	instance := n.Instance
 	settings := instance.Flux.Spec.Fields
+	// Flux ignores healthChecks if wait is set, so a stage with healthChecks does not wait.
+	hasHealthChecks := n.Stage == spec.Main && settings["healthChecks"] != nil
 	fields := manifest.Merge(map[string]any{
 		"interval": "10m",
-		// Flux would take both from interval, and sit out a failure that long.
+		// Flux defaults these two from interval, and would leave a failure alone for that long.
 		"retryInterval": "1m",
 		"timeout":       "5m",
 		"prune":         true,
-		// Flux ignores healthChecks where wait is set.
-		"wait":      !instance.Address.IsSetup() && (settings["healthChecks"] == nil || n.Stage != spec.Main),
-		"sourceRef": map[string]any{"kind": "GitRepository", "name": "flux-system"},
+		"wait":          !instance.Address.IsSetup() && !hasHealthChecks,
+		"sourceRef":     map[string]any{"kind": "GitRepository", "name": "flux-system"},
 	}, settings)
 	fields["path"] = "./" + path.Join(instance.Flux.Path, tree.StageDir(instance.Address, n.Stage))
 	if n.Stage != spec.Main {
-		// They would wait for objects that only a later stage applies.
+		// The health checks name objects of the main stage, which an earlier stage would wait for in vain.
 		delete(fields, "healthChecks")
 	}
 	if fields["suspend"] == false {
-		// The parent would undo every `flux suspend`.
+		// With suspend: false in git, the parent Kustomization would undo every `flux suspend`.
 		delete(fields, "suspend")
 	}
 	if fields["decryption"] != nil {
@@ -65,6 +66,7 @@ func (n *Node) dependsOn() []any {
 	return references
 }
 
+// locate finds the line of the platform that set a field of the Kustomization.
 func (n *Node) locate(field manifest.Path) diag.Position {
 	if len(field) > 1 && field[0].Key == "spec" {
 		return n.Instance.Flux.Spec.Locate(field[1:]).Or(n.Instance.Position)

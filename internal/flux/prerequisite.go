@@ -38,14 +38,16 @@ func checkPrerequisites(staged []Staged) diag.List {
 	return problems
 }
 
-// createdAfterPre includes the Secrets that well-known operators make from an object.
+// createdAfterPre maps each object that exists only after the pre stage to the
+// object that makes it. That is the object itself, or the custom resource from
+// which a well-known operator makes a Secret.
 func createdAfterPre(staged []Staged) map[manifest.ID]Staged {
 	later := map[manifest.ID]Staged{}
 	for _, s := range staged {
 		if s.Stage <= spec.Pre {
 			continue
 		}
-		secret := manifest.ID{GroupKind: manifest.GroupKind{Kind: "Secret"}, Namespace: s.Namespace()}
+		secret := manifest.ID{GroupKind: manifest.SecretKind(), Namespace: s.Namespace()}
 		switch s.GroupKind().String() {
 		case "ExternalSecret.external-secrets.io":
 			secret.Name = cmp.Or(s.Text("spec", "target", "name"), s.Name())
@@ -61,12 +63,14 @@ func createdAfterPre(staged []Staged) map[manifest.ID]Staged {
 	return later
 }
 
+// reference is the name of another object, at a path in a Pod's spec.
 type reference struct {
 	kind, name string
 	path       manifest.Path
 }
 
-// references finds what a Pod's spec cannot start without. key is the field that holds value.
+// references finds the objects that a Pod cannot start without, within value.
+// Value is at the given path in the Pod's owner, under the given key.
 func references(value any, at manifest.Path, key string) []reference {
 	var found []reference
 	switch value := value.(type) {
@@ -79,9 +83,12 @@ func references(value any, at manifest.Path, key string) []reference {
 			return nil
 		}
 		for _, inner := range slices.Sorted(maps.Keys(value)) {
-			if name, ok := value[inner].(string); !ok {
+			name, isText := value[inner].(string)
+			if !isText {
 				found = append(found, references(value[inner], at.Key(inner), inner)...)
-			} else if kind := referredKind(key, inner); kind != "" {
+				continue
+			}
+			if kind := referredKind(key, inner); kind != "" {
 				found = append(found, reference{kind: kind, name: name, path: at.Key(inner)})
 			}
 		}
@@ -89,6 +96,7 @@ func references(value any, at manifest.Path, key string) []reference {
 	return found
 }
 
+// referredKind returns the kind of object that a key under parent names, or "".
 func referredKind(parent, key string) string {
 	switch parent + "." + key {
 	case ".serviceAccountName", ".serviceAccount":

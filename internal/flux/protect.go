@@ -7,25 +7,27 @@ import (
 )
 
 // PruneKey is the annotation or label by which an object tells Flux to keep it.
-const PruneKey = "kustomize.toolkit.fluxcd.io/prune"
+const PruneKey = DirectivePrefix + "prune"
 
 // Protect keeps Flux from pruning an object whose deletion would lose data,
 // unless the object says otherwise itself.
 func Protect(o *manifest.Object) *manifest.Object {
-	kind := o.GroupKind()
-	holdsData := o.IsCRD() || o.IsNamespace() ||
-		kind.Group == "" && (kind.Kind == "PersistentVolume" || kind.Kind == "PersistentVolumeClaim")
-	if !holdsData && !isKept(o) || hasKey(o, PruneKey) {
+	needsProtection := holdsData(o) || isKeptByHelm(o)
+	if !needsProtection || HasDirective(o.Fields, "prune") {
 		return o
 	}
 	return o.Changed(manifest.With(o.Fields, "disabled", "metadata", "annotations", PruneKey), "prune protection", nil)
 }
 
-// isKept reads the annotation as leniently as Helm does.
-func isKept(o *manifest.Object) bool {
-	return strings.EqualFold(strings.TrimSpace(o.Annotation("helm.sh/resource-policy")), "keep")
+// holdsData reports whether deleting the object also deletes other objects or a volume.
+func holdsData(o *manifest.Object) bool {
+	kind := o.GroupKind()
+	isVolume := kind.Group == "" && (kind.Kind == "PersistentVolume" || kind.Kind == "PersistentVolumeClaim")
+	return isVolume || o.IsCRD() || o.IsNamespace()
 }
 
-func hasKey(o *manifest.Object, key string) bool {
-	return manifest.Dig(o.Fields, "metadata", "annotations", key) != nil || manifest.Dig(o.Fields, "metadata", "labels", key) != nil
+// isKeptByHelm reports whether Helm would keep the object on an uninstall.
+// Like Helm, it ignores case and surrounding space.
+func isKeptByHelm(o *manifest.Object) bool {
+	return strings.EqualFold(strings.TrimSpace(o.Annotation("helm.sh/resource-policy")), "keep")
 }

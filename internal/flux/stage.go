@@ -12,8 +12,6 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-const ssaKey = "kustomize.toolkit.fluxcd.io/ssa"
-
 // Staged is an object and the stage that applies it.
 type Staged struct {
 	*manifest.Object
@@ -43,16 +41,18 @@ func Stages(address spec.Address, component *spec.Component, objects []*manifest
 		problems.Add(diag.Errorf(targets[0].Position, "stages cannot be used here: the instance %s has one stage", address.Name).
 			WithHint("move these objects to a component of the project"))
 	}
-	// The warnings come first, to name Jobs as their authors do.
+	// These checks run before Jobs are renamed, so that they name Jobs as their authors do.
 	problems = slices.Concat(problems, checkWeights(staged), checkPrerequisites(staged))
 	for i, s := range staged {
-		if _, isMoved := moved[s.Object]; isJob(s.Object) && (s.Hook != nil || isMoved) {
+		_, isMoved := moved[s.Object]
+		if isJob(s.Object) && (s.Hook != nil || isMoved) {
 			staged[i].Object = runOnce(s.Object)
 		}
 	}
 	return staged, problems
 }
 
+// movedByTargets returns the stage of each object that the component's stages name.
 func movedByTargets(component *spec.Component, objects []*manifest.Object) (map[*manifest.Object]spec.Stage, diag.List) {
 	var problems diag.List
 	moved := map[*manifest.Object]spec.Stage{}
@@ -65,7 +65,8 @@ func movedByTargets(component *spec.Component, objects []*manifest.Object) (map[
 			if other, ok := moved[o]; ok && other != stage {
 				problems.Add(diag.Errorf(target.Position, "%s is in both stages.pre and stages.post", o).WithHint("narrow one of the targets"))
 			}
-			matched, moved[o] = true, stage
+			matched = true
+			moved[o] = stage
 		}
 		if !matched && !target.Optional {
 			problems.Add(target.Unmatched("stages."+stage.String(), objects))
@@ -91,6 +92,7 @@ func checkStrayHook(o *manifest.Object) diag.List {
 		WithHint("exclude it, move it with stages, or remove the annotation")}
 }
 
+// hookStage returns the stage in which an object with this hook, or with none, belongs.
 func hookStage(hook *manifest.Hook) spec.Stage {
 	switch {
 	case hook == nil || hook.Inline:
@@ -108,14 +110,16 @@ func isJob(o *manifest.Object) bool {
 	return o.GroupKind() == manifest.GroupKind{Group: "batch", Kind: "Job"}
 }
 
-// runOnce drops a Job's TTL, after which Flux would create it again and again.
-// A Job cannot be changed, so one that runs on upgrades is named after its
-// content, and one that runs on install only is never applied a second time.
+// runOnce makes a hook Job run once, as under Helm.
+//
+// The Job loses its TTL, because Flux creates a deleted Job again. A Job cannot be
+// changed either. So a Job that runs on upgrades is named after its content, and a
+// Job that runs only on install is never applied a second time.
 func runOnce(job *manifest.Object) *manifest.Object {
 	fields := manifest.Without(job.Fields, "spec", "ttlSecondsAfterFinished")
 	if hook := job.Hook; hook != nil && !hook.PreUpgrade && !hook.PostUpgrade {
-		if !hasKey(job, ssaKey) {
-			fields = manifest.With(fields, "IfNotPresent", "metadata", "annotations", ssaKey)
+		if !HasDirective(job.Fields, "ssa") {
+			fields = manifest.With(fields, "IfNotPresent", "metadata", "annotations", DirectivePrefix+"ssa")
 		}
 		return job.Changed(fields, "hook that runs once", nil)
 	}
@@ -127,16 +131,22 @@ func runOnce(job *manifest.Object) *manifest.Object {
 	return job.Changed(manifest.With(fields, name, "metadata", "name"), "hook that runs once per change", nil)
 }
 
+// checkWeights warns, once for each stage, of hook Jobs that Helm runs one after
+// the other and Flux starts together.
 func checkWeights(staged []Staged) diag.List {
 	var problems diag.List
-	first, warned := map[spec.Stage]Staged{}, map[spec.Stage]bool{}
+	first := map[spec.Stage]Staged{}
+	warned := map[spec.Stage]bool{}
 	for _, s := range staged {
 		if s.Hook == nil || s.Hook.Inline || !isJob(s.Object) {
 			continue
 		}
-		if other, ok := first[s.Stage]; !ok {
+		other, ok := first[s.Stage]
+		if !ok {
 			first[s.Stage] = s
-		} else if weight(other) != weight(s) && !warned[s.Stage] {
+			continue
+		}
+		if weight(other) != weight(s) && !warned[s.Stage] {
 			warned[s.Stage] = true
 			problems.Add(diag.Warnf(s.Position(), "%s and %s have different hook weights, but Flux starts them together in the %s stage",
 				other, s, s.Stage).
@@ -146,7 +156,8 @@ func checkWeights(staged []Staged) diag.List {
 	return problems
 }
 
-// weight reads the final annotation, so that a patch can settle the warning.
+// weight returns a hook's weight. It reads the annotation after patches, so that
+// a patch can settle the warning.
 func weight(s Staged) int {
 	w, _ := strconv.Atoi(s.Annotation("helm.sh/hook-weight"))
 	return w

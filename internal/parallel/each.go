@@ -5,8 +5,9 @@ import (
 	"cmp"
 	"context"
 	"runtime"
-	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Each calls do for every index below count, on up to workers goroutines or,
@@ -16,21 +17,24 @@ func Each(parent context.Context, workers, count int, do func(index int) error) 
 	if workers <= 0 {
 		workers = runtime.GOMAXPROCS(0)
 	}
-	ctx, stop := context.WithCancelCause(parent)
-	defer stop(nil)
-	var (
-		next  atomic.Int64
-		group sync.WaitGroup
-	)
+	// Each worker takes the next index until none is left. A goroutine for each
+	// index would be simpler, but would grow a new stack for every call.
+	group, ctx := errgroup.WithContext(parent)
+	var taken atomic.Int64
 	for range min(workers, count) {
-		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < count && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				if err := do(i); err != nil {
-					stop(err)
+		group.Go(func() error {
+			for ctx.Err() == nil {
+				index := int(taken.Add(1)) - 1
+				if index >= count {
+					break
+				}
+				if err := do(index); err != nil {
+					return err
 				}
 			}
+			return nil
 		})
 	}
-	group.Wait()
-	return cmp.Or(parent.Err(), context.Cause(ctx))
+	err := group.Wait()
+	return cmp.Or(parent.Err(), err)
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
@@ -16,15 +15,20 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// entry is a cached output. What is known before rendering is in its key; what
-// only rendering finds out is listed here, and checked on every hit: the files
-// that were looked at, the locked charts and, in Output, the CRDs.
+// entry is an instance's output in the cache.
+//
+// The inputs that are known before rendering make up the entry's key. Other
+// inputs are found only by rendering. Those are listed in the entry and checked
+// on every hit: the files, the locked charts, and the CRDs in Output.Lookups.
 type entry struct {
+	// Accesses are the files and folders that the instance looked at.
 	Accesses source.Accesses
-	Digest   []byte
-	Pins     []charts.Pin
-	Output   *output
-	// Files follow the JSON, raw and in this order.
+	// Digest is the hash of what those accesses found.
+	Digest []byte
+	Pins   []charts.Pin
+	Output *output
+	// Files lists the rendered files. An entry is stored as one line of JSON,
+	// followed by the bytes of these files in this order.
 	Files []cachedFile
 }
 
@@ -34,6 +38,7 @@ type cachedFile struct {
 }
 
 // sharedKey is the part of the key that all instances have in common.
+// Every platform-wide setting that can change an instance's output belongs here.
 func (r *run) sharedKey() []byte {
 	key := fmt.Appendf(nil, "%q %q\n", r.opts.Getenv("CUE_EXPERIMENT"), r.opts.Getenv("CUE_DEBUG"))
 	for _, policy := range r.Platform.Policies {
@@ -50,8 +55,8 @@ func (r *run) key(j *job) cache.Key {
 	return cache.Key(hash.Sum(nil))
 }
 
-// restore gives the job its output from the cache, if that is still right.
-func (r *run) restore(j *job) bool {
+// restoreFromCache gives the job its output from the cache, if that output is still right.
+func (r *run) restoreFromCache(j *job) bool {
 	if r.cache == nil || r.inspecting {
 		return false
 	}
@@ -61,7 +66,8 @@ func (r *run) restore(j *job) bool {
 	if !ok || json.Unmarshal(header, &e) != nil {
 		return false
 	}
-	if digest := r.Files.Digest(e.Accesses); !bytes.Equal(digest[:], e.Digest) {
+	digest := r.Files.Digest(e.Accesses)
+	if !bytes.Equal(digest[:], e.Digest) {
 		return false
 	}
 	if slices.ContainsFunc(e.Pins, func(pin charts.Pin) bool { return !r.Charts.Holds(pin) }) {
@@ -69,26 +75,30 @@ func (r *run) restore(j *job) bool {
 	}
 	e.Output.Files = make(tree.Files, len(e.Files))
 	for _, file := range e.Files {
-		e.Output.Files[file.Path], files = files[:file.Size:file.Size], files[file.Size:]
+		e.Output.Files[file.Path] = files[:file.Size:file.Size]
+		files = files[file.Size:]
 	}
 	for _, d := range e.Output.CRDs {
 		d.attach(e.Output.Files[d.File])
 	}
-	j.out, j.timing.Cached = e.Output, true
+	j.out = e.Output
+	j.timing.Cached = true
 	return true
 }
 
-func (r *run) store(j *job, d *draft) {
+func (r *run) storeInCache(j *job, d *draft) {
 	j.timing.Cached = false
 	if r.cache == nil || j.out.Problems.HasErrors() {
 		return
 	}
 	defer j.timing.measure(StepCache)()
 	e := entry{Accesses: d.files.Accesses(), Pins: d.pins, Output: j.out}
-	// The key has no positions, so that adding a line to the platform keeps the
-	// other instances cached. A warning that points there does depend on them.
+	// The key holds no positions, so that a new line in the platform keeps the
+	// other instances cached. But a warning that points into the platform holds a
+	// line number, so its entry must depend on the platform's files.
 	if len(j.out.Problems) > 0 {
-		if platform := r.platformFiles.Accesses(); pointsInto(j.out.Problems, platform) {
+		platform := r.platformFiles.Accesses()
+		if pointsInto(j.out.Problems, platform.Files()) {
 			e.Accesses += platform
 		}
 	}
@@ -96,7 +106,8 @@ func (r *run) store(j *job, d *draft) {
 	e.Digest = digest[:]
 	parts := make([][]byte, 1, 1+len(j.out.Files))
 	for name, data := range j.out.Files {
-		e.Files, parts = append(e.Files, cachedFile{Path: name, Size: len(data)}), append(parts, data)
+		e.Files = append(e.Files, cachedFile{Path: name, Size: len(data)})
+		parts = append(parts, data)
 	}
 	if header, err := json.Marshal(e); err == nil {
 		parts[0] = append(header, '\n')
@@ -104,7 +115,10 @@ func (r *run) store(j *job, d *draft) {
 	}
 }
 
-func pointsInto(problems diag.List, accesses source.Accesses) bool {
-	text := problems.Error()
-	return slices.ContainsFunc(accesses.Files(), func(name string) bool { return strings.Contains(text, name) })
+// pointsInto reports whether any of the problems names a place in one of the files.
+func pointsInto(problems diag.List, files []string) bool {
+	isInFiles := func(at diag.Position) bool { return slices.Contains(files, at.File) }
+	return slices.ContainsFunc(problems, func(p diag.Problem) bool {
+		return isInFiles(p.Position) || slices.ContainsFunc(p.Related, isInFiles)
+	})
 }

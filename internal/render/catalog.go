@@ -44,7 +44,7 @@ func newDefinition(crd *manifest.Object, file string, data []byte) *definition {
 	}
 }
 
-// attach gives a definition from the cache its file.
+// attach gives a definition that came from the cache the bytes of its CRD.
 func (d *definition) attach(data []byte) {
 	d.digest = sync.OnceValue(func() string { return digestOf(data) })
 	d.object = sync.OnceValues(func() (*manifest.Object, error) {
@@ -72,20 +72,20 @@ func (d *definition) crd() manifest.CRD {
 // catalog holds the custom kinds of one cluster.
 type catalog map[manifest.GroupKind]*definition
 
-// declare reads what the platform says of the cluster's custom kinds.
-func (r *run) declare(s *site) {
-	if s.cluster == nil {
+// readDeclaredKinds reads the custom kinds in the cluster's scopes and crds.
+func (r *run) readDeclaredKinds(c *clusterRun) {
+	if c.spec == nil {
 		return
 	}
-	for _, scope := range s.cluster.Scopes {
-		s.declared = append(s.declared, &definition{Kind: scope.GroupKind, ClusterScoped: scope.ClusterScoped})
+	for _, scope := range c.spec.Scopes {
+		c.declared = append(c.declared, &definition{Kind: scope.GroupKind, ClusterScoped: scope.ClusterScoped})
 	}
-	names, problems := matchFiles(r.Files, s.cluster.CRDs)
-	s.problems.Add(problems...)
+	names, problems := matchFiles(r.Files, c.spec.CRDs)
+	c.problems.Add(problems...)
 	for _, name := range names {
 		file := r.crdFiles.Do(name.Value, func() crdFile { return readCRDs(r, name.Value) })
-		s.declared = append(s.declared, file.definitions...)
-		s.problems.Add(diag.From(file.problems, name.Position)...)
+		c.declared = append(c.declared, file.definitions...)
+		c.problems.Add(diag.From(file.problems, name.Position)...)
 	}
 }
 
@@ -94,7 +94,8 @@ type crdFile struct {
 	problems    diag.List
 }
 
-// readCRDs takes the CRDs of a file, which may be an operator's whole install manifest.
+// readCRDs takes the CRDs of a file and ignores its other objects, because the
+// file may be an operator's whole install manifest.
 func readCRDs(r *run, name string) crdFile {
 	data, err := r.Files.ReadFile(name)
 	if err != nil {
@@ -113,16 +114,17 @@ func readCRDs(r *run, name string) crdFile {
 	return file
 }
 
-// newCatalog collects what is known so far. A rendered CRD wins over a declared one.
-func (r *run) newCatalog(s *site) catalog {
-	c := catalog{}
+// newCatalog collects the cluster's custom kinds that are known so far.
+// A rendered CRD wins over a declared one.
+func newCatalog(c *clusterRun) catalog {
+	known := catalog{}
 	add := func(definitions ...*definition) {
 		for _, d := range definitions {
-			c[d.Kind] = d
+			known[d.Kind] = d
 		}
 	}
-	add(s.declared...)
-	for _, j := range s.jobs {
+	add(c.declared...)
+	for _, j := range c.jobs {
 		switch {
 		case j.out != nil:
 			add(j.out.CRDs...)
@@ -133,11 +135,12 @@ func (r *run) newCatalog(s *site) catalog {
 				}
 			}
 		case j.failure != nil && j.state == selected:
-			// Its last good CRDs keep one error from causing warnings elsewhere.
+			// The instance failed, so take its CRDs from rendered/. Otherwise its
+			// error would cause a warning in every instance that uses them.
 			add(readExisting(j).CRDs...)
 		}
 	}
-	return c
+	return known
 }
 
 func (c catalog) find(kind manifest.GroupKind) (manifest.CRD, bool) {
@@ -147,7 +150,7 @@ func (c catalog) find(kind manifest.GroupKind) (manifest.CRD, bool) {
 	return manifest.CRD{}, false
 }
 
-// lookup is one answer of a catalog.
+// lookup is what a catalog answered when it was asked for a kind.
 type lookup struct {
 	Kind                 manifest.GroupKind
 	Found, ClusterScoped bool
@@ -159,7 +162,7 @@ func (c catalog) answer(kind manifest.GroupKind) lookup {
 	return lookup{Kind: kind, Found: found, ClusterScoped: crd.ClusterScoped, Digest: crd.Digest}
 }
 
-// recording returns find, noting each answer.
+// recording returns a function like find that also adds each new answer to answers.
 func (c catalog) recording(answers *[]lookup) func(manifest.GroupKind) (manifest.CRD, bool) {
 	return func(kind manifest.GroupKind) (manifest.CRD, bool) {
 		if !slices.ContainsFunc(*answers, func(l lookup) bool { return l.Kind == kind }) {
@@ -169,22 +172,28 @@ func (c catalog) recording(answers *[]lookup) func(manifest.GroupKind) (manifest
 	}
 }
 
-// isOutdated reports whether the catalog now answers otherwise than the output assumed.
+// isOutdated reports whether the catalog now answers otherwise than when the job's output was built.
 func (j *job) isOutdated() bool {
-	return j.out != nil && slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return j.site.catalog.answer(l.Kind) != l })
+	if j.out == nil {
+		return false
+	}
+	return slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return j.cluster.catalog.answer(l.Kind) != l })
 }
 
-func (s *site) lacksCRD() bool {
-	return slices.ContainsFunc(s.jobs, func(j *job) bool {
-		return j.out != nil && slices.ContainsFunc(j.out.Lookups, func(l lookup) bool { return s.catalog[l.Kind] == nil })
+// lacksCRD reports whether an instance uses a custom kind that the catalog does not have.
+func (c *clusterRun) lacksCRD() bool {
+	isMissing := func(l lookup) bool { return c.catalog[l.Kind] == nil }
+	return slices.ContainsFunc(c.jobs, func(j *job) bool {
+		return j.out != nil && slices.ContainsFunc(j.out.Lookups, isMissing)
 	})
 }
 
 func (c catalog) all() []manifest.CRD {
-	var crds []manifest.CRD
-	for _, kind := range slices.SortedFunc(maps.Keys(c), func(a, b manifest.GroupKind) int {
+	kinds := slices.SortedFunc(maps.Keys(c), func(a, b manifest.GroupKind) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
-	}) {
+	})
+	var crds []manifest.CRD
+	for _, kind := range kinds {
 		crds = append(crds, c[kind].crd())
 	}
 	return crds

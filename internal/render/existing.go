@@ -10,14 +10,14 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// readExisting stands in for rendering an instance whose files stay.
+// readExisting reads the output of an instance from rendered/, in place of rendering it.
 func readExisting(j *job) *output {
 	if j.state == absent || j.state == generated {
 		return nil
 	}
-	out := &output{Files: j.site.existing[j.instance.Address]}
+	out := &output{Files: j.cluster.existing[j.instance.Address]}
 	hint := "render " + j.instance.Address.String() + " as well"
-	if j.state == held {
+	if j.state == frozen {
 		hint = "the instance is frozen: restore its files, or delete its folder to render it afresh"
 	}
 	if !isWhole(j.instance.Address, out.Files) {
@@ -34,7 +34,8 @@ func readExisting(j *job) *output {
 		}
 		for _, o := range objects {
 			out.record(flux.Staged{Object: o, Stage: place.Stage}, name)
-			// Its Kustomization is written anew, from the platform as it is now.
+			// The files stay, but the instance's Kustomization is written from today's
+			// platform, which may have dropped decryption since.
 			if o.HasSOPS() && j.state != orphaned && j.instance.Flux.Spec.Fields["decryption"] == nil {
 				out.Problems.Add(diag.Errorf(j.instance.Position, "%s is SOPS-encrypted, but the instance has no flux.decryption", o).
 					WithHint("Flux would apply the ciphertext in the files that this render keeps; set it again"))
@@ -44,7 +45,7 @@ func readExisting(j *job) *output {
 	return out
 }
 
-// isWhole reports whether files are all that an earlier render wrote for an instance.
+// isWhole reports whether an instance's files are exactly those that its indexes list.
 func isWhole(address spec.Address, files tree.Files) bool {
 	listed := 0
 	for name, data := range files {
@@ -53,10 +54,12 @@ func isWhole(address spec.Address, files tree.Files) bool {
 		}
 		listed++
 		for _, base := range tree.Listed(data) {
-			if listed++; files[path.Dir(name)+"/"+base] == nil {
+			listed++
+			if files[path.Dir(name)+"/"+base] == nil {
 				return false
 			}
 		}
 	}
-	return listed == len(files) && files[tree.InstanceDir(address)+"/"+tree.IndexName] != nil
+	hasMainIndex := files[tree.InstanceDir(address)+"/"+tree.IndexName] != nil
+	return listed == len(files) && hasMainIndex
 }

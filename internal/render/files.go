@@ -18,12 +18,13 @@ func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Objec
 	for _, name := range names {
 		data, err := files.ReadFile(name.Value)
 		problems.Add(diag.From(err, name.Position)...)
-		// That is what a failed `command > file` leaves behind.
+		// An empty file is what a failed `command > file` leaves behind.
 		if err == nil && len(bytes.TrimSpace(data)) == 0 && !component.AllowEmpty {
 			problems.Add(diag.Warnf(name.Position, "%s is empty", name.Value).WithHint("Flux deletes what it held; if that is meant, delete the file"))
 		}
 		found, more := manifest.Decode(name.Value, data)
 		if len(found) > 0 && found[0].Encrypted != nil {
+			// A SOPS file is copied byte for byte, with its line ends.
 			found[0].Encrypted.Data, _ = files.ReadRaw(name.Value)
 		}
 		objects = append(objects, found...)
@@ -32,6 +33,8 @@ func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Objec
 	return objects, problems
 }
 
+// matchFiles returns the files that the patterns match, each once and with the
+// position of its first pattern. A pattern that matches nothing is an error.
 func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, problems diag.List) {
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
@@ -46,16 +49,17 @@ func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, prob
 		}
 		for _, name := range matches {
 			if !seen[name] {
-				seen[name], names = true, append(names, spec.Text{Value: name, Position: pattern.Position})
+				seen[name] = true
+				names = append(names, spec.Text{Value: name, Position: pattern.Position})
 			}
 		}
 	}
 	return names, problems
 }
 
-// glob leaves out hidden files such as .sops.yaml, as a shell does. A pattern
-// for one spelling of the YAML extension finds the other too: a file that was
-// passed over for it would be missing from the cluster without a word.
+// glob matches a pattern, and leaves out hidden files such as .sops.yaml, as a
+// shell does. *.yaml also matches *.yml and the other way round, because a file
+// with the other spelling would otherwise be silently missing from the cluster.
 func glob(files *source.FS, pattern string) ([]string, error) {
 	isHidden := func(name string) bool { return strings.Contains("/"+name, "/.") }
 	for _, extension := range []string{"*.yaml", "*.yml"} {

@@ -15,64 +15,73 @@ func namespacesAddress(cluster string) spec.Address {
 	return spec.Address{Cluster: cluster, Name: spec.NamespacesInstance}
 }
 
-// generateNamespaces creates the namespaces that instances are given and nothing renders.
-func (r *run) generateNamespaces(s *site) {
-	i := slices.IndexFunc(s.jobs, func(j *job) bool { return j.state == generated })
+// generateNamespaces builds the generated instance. It holds each namespace that
+// an instance is placed in and that no instance renders.
+func (r *run) generateNamespaces(c *clusterRun) {
+	i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.state == generated })
 	if i < 0 {
 		return
 	}
-	j := s.jobs[i]
+	j := c.jobs[i]
 	var (
 		objects []*manifest.Object
 		staged  []flux.Staged
 	)
-	for _, name := range s.missingNamespaces(j.instance) {
+	for _, name := range c.missingNamespaces(j.instance) {
 		namespace := flux.Protect(&manifest.Object{
 			Fields:        map[string]any{"apiVersion": "v1", "kind": "Namespace", "metadata": map[string]any{"name": name}},
 			Source:        "platform",
 			Origin:        manifest.Fixed(j.instance.Position),
 			ClusterScoped: true,
 		})
-		objects, staged = append(objects, namespace), append(staged, flux.Staged{Object: namespace, Stage: spec.Main})
+		objects = append(objects, namespace)
+		staged = append(staged, flux.Staged{Object: namespace, Stage: spec.Main})
 	}
 	if len(staged) == 0 {
 		j.isPicked = false
 		return
 	}
 	j.out = &output{Problems: policy.Check(r.Platform.Policies, j.instance, objects)}
-	if j.out.encode(j.instance, "platform", staged); r.inspecting {
+	j.out.encode(j.instance, "platform", staged)
+	if r.inspecting {
 		j.out.staged = staged
 	}
 }
 
-func (s *site) missingNamespaces(generator *spec.Instance) []string {
-	given, rendered := map[string]bool{}, []string{"default", "kube-system", "kube-public", "kube-node-lease", "flux-system", generator.Flux.Namespace}
-	for _, j := range s.jobs {
+// missingNamespaces returns the names of the namespaces to generate, sorted.
+func (c *clusterRun) missingNamespaces(generator *spec.Instance) []string {
+	needed := map[string]bool{}
+	provided := []string{"default", "kube-system", "kube-public", "kube-node-lease", "flux-system", generator.Flux.Namespace}
+	for _, j := range c.jobs {
 		if j.out == nil {
 			continue
 		}
 		if j.instance.NamespaceGiven {
-			given[j.instance.Namespace] = true
+			needed[j.instance.Namespace] = true
 		}
 		for _, m := range j.out.Objects {
-			switch namespace := m.ID.Namespace; {
+			namespace := m.ID.Namespace
+			switch {
 			case m.ID.GroupKind == manifest.GroupKind{Kind: "Namespace"}:
-				rendered = append(rendered, m.ID.Name)
+				provided = append(provided, m.ID.Name)
 			case namespace == "":
-			// Kept files may be from before the instance had another namespace.
-			case namespace == j.instance.Namespace, j.state != selected && s.wasGenerated(namespace):
-				given[namespace] = true
+			case namespace == j.instance.Namespace:
+				needed[namespace] = true
+			case j.state != selected && c.wasGenerated(namespace):
+				// The instance may have another namespace by now, but its kept files are still in this one.
+				needed[namespace] = true
 			}
 		}
 	}
-	for _, name := range rendered {
-		delete(given, name)
+	for _, name := range provided {
+		delete(needed, name)
 	}
-	return slices.Sorted(maps.Keys(given))
+	return slices.Sorted(maps.Keys(needed))
 }
 
-func (s *site) wasGenerated(namespace string) bool {
-	address := namespacesAddress(s.name)
+// wasGenerated reports whether the generated instance in rendered/ holds the namespace.
+func (c *clusterRun) wasGenerated(namespace string) bool {
+	address := namespacesAddress(c.name)
 	id := manifest.ID{GroupKind: manifest.GroupKind{Kind: "Namespace"}, Name: namespace}
-	return s.existing[address][tree.InstanceDir(address)+"/"+tree.FileName(id, "", true)] != nil
+	return c.existing[address][tree.InstanceDir(address)+"/"+tree.FileName(id, "", true)] != nil
 }

@@ -11,20 +11,22 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// site is a cluster that the selection touches.
-type site struct {
+// clusterRun is the work of one render on one cluster.
+type clusterRun struct {
 	name string
-	// cluster is nil if only the existing tree has it.
-	cluster *spec.Cluster
+	// spec is nil for a cluster that is in rendered/ but not in the platform.
+	spec *spec.Cluster
 	// jobs are sorted by address.
 	jobs []*job
-	// existing holds the files of each instance, and under "" those of flux/.
+	// existing holds the files in rendered/ of each instance. The files of flux/
+	// are under the address that has only the cluster's name.
 	existing map[spec.Address]tree.Files
 
 	// declared are the kinds of the cluster's scopes and crds.
 	declared []*definition
 	catalog  catalog
 	graph    *flux.Graph
+	// flux holds the wanted files of flux/.
 	flux     tree.Files
 	problems diag.List
 }
@@ -35,7 +37,7 @@ type state int
 const (
 	selected  state = iota // rendered now
 	generated              // made by platen from the rest of the cluster
-	held                   // selected, but frozen: its files stay
+	frozen                 // selected, but frozen: its files stay
 	skipped                // not selected: its files stay
 	absent                 // not selected, and it has no files
 	orphaned               // not selected, and gone from the platform: its files stay
@@ -44,8 +46,9 @@ const (
 // job is an instance on its way through the pipeline.
 type job struct {
 	instance *spec.Instance
-	site     *site
+	cluster  *clusterRun
 	state    state
+	// isPicked says whether the selection includes the instance, whatever its state.
 	isPicked bool
 	draft    *draft
 	out      *output
@@ -63,78 +66,85 @@ func (j *job) problems() diag.List {
 
 // plan finds the clusters to touch, and what to do with each instance in them.
 func (r *run) plan() diag.List {
-	sites := map[string]*site{}
-	siteOf := func(name string) *site {
-		if sites[name] == nil {
-			sites[name] = &site{name: name, existing: map[spec.Address]tree.Files{}}
+	clusters := map[string]*clusterRun{}
+	clusterNamed := func(name string) *clusterRun {
+		if clusters[name] == nil {
+			clusters[name] = &clusterRun{name: name, existing: map[spec.Address]tree.Files{}}
 		}
-		return sites[name]
+		return clusters[name]
 	}
 	for _, cluster := range r.Platform.Clusters {
-		siteOf(cluster.Name).cluster = cluster
+		clusterNamed(cluster.Name).spec = cluster
 	}
 	for name, data := range r.req.Existing.Files {
 		place, _ := tree.PlaceOf(name)
-		s := siteOf(place.Address.Cluster)
-		if s.existing[place.Address] == nil {
-			s.existing[place.Address] = tree.Files{}
+		c := clusterNamed(place.Address.Cluster)
+		if c.existing[place.Address] == nil {
+			c.existing[place.Address] = tree.Files{}
 		}
-		s.existing[place.Address][name] = data
+		c.existing[place.Address][name] = data
 	}
 	picker := spec.NewPicker(r.req.Selection)
-	for _, name := range slices.Sorted(maps.Keys(sites)) {
-		if s := sites[name]; r.planSite(s, picker) || r.req.Selection.IsAll() {
-			r.sites = append(r.sites, s)
-			r.declare(s)
+	for _, name := range slices.Sorted(maps.Keys(clusters)) {
+		c := clusters[name]
+		isTouched := r.planCluster(c, picker)
+		if isTouched || r.req.Selection.IsAll() {
+			r.clusters = append(r.clusters, c)
+			r.readDeclaredKinds(c)
 		}
 	}
 	return picker.Problems()
 }
 
-// planSite reports whether the selection picks anything of the cluster.
-func (r *run) planSite(s *site, picker *spec.Picker) (touched bool) {
-	cluster := s.cluster
+// planCluster makes the cluster's jobs, and reports whether the selection picks any of its instances.
+func (r *run) planCluster(c *clusterRun, picker *spec.Picker) (touched bool) {
+	cluster := c.spec
 	if cluster == nil {
-		cluster = &spec.Cluster{Name: s.name}
+		cluster = &spec.Cluster{Name: c.name}
 	}
-	known := map[spec.Address]bool{{Cluster: s.name}: true, namespacesAddress(s.name): true}
+	known := map[spec.Address]bool{{Cluster: c.name}: true, namespacesAddress(c.name): true}
 	for _, instance := range cluster.Instances {
 		known[instance.Address] = true
-		j := &job{instance: instance, site: s, isPicked: picker.Picks(instance), timing: InstanceTiming{Address: instance.Address}}
-		switch files := s.existing[instance.Address]; {
-		case j.isPicked && instance.Frozen && !r.inspecting && files != nil:
-			j.state = held
+		j := &job{instance: instance, cluster: c, isPicked: picker.Picks(instance), timing: InstanceTiming{Address: instance.Address}}
+		hasFiles := c.existing[instance.Address] != nil
+		switch {
+		case j.isPicked && instance.Frozen && !r.inspecting && hasFiles:
+			j.state = frozen
 		case j.isPicked:
 			j.state = selected
-		case files != nil:
+		case hasFiles:
 			j.state = skipped
 		default:
 			j.state = absent
 		}
-		s.jobs, touched = append(s.jobs, j), touched || j.isPicked
+		c.jobs = append(c.jobs, j)
+		touched = touched || j.isPicked
 	}
-	for address := range s.existing {
+	for address := range c.existing {
 		if known[address] {
 			continue
 		}
-		// One that is picked gets no job, and so is pruned. Its own labels are
-		// gone with it, so only those of its cluster can pick it.
-		if instance := standIn(address, cluster); r.req.Selection.Labels.IsDecidedBy(cluster.Labels) && picker.Picks(instance) {
+		// This instance is in rendered/ but no longer in the platform. If it is
+		// selected, it gets no job, so its files are deleted. Its labels are unknown,
+		// so a label selector can match it only by its cluster's labels.
+		instance := standIn(address, cluster)
+		if r.req.Selection.Labels.IsDecidedBy(cluster.Labels) && picker.Picks(instance) {
 			touched = true
 		} else {
-			s.jobs = append(s.jobs, &job{instance: instance, site: s, state: orphaned})
+			c.jobs = append(c.jobs, &job{instance: instance, cluster: c, state: orphaned})
 		}
 	}
-	if len(cluster.Instances) > 0 || len(s.existing) > 0 {
-		instance := standIn(namespacesAddress(s.name), cluster)
-		j := &job{instance: instance, site: s, state: generated, isPicked: picker.Picks(instance)}
-		s.jobs, touched = append(s.jobs, j), touched || j.isPicked
+	if len(cluster.Instances) > 0 || len(c.existing) > 0 {
+		instance := standIn(namespacesAddress(c.name), cluster)
+		j := &job{instance: instance, cluster: c, state: generated, isPicked: picker.Picks(instance)}
+		c.jobs = append(c.jobs, j)
+		touched = touched || j.isPicked
 	}
-	slices.SortFunc(s.jobs, func(a, b *job) int { return a.instance.Address.Compare(b.instance.Address) })
+	slices.SortFunc(c.jobs, func(a, b *job) int { return a.instance.Address.Compare(b.instance.Address) })
 	return touched
 }
 
-// standIn is an instance that the platform does not describe.
+// standIn returns an instance for an address that the platform does not describe.
 func standIn(address spec.Address, cluster *spec.Cluster) *spec.Instance {
 	return &spec.Instance{Address: address, Cluster: cluster, Flux: cluster.Flux, Position: cluster.Position}
 }
@@ -153,13 +163,14 @@ func (r *run) checkRemovals(wanted tree.Files) diag.List {
 		problems diag.List
 		emptied  []string
 	)
-	for _, s := range r.sites {
-		if len(s.existing) == 0 || remains[s.name] {
+	for _, c := range r.clusters {
+		if len(c.existing) == 0 || remains[c.name] {
 			continue
 		}
-		if emptied = append(emptied, s.name); !slices.Contains(r.req.RemoveClusters, s.name) {
-			problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + s.name}, "the platform has nothing for this cluster any more, and Flux would delete all that it runs").
-				At(s.name).WithHint("if that is meant, pass --remove-cluster %s; after a rename, point Flux at the new folder in the same change", s.name))
+		emptied = append(emptied, c.name)
+		if !slices.Contains(r.req.RemoveClusters, c.name) {
+			problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + c.name}, "the platform has nothing for this cluster any more, and Flux would delete all that it runs").
+				At(c.name).WithHint("if that is meant, pass --remove-cluster %s; after a rename, point Flux at the new folder in the same change", c.name))
 		}
 	}
 	for _, name := range r.req.RemoveClusters {

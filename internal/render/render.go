@@ -87,14 +87,18 @@ func (w *Workspace) Inspect(ctx context.Context, existing *tree.Tree, address sp
 type run struct {
 	*Workspace
 	req Request
-	// inspecting keeps objects, and passes by the cache and frozen.
+	// inspecting is set for Inspect. The run then keeps each object with its
+	// history, does not read the cache, and renders frozen instances too.
 	inspecting bool
-	sites      []*site
-	done       atomic.Int64
-	total      int
-	keyPrefix  []byte
-	// cores has an element for each job that is computing.
-	cores    chan struct{}
+	clusters   []*clusterRun
+	// done and total count the selected instances, for Options.Progress.
+	done  atomic.Int64
+	total int
+	// keyPrefix is the part of the cache key that all instances share.
+	keyPrefix []byte
+	// cores is a semaphore: it holds one element for each job that is computing.
+	cores chan struct{}
+	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles parallel.Once[string, crdFile]
 }
 
@@ -107,21 +111,22 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if problems.HasErrors() {
 		return nil, problems
 	}
-	if err := r.build(ctx); err != nil {
+	if err := r.buildInstances(ctx); err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}
 	built := time.Now()
-	if err := parallel.Each(ctx, r.opts.Workers, len(r.sites), func(i int) error {
-		defer recoverInto(&r.sites[i].problems, diag.Position{})
-		r.complete(r.sites[i])
+	err := parallel.Each(ctx, r.opts.Workers, len(r.clusters), func(i int) error {
+		defer recoverInto(&r.clusters[i].problems, diag.Position{})
+		r.checkAndOrderCluster(r.clusters[i])
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}
 	r.cache.Trim()
-	for _, s := range r.sites {
-		problems.Add(s.problems.At(s.name)...)
-		for _, j := range s.jobs {
+	for _, c := range r.clusters {
+		problems.Add(c.problems.At(c.name)...)
+		for _, j := range c.jobs {
 			problems.Add(j.problems().At(j.instance.Address.String())...)
 		}
 	}
@@ -129,17 +134,21 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 		return nil, problems
 	}
 	result := r.result()
-	result.Timings.Load, result.Timings.Build, result.Timings.Order = r.loadTime, built.Sub(start), time.Since(built)
-	if problems.Add(r.checkRemovals(result.Files)...); problems.HasErrors() {
+	result.Timings.Load = r.loadTime
+	result.Timings.Build = built.Sub(start)
+	result.Timings.Order = time.Since(built)
+	problems.Add(r.checkRemovals(result.Files)...)
+	if problems.HasErrors() {
 		return nil, problems
 	}
 	return result, problems
 }
 
+// jobs returns the jobs of all clusters for which takes is true.
 func (r *run) jobs(takes func(*job) bool) []*job {
 	var jobs []*job
-	for _, s := range r.sites {
-		for _, j := range s.jobs {
+	for _, c := range r.clusters {
+		for _, j := range c.jobs {
 			if takes(j) {
 				jobs = append(jobs, j)
 			}
@@ -152,22 +161,30 @@ func (r *run) result() *Result {
 	result := &Result{Files: make(tree.Files, max(len(r.req.Existing.Files), 8*r.total))}
 	for name, data := range r.req.Existing.Files {
 		cluster, _, _ := strings.Cut(name, "/")
-		if _, touched := slices.BinarySearchFunc(r.sites, cluster, func(s *site, name string) int { return strings.Compare(s.name, name) }); !touched {
+		if !r.touches(cluster) {
 			result.Files[name] = data
 		}
 	}
-	for _, s := range r.sites {
-		maps.Copy(result.Files, s.flux)
-		if s.cluster != nil {
-			result.Clusters = append(result.Clusters, Cluster{Cluster: s.cluster, Graph: s.graph, catalog: s.catalog})
+	for _, c := range r.clusters {
+		maps.Copy(result.Files, c.flux)
+		if c.spec != nil {
+			result.Clusters = append(result.Clusters, Cluster{Cluster: c.spec, Graph: c.graph, catalog: c.catalog})
 		}
-		for _, j := range s.jobs {
+		for _, j := range c.jobs {
 			result.add(j)
 		}
 	}
-	// A frozen instance may still need its chart when it thaws.
-	result.Lock, result.LockChanged = r.Charts.Lock(r.req.Selection.IsAll() && len(result.Held) == 0)
+	// Unused entries leave the lock only if every instance was rendered. A frozen
+	// instance was not, and needs its chart again once it is no longer frozen.
+	renderedAll := r.req.Selection.IsAll() && len(result.Held) == 0
+	result.Lock, result.LockChanged = r.Charts.Lock(renderedAll)
 	return result
+}
+
+// touches reports whether the run works on the named cluster.
+func (r *run) touches(cluster string) bool {
+	_, found := slices.BinarySearchFunc(r.clusters, cluster, func(c *clusterRun, name string) int { return strings.Compare(c.name, name) })
+	return found
 }
 
 func (result *Result) add(j *job) {
@@ -178,8 +195,9 @@ func (result *Result) add(j *job) {
 	case selected:
 		result.Selected = append(result.Selected, j.instance.Address)
 		result.Timings.Instances = append(result.Timings.Instances, j.timing)
-	case held:
-		result.Selected, result.Held = append(result.Selected, j.instance.Address), append(result.Held, j.instance.Address)
+	case frozen:
+		result.Selected = append(result.Selected, j.instance.Address)
+		result.Held = append(result.Held, j.instance.Address)
 	case generated:
 		if j.isPicked {
 			result.Selected = append(result.Selected, j.instance.Address)

@@ -14,8 +14,10 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 	objects, problems := exclude(placeBuiltIn(objects, namespace), d.component.Exclude, namespace)
 	objects, more := withoutCopies(objects)
 	problems.Add(more...)
+	// A step that fails changes nothing, so that the later steps can report their own errors.
 	step := func(next []*manifest.Object, found diag.List) {
-		if problems.Add(found...); !found.HasErrors() {
+		problems.Add(found...)
+		if !found.HasErrors() {
 			objects = placeBuiltIn(next, namespace)
 		}
 	}
@@ -31,6 +33,7 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 	return objects, problems
 }
 
+// placeBuiltIn places the objects of built-in kinds. Custom kinds wait for their CRDs.
 func placeBuiltIn(objects []*manifest.Object, namespace string) []*manifest.Object {
 	placed := make([]*manifest.Object, len(objects))
 	for i, o := range objects {
@@ -42,9 +45,12 @@ func placeBuiltIn(objects []*manifest.Object, namespace string) []*manifest.Obje
 	return placed
 }
 
-// placeCustom also undoes the namespace that Kustomize puts on every kind it does not know.
+// placeCustom places an object of a custom kind. Kustomize gives a namespace to
+// every kind that it does not know, so a cluster-scoped object loses one that
+// its source did not give it.
 func placeCustom(o *manifest.Object, clusterScoped bool, namespace string) *manifest.Object {
-	if clusterScoped && o.Namespace() != "" && len(o.Steps) > 0 && manifest.Dig(o.Steps[0].Before, "metadata", "namespace") == nil {
+	startedWithout := len(o.Steps) > 0 && manifest.Dig(o.Steps[0].Before, "metadata", "namespace") == nil
+	if clusterScoped && startedWithout && o.Namespace() != "" {
 		o = o.Changed(manifest.Without(o.Fields, "metadata", "namespace"), "cluster scope", nil)
 	}
 	return place(o, clusterScoped, namespace)
@@ -61,12 +67,16 @@ func place(o *manifest.Object, clusterScoped bool, namespace string) *manifest.O
 	}
 	// Malformed metadata stays, for the checks to find.
 	metadata, ok := o.Fields["metadata"].(map[string]any)
-	if given := metadata["namespace"]; clusterScoped || !ok || given != nil && given != "" {
+	given := metadata["namespace"]
+	hasNamespace := given != nil && given != ""
+	if clusterScoped || !ok || hasNamespace {
 		return o
 	}
 	return o.Changed(manifest.With(o.Fields, namespace, "metadata", "namespace"), namespaceStep, nil)
 }
 
+// exclude drops the objects that a target matches. A target sees an object of a
+// custom kind in the default namespace, where the object will probably be.
 func exclude(objects []*manifest.Object, targets []manifest.Target, namespace string) ([]*manifest.Object, diag.List) {
 	if len(targets) == 0 {
 		return objects, nil
@@ -77,10 +87,12 @@ func exclude(objects []*manifest.Object, targets []manifest.Target, namespace st
 	)
 	matched := make([]bool, len(targets))
 	for _, o := range objects {
-		placed, excluded := place(o, o.ClusterScoped, namespace), false
+		placed := place(o, o.ClusterScoped, namespace)
+		excluded := false
 		for i, target := range targets {
 			if target.Matches(placed) {
-				matched[i], excluded = true, true
+				matched[i] = true
+				excluded = true
 			}
 		}
 		if !excluded {
@@ -103,15 +115,17 @@ func withoutCopies(objects []*manifest.Object) ([]*manifest.Object, diag.List) {
 	unique := make([]*manifest.Object, 0, len(objects))
 	for _, o := range objects {
 		id := o.ID()
-		switch first := seen[id]; {
+		first := seen[id]
+		switch {
 		case first == nil || id.Name == "":
-			seen[id], unique = o, append(unique, o)
+			seen[id] = o
+			unique = append(unique, o)
 		case !o.IsCRD() || !manifest.Equal(first.Fields, o.Fields):
 			hint := "the other is from " + first.Position().String() + "; rename one, or turn it off at its source"
 			if first.Position() == o.Position() {
 				hint = "this source gives one name twice, in a loop or for two releases; set another name for one of them"
 			}
-			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).WithHint("%s", hint))
+			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).WithHint("%s", hint).Naming(first.Position()))
 		}
 	}
 	return unique, problems

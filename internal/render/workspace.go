@@ -38,9 +38,9 @@ type Options struct {
 	AccessNames spec.AccessNames
 	// Workers is how many instances render at once; 0 means one per core.
 	Workers int
-	// Progress, if set, hears of each instance that is done, from any goroutine.
+	// Progress, if set, is called from any goroutine for each instance that is done.
 	Progress func(done, total int)
-	// Download, if set, hears of chart downloads, from any goroutine.
+	// Download, if set, is called from any goroutine as charts download.
 	Download func(charts.Event)
 }
 
@@ -86,7 +86,8 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 		}
 		w.platformFiles = w.Files.Tracked()
 		var problems, more diag.List
-		if w.Platform, problems = w.loader.Platform(w.platformFiles); w.Platform == nil {
+		w.Platform, problems = w.loader.Platform(w.platformFiles)
+		if w.Platform == nil {
 			return nil, problems
 		}
 		w.Charts, more = charts.Open(charts.Options{
@@ -99,7 +100,8 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 			Getenv:       opts.Getenv,
 			Progress:     opts.Download,
 		})
-		if problems.Add(more...); problems.HasErrors() {
+		problems.Add(more...)
+		if problems.HasErrors() {
 			return nil, problems
 		}
 		if !opts.NoCache && opts.CacheDir != "" {
@@ -116,8 +118,9 @@ func (w *Workspace) Component(instance *spec.Instance) (*spec.Component, diag.Li
 	return component, problems.At(instance.Address.String())
 }
 
-// untilCancelled returns as soon as ctx is done. CUE and Helm cannot be
-// interrupted, but work changes nothing that matters, so it can be abandoned.
+// untilCancelled runs work, and returns early if ctx is done. CUE and Helm cannot
+// be interrupted, so work is left running. That is safe because work writes
+// nothing but the cache.
 func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T, diag.List) {
 	var (
 		result   *T
@@ -139,6 +142,7 @@ func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T
 	return nil, diag.From(ctx.Err(), diag.Position{})
 }
 
+// recoverInto, when deferred, turns a panic into an internal error at the position.
 func recoverInto(problems *diag.List, at diag.Position) {
 	if cause := recover(); cause != nil {
 		problems.Add(diag.Internal(at, cause))

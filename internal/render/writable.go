@@ -9,10 +9,11 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// checkIdentity refuses what cannot be given a file, or is no object of a cluster.
+// checkIdentity refuses an object that lacks the kind and name that its file is
+// named after, or that no cluster would take. It reports whether the object passes.
 func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 	at := func(keys ...string) diag.Position { return o.Locate(manifest.Keys(keys...)) }
-	metadata, _ := o.Fields["metadata"].(map[string]any)
+	metadata := manifest.MapAt(o.Fields, "metadata")
 	switch {
 	case o.GroupKind().Group == "kustomize.config.k8s.io":
 		return diag.Errorf(o.Position(), "this file is an input of Kustomize, not an object of a cluster").
@@ -29,7 +30,8 @@ func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 		return diag.Errorf(at("metadata", "name"), "%s has no metadata.name", o).WithHint("give it one, or exclude it"), false
 	}
 	for _, key := range []string{"name", "namespace"} {
-		if _, isText := metadata[key].(string); !isText && metadata[key] != nil {
+		_, isText := metadata[key].(string)
+		if !isText && metadata[key] != nil {
 			return diag.Errorf(at("metadata", key), "%s: metadata.%s must be a string, not %s", o, key, manifest.TypeName(metadata[key])).
 				WithHint("put it in quotes"), false
 		}
@@ -37,8 +39,8 @@ func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 	return diag.Problem{}, true
 }
 
-// checkEncrypted makes sure that a SOPS file, which is copied as it is, says
-// what its objects have become.
+// checkEncrypted refuses any change to the objects of a SOPS file. Such a file is
+// copied byte for byte, so the change would be silently lost.
 func checkEncrypted(staged []flux.Staged) diag.List {
 	var problems diag.List
 	remaining := map[*manifest.EncryptedFile][]flux.Staged{}
@@ -61,7 +63,9 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 		problems.Add(problem.WithHint("make that change in the file itself, with `sops edit`"))
 	}
 	for file, objects := range remaining {
-		if len(objects) != file.Objects || slices.ContainsFunc(objects, func(s flux.Staged) bool { return s.Stage != objects[0].Stage }) {
+		isPartlyExcluded := len(objects) != file.Objects
+		spansStages := slices.ContainsFunc(objects, func(s flux.Staged) bool { return s.Stage != objects[0].Stage })
+		if isPartlyExcluded || spansStages {
 			problems.Add(diag.Errorf(objects[0].Position(), "the objects of this SOPS file cannot be excluded or staged one by one").
 				WithHint("give each object a file of its own"))
 		}
@@ -69,7 +73,8 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 	return problems
 }
 
-// checkMergeKey refuses the one thing that no YAML brings through Flux's parser.
+// checkMergeKey refuses the map key "<<". Flux's parser takes it for a YAML merge,
+// however it is quoted, and drops it.
 func checkMergeKey(o *manifest.Object, encoded []byte) diag.List {
 	if !bytes.Contains(encoded, []byte(`<<":`)) {
 		return nil

@@ -32,7 +32,8 @@ func (a Address) Compare(b Address) int {
 	return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name))
 }
 
-// IsSetup reports whether the instance is a setup stage as a whole.
+// IsSetup reports whether the instance only prepares the ground for others: it is
+// a project's own instance or the generated one. Such an instance has one stage.
 func (a Address) IsSetup() bool {
 	if a.Project == "" {
 		return a.Name == NamespacesInstance
@@ -70,5 +71,8 @@ func (s Stage) String() string { return [...]string{"setup", "pre", "main", "pos
 // IsLabel reports whether name is a DNS label, as the parts of an address are.
 func IsLabel(name string) bool {
 	isOther := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' }
-	return name != "" && len(name) <= 63 && name[0] != '-' && name[len(name)-1] != '-' && !strings.ContainsFunc(name, isOther)
+	if name == "" || len(name) > 63 || strings.ContainsFunc(name, isOther) {
+		return false
+	}
+	return name[0] != '-' && name[len(name)-1] != '-'
 }

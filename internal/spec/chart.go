@@ -2,7 +2,10 @@ package spec
 
 import (
 	"net/url"
+	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"platen.dev/platen/internal/diag"
 )
@@ -49,7 +52,7 @@ func NormalizeRepository(text string) (string, error) {
 func NormalizeRepositoryWith(text string, names AccessNames) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" && u.Scheme != "oci":
+	case err != nil || u.Hostname() == "" || !slices.Contains([]string{"https", "http", "oci"}, u.Scheme):
 		return "", diag.Errorf(diag.Position{}, "the repository is not a URL that starts with https://, http:// or oci://")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@"):
 		return "", diag.Errorf(diag.Position{}, "the repository's URL has a user, a password or a query, which would end up in platen.lock").
@@ -67,7 +70,4 @@ func NormalizeRepositoryWith(text string, names AccessNames) (string, error) {
 func RepositoryWithin(url, prefix string) bool { return strings.HasPrefix(url+"/", prefix+"/") }
 
 // IsVariableName reports whether text can name an environment variable.
-func IsVariableName(text string) bool {
-	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-	return strings.IndexAny(text, letters) == 0 && strings.Trim(text, letters+"0123456789") == ""
-}
+func IsVariableName(text string) bool { return len(content.IsCIdentifier(text)) == 0 }

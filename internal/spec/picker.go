@@ -10,7 +10,8 @@ import (
 // Picker applies a selection, and notices the parts of it that pick nothing.
 type Picker struct {
 	selection Selection
-	offered   []Address
+	// offered are the addresses that Picks was asked about, for hints.
+	offered []Address
 	// addressed says of each selector whether it has matched an address.
 	addressed []bool
 	pickedAny bool
@@ -32,7 +33,7 @@ func (p *Picker) Picks(instance *Instance) bool {
 	return picked
 }
 
-// Problems reports what picked none of the instances that were offered.
+// Problems reports each selector, and the labels, that matched none of the offered instances.
 func (p *Picker) Problems() diag.List {
 	var problems diag.List
 	for i, selector := range p.selection.Selectors {
@@ -47,10 +48,12 @@ func (p *Picker) Problems() diag.List {
 	return problems
 }
 
+// hint suggests what was meant by a selector that matches nothing.
 func (p *Picker) hint(selector Selector) string {
+	onAnyCluster := append(Selector{"*"}, selector...)
 	var known []string
 	for _, address := range p.offered {
-		if append(Selector{"*"}, selector...).Matches(address) {
+		if onAnyCluster.Matches(address) {
 			return "a selector starts with a cluster: did you mean '*/" + selector.String() + "'?"
 		}
 		segments := strings.Split(address.String(), "/")

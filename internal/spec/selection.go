@@ -57,11 +57,12 @@ func ParseSelection(selectors, labels []string) (Selection, error) {
 		return selection, nil
 	}
 	text := strings.Join(labels, ",")
-	var err error
-	if selection.Labels, err = manifest.ParseSelector(text); err != nil || strings.TrimSpace(text) == "" {
+	parsed, err := manifest.ParseSelector(text)
+	if err != nil || strings.TrimSpace(text) == "" {
 		return Selection{}, diag.Errorf(diag.Position{}, "-l %q is not a label selector", text).
 			WithHint("write key=value, key!=value or 'key in (a,b)'")
 	}
+	selection.Labels = parsed
 	return selection, nil
 }
 

@@ -19,12 +19,12 @@ type output struct {
 	Files   tree.Files `json:"-"`
 	Objects []member
 	CRDs    []*definition
-	// Lookups are the answers about custom kinds that the output rests on.
+	// Lookups are the catalog's answers that the output depends on.
 	Lookups     []lookup
 	MissingAPIs []spec.Text
 	Problems    diag.List
 
-	// staged is kept for Inspect only.
+	// staged holds the objects with their history. Only Inspect keeps them.
 	staged []flux.Staged
 }
 
@@ -34,6 +34,7 @@ type member struct {
 	File string
 }
 
+// record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
 	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file})
 	if s.IsCRD() {
@@ -41,8 +42,8 @@ func (out *output) record(s flux.Staged, file string) {
 	}
 }
 
-// finish turns a job's draft, if it has one, into its output.
-func (r *run) finish(j *job) {
+// draftToOutput turns a job's draft, if it has one, into its output.
+func (r *run) draftToOutput(j *job) {
 	d := j.draft
 	if d == nil {
 		return
@@ -50,21 +51,22 @@ func (r *run) finish(j *job) {
 	j.draft = nil
 	out := &output{MissingAPIs: d.missingAPIs, Problems: d.problems}
 	stop := j.timing.measure(StepChecks)
-	staged := r.settle(d, j.site.catalog.recording(&out.Lookups), &out.Problems)
+	staged := r.stageAndCheck(d, j.cluster.catalog.recording(&out.Lookups), &out.Problems)
 	stop()
 
 	stop = j.timing.measure(StepYAML)
 	out.encode(d.instance, d.component.Dir, staged)
 	stop()
-	if out.Problems = diag.From(out.Problems, d.instance.Position); r.inspecting {
+	out.Problems = diag.From(out.Problems, d.instance.Position)
+	if r.inspecting {
 		out.staged = staged
 	}
 	j.out = out
-	r.store(j, d)
+	r.storeInCache(j, d)
 }
 
-// settle makes platen's own changes to the objects, and checks the outcome.
-func (r *run) settle(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool), problems *diag.List) []flux.Staged {
+// stageAndCheck makes platen's own changes to the objects, and checks the outcome.
+func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool), problems *diag.List) []flux.Staged {
 	var objects []*manifest.Object
 	for _, o := range d.objects {
 		if problem, ok := checkIdentity(o); !ok {
@@ -98,6 +100,7 @@ func (r *run) settle(d *draft, crd func(manifest.GroupKind) (manifest.CRD, bool)
 func (out *output) encode(instance *spec.Instance, source string, staged []flux.Staged) {
 	out.Files = make(tree.Files, len(staged)+1)
 	listed := map[spec.Stage][]string{spec.Main: nil}
+	// The objects of one SOPS file stay together, in the file of the first.
 	encrypted := map[*manifest.EncryptedFile]string{}
 	for _, s := range staged {
 		file, isWritten := encrypted[s.Encrypted]
@@ -109,7 +112,8 @@ func (out *output) encode(instance *spec.Instance, source string, staged []flux.
 					WithHint("their kinds differ only in case; correct one"))
 			}
 			if s.Encrypted != nil {
-				out.Files[file], encrypted[s.Encrypted] = s.Encrypted.Data, file
+				out.Files[file] = s.Encrypted.Data
+				encrypted[s.Encrypted] = file
 			} else {
 				out.Files[file] = tree.Generate(s.Source, s.Fields)
 				out.Problems.Add(checkMergeKey(s.Object, out.Files[file])...)

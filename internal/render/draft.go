@@ -1,0 +1,160 @@
+package render
+
+import (
+	"context"
+	"slices"
+
+	"platen.dev/platen/internal/charts"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm"
+	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
+)
+
+// draft is an instance whose sources are rendered and whose patches are applied.
+// Nothing in a draft depends on the other instances of its cluster.
+type draft struct {
+	instance  *spec.Instance
+	component *spec.Component
+	objects   []*manifest.Object
+	// files records what the instance read.
+	files *source.FS
+	// pins are the locked charts that the instance used.
+	pins []charts.Pin
+	// missingAPIs are the APIs that a chart asked for and was denied.
+	missingAPIs []spec.Text
+	problems    diag.List
+}
+
+func (d *draft) hasCustomKinds() bool {
+	return slices.ContainsFunc(d.objects, func(o *manifest.Object) bool { return !isBuiltIn(o.GroupKind()) })
+}
+
+func isBuiltIn(kind manifest.GroupKind) bool {
+	_, ok := kube.Builtin(kind)
+	return ok
+}
+
+// makeDraft gives the job a draft, or a failure.
+func (r *run) makeDraft(ctx context.Context, j *job) {
+	d := &draft{instance: j.instance, files: r.Files.Tracked()}
+	stop := j.timing.measure(StepCUE)
+	d.component, d.problems = r.loader.Component(d.files, j.instance)
+	stop()
+	if d.component != nil {
+		r.renderAndPatch(ctx, d, &j.timing)
+	}
+	if d.problems.HasErrors() {
+		j.failure = diag.From(d.problems, j.instance.Position)
+		return
+	}
+	j.draft = d
+}
+
+// renderAndPatch renders the draft's sources and transforms their objects.
+func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTiming) {
+	stop := timing.measure(StepHelm)
+	releases := r.renderReleases(ctx, d)
+	stop()
+
+	stop = timing.measure(StepKustomize)
+	fromBases := r.buildBases(d)
+	stop()
+
+	stop = timing.measure(StepFiles)
+	fromFiles, problems := readObjects(d.files, d.component)
+	d.problems.Add(problems...)
+	stop()
+	if d.problems.HasErrors() {
+		return
+	}
+
+	defer timing.measure(StepPatches)()
+	var fromCharts []*manifest.Object
+	for _, release := range releases {
+		fromCharts = append(fromCharts, release.Objects...)
+	}
+	others := slices.Concat(fromBases, fromFiles, d.component.Resources)
+	d.objects, problems = r.transform(d, slices.Concat(fromCharts, others))
+	d.problems.Add(problems...)
+	if !problems.HasErrors() {
+		d.problems.Add(r.checkStability(d, releases, others)...)
+	}
+}
+
+// checkStability refuses output that depends on chance or on the clock. A chart
+// that uses either has a variant: a second render with other random values. The
+// variant is transformed too, because a patch or exclude may remove the difference.
+func (r *run) checkStability(d *draft, releases []*helm.Output, others []*manifest.Object) diag.List {
+	if !slices.ContainsFunc(releases, func(o *helm.Output) bool { return o.Variant != nil }) {
+		return nil
+	}
+	var variant []*manifest.Object
+	for _, release := range releases {
+		if release.Variant != nil {
+			variant = append(variant, release.Variant...)
+		} else {
+			variant = append(variant, release.Objects...)
+		}
+	}
+	variant, problems := r.transform(d, append(variant, others...))
+	unstable := helm.Unstable(releases, d.objects, variant)
+	// A patch misses the variant of an object whose name is unstable. The
+	// comparison then names the cause, so its problems come first.
+	if len(unstable) == 0 && problems.HasErrors() {
+		return problems
+	}
+	return unstable
+}
+
+func (r *run) buildBases(d *draft) []*manifest.Object {
+	var all []*manifest.Object
+	for _, base := range d.component.Bases {
+		objects, problems := r.kustomize.Base(d.files, base)
+		all = append(all, objects...)
+		d.problems.Add(problems...)
+	}
+	return all
+}
+
+func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
+	var outputs []*helm.Output
+	for _, release := range d.component.Releases {
+		chart, problems := r.loadChart(ctx, d.files, release.Chart)
+		d.problems.Add(problems...)
+		if chart == nil {
+			continue
+		}
+		d.pins = append(d.pins, chart.Pins...)
+
+		output, problems := r.helm.Render(helm.Request{
+			Release: release, Chart: chart, Namespace: d.instance.Namespace, Cluster: d.instance.Cluster, Files: d.files,
+		})
+		d.problems.Add(problems...)
+		if output == nil {
+			continue
+		}
+		outputs = append(outputs, output)
+
+		if len(output.Objects) == 0 && !d.component.AllowEmpty {
+			d.problems.Add(diag.Warnf(release.Position, "the release %s renders no object", release.Name).
+				WithHint("check its values; if that is meant, remove the release or set allowEmpty: true"))
+		}
+		for _, api := range output.MissingAPIs {
+			d.missingAPIs = append(d.missingAPIs, spec.Text{Value: api, Position: release.Position})
+		}
+	}
+	return outputs
+}
+
+// loadChart loads a release's chart. A remote chart may need a download, so the
+// job gives up its core meanwhile and another job can compute.
+func (r *run) loadChart(ctx context.Context, files *source.FS, ref spec.Chart) (*charts.Chart, diag.List) {
+	if ref.Repo != "" {
+		<-r.cores
+		defer func() { r.cores <- struct{}{} }()
+	}
+	return r.Charts.Load(ctx, files, ref)
+}
