@@ -1,4 +1,4 @@
-// Package source is the one way to read a user's repository. It keeps reads
+// Package source reads the sources of a render from a repository. It keeps reads
 // inside the root, bounds their size, evens out how editors save text, and
 // records what was read so that a cached result can be tied to its inputs.
 package source
@@ -58,7 +58,8 @@ func Join(dir, relative string) (string, error) {
 			WithHint("write paths with / on every system")
 	}
 	joined := path.Join(dir, relative)
-	if path.IsAbs(relative) || len(relative) > 1 && relative[1] == ':' || !fs.ValidPath(joined) {
+	hasDriveLetter := len(relative) > 1 && relative[1] == ':'
+	if path.IsAbs(relative) || hasDriveLetter || !fs.ValidPath(joined) {
 		return "", diag.Errorf(diag.Position{}, "the path %q leaves the repository", relative).
 			WithHint("use a relative path that stays below the folder that holds cue.mod")
 	}
@@ -90,8 +91,8 @@ func (f *FS) Stat(name string) (fs.FileInfo, error) {
 	return info{files: f, path: name, mode: mode}, nil
 }
 
-// ReadDir lists a folder by name. A link is listed as what it leads to; one
-// that is broken or leaves the root stays a link, and reading it fails.
+// ReadDir lists a folder, sorted by name. A link is listed with the type of its
+// target. A link that is broken or leaves the root stays a link, and reading it fails.
 func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
 	f.log.add(opList, name)
 	listed, err := f.store.list(name)
@@ -118,15 +119,21 @@ func (f *FS) Glob(pattern string) ([]string, error) {
 // put at the start of a UTF-8 file.
 func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
-// cleanText undoes what Windows editors and core.autocrlf do. Like git, it
-// takes a file with a NUL byte or a lone CR for binary.
+// cleanText undoes what Windows editors and core.autocrlf do to text. As in git,
+// data with a NUL byte is binary, and data with a lone CR keeps its line ends.
 func cleanText(data []byte) []byte {
 	text := TrimBOM(data)
-	returns := bytes.Count(text, []byte("\r"))
-	switch {
-	case returns == 0 && len(text) == len(data), bytes.IndexByte(text, 0) >= 0:
+	hadBOM := len(text) < len(data)
+	carriageReturns := bytes.Count(text, []byte("\r"))
+	if !hadBOM && carriageReturns == 0 {
 		return data
-	case returns != bytes.Count(text, []byte("\r\n")):
+	}
+	isBinary := bytes.IndexByte(text, 0) >= 0
+	if isBinary {
+		return data
+	}
+	hasLoneCR := carriageReturns != bytes.Count(text, []byte("\r\n"))
+	if hasLoneCR {
 		return text
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))

@@ -23,7 +23,8 @@ func (f *FS) Open(name string) (fs.File, error) {
 	return &openFile{stat: stat, Reader: bytes.NewReader(data)}, err
 }
 
-// info has no time or permissions: they differ between checkouts.
+// info implements fs.FileInfo. It has no time or permissions, because those
+// differ between checkouts.
 type info struct {
 	files *FS
 	path  string
@@ -58,6 +59,7 @@ func (f *openFolder) Stat() (fs.FileInfo, error) { return f.stat, nil }
 func (f *openFolder) Close() error               { return nil }
 func (f *openFolder) Read([]byte) (int, error)   { return 0, errors.New("is a folder") }
 
+// ReadDir implements fs.ReadDirFile: it returns the next n entries, or all if n <= 0.
 func (f *openFolder) ReadDir(n int) ([]fs.DirEntry, error) {
 	if n > 0 && len(f.entries) == 0 {
 		return nil, io.EOF

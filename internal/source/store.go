@@ -25,11 +25,13 @@ type store struct {
 	fsys    fs.FS
 	files   parallel.Once[string, *file]
 	folders parallel.Once[string, folder]
+	// digests has the hash of each single access, and totals the hash of each set.
 	digests parallel.Once[access, Digest]
 	totals  parallel.Once[Accesses, Digest]
 }
 
 type file struct {
+	// raw is the file byte for byte, and clean the result of cleanText.
 	raw, clean []byte
 	err        error
 }
@@ -59,6 +61,8 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
+// failure returns an Error for name. It drops the path within err, which may be
+// a path of the machine.
 func failure(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
@@ -66,13 +70,14 @@ func failure(name string, err error) error {
 	return &Error{Path: name, Err: err}
 }
 
-// folder lists a path that holds no links.
+// folder lists a folder whose path has no links, leaving out what is not a source.
 func (s *store) folder(dir string) folder {
 	return s.folders.Do(dir, func() folder {
 		listed, err := fs.ReadDir(s.fsys, dir)
 		entries := make([]entry, 0, len(listed))
 		for _, e := range listed {
-			if e.Name() != ".git" && (dir != "." || e.Name() != "rendered") {
+			isOutput := dir == "." && e.Name() == "rendered"
+			if e.Name() != ".git" && !isOutput {
 				entries = append(entries, entry{name: e.Name(), mode: e.Type()})
 			}
 		}
@@ -80,15 +85,18 @@ func (s *store) folder(dir string) folder {
 	})
 }
 
-// resolve follows the links in name. It looks names up in listings, so a name
-// in the wrong case fails on every system and not only in CI.
+// resolve follows the links in name, and returns the real path and its type. Each
+// segment is looked up in a listing, so that a name in the wrong case also fails
+// on a file system that ignores case.
 func (s *store) resolve(name string) (resolved string, mode fs.FileMode, err error) {
 	if !fs.ValidPath(name) {
 		return "", 0, failure(name, errors.New("the path leaves the repository"))
 	}
-	resolved, mode = ".", fs.ModeDir
+	resolved = "."
+	mode = fs.ModeDir
 	pending := strings.Split(name, "/")
-	for links := 0; len(pending) > 0; {
+	links := 0
+	for len(pending) > 0 {
 		segment := pending[0]
 		pending = pending[1:]
 		if segment == ".." && resolved == "." {
@@ -102,45 +110,57 @@ func (s *store) resolve(name string) (resolved string, mode fs.FileMode, err err
 		if !mode.IsDir() {
 			return "", 0, failure(name, fs.ErrNotExist)
 		}
-		if mode, err = s.lookup(resolved, segment); err != nil {
+		mode, err = s.lookup(resolved, segment)
+		if err != nil {
 			return "", 0, failure(name, err)
 		}
 		if mode&fs.ModeSymlink == 0 {
 			resolved = next
 			continue
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", 0, failure(name, errors.New("links form a loop"))
 		}
 		target, err := s.readLink(next)
 		if err != nil {
 			return "", 0, failure(name, err)
 		}
-		mode, pending = fs.ModeDir, append(target, pending...)
+		// The walk goes on from the link's folder, with the target's segments first.
+		mode = fs.ModeDir
+		pending = append(target, pending...)
 	}
 	return resolved, mode, nil
 }
 
+// readLink returns the segments of a link's target.
 func (s *store) readLink(name string) ([]string, error) {
 	target, err := fs.ReadLink(s.fsys, name)
-	if err == nil && (path.IsAbs(target) || filepath.IsAbs(target)) {
-		err = errors.New("a link has an absolute target, which other checkouts do not have")
+	if err != nil {
+		return nil, err
 	}
-	return strings.Split(filepath.ToSlash(target), "/"), err
+	if path.IsAbs(target) || filepath.IsAbs(target) {
+		return nil, errors.New("a link has an absolute target, which other checkouts do not have")
+	}
+	return strings.Split(filepath.ToSlash(target), "/"), nil
 }
 
+// lookup returns the type of the entry name in dir, without following a link.
 func (s *store) lookup(dir, name string) (fs.FileMode, error) {
 	listing := s.folder(dir)
 	if listing.err != nil {
 		return 0, listing.err
 	}
-	i, found := slices.BinarySearchFunc(listing.entries, name, func(e entry, name string) int { return strings.Compare(e.name, name) })
+	i, found := slices.BinarySearchFunc(listing.entries, name, func(e entry, name string) int {
+		return strings.Compare(e.name, name)
+	})
 	if !found {
 		return 0, fs.ErrNotExist
 	}
 	return listing.entries[i].mode, nil
 }
 
+// list returns the entries of a folder, giving each link the type of its target.
 func (s *store) list(name string) ([]entry, error) {
 	dir, mode, err := s.resolve(name)
 	if err != nil {
@@ -158,9 +178,10 @@ func (s *store) list(name string) ([]entry, error) {
 		if e.mode&fs.ModeSymlink == 0 {
 			continue
 		}
-		// A link to a folder above itself stays a link, so that walks end.
+		// A link to a folder above itself stays a link, or a walk would never end.
 		target, mode, err := s.resolve(path.Join(name, e.name))
-		if err == nil && target != "." && !strings.HasPrefix(dir+"/", target+"/") {
+		leadsUp := target == "." || strings.HasPrefix(dir+"/", target+"/")
+		if err == nil && !leadsUp {
 			entries[i].mode = mode
 		}
 	}
@@ -206,9 +227,11 @@ func (s *store) read(name string, mode fs.FileMode) ([]byte, error) {
 }
 
 // digest hashes the outcome of an access, which may be a failure.
-func (s *store) digest(one access) Digest {
-	return s.digests.Do(one, func() Digest {
-		switch name := string(one[1:]); one[:1] {
+func (s *store) digest(a access) Digest {
+	return s.digests.Do(a, func() Digest {
+		op := a[:1]
+		name := string(a[1:])
+		switch op {
 		case opRead:
 			file := s.file(name)
 			if file.err == nil {
@@ -222,7 +245,7 @@ func (s *store) digest(one access) Digest {
 				text = fmt.Append(text, "\x00", e.name, "\x00", uint32(e.mode))
 			}
 			return sha256.Sum256(text)
-		default:
+		default: // opStat
 			_, mode, err := s.resolve(name)
 			return sha256.Sum256(fmt.Append(nil, uint32(mode), err))
 		}

@@ -11,7 +11,7 @@ import (
 	"platen.dev/platen/internal/parallel"
 )
 
-// access is one look at the repository: a letter for how, then the path.
+// access is one use of a file or folder: the letter of an operation, then the path.
 type access string
 
 const (
@@ -32,8 +32,8 @@ func (a Accesses) all() iter.Seq[string] {
 // Files returns the paths that were read.
 func (a Accesses) Files() []string {
 	var names []string
-	for one := range a.all() {
-		if name, ok := strings.CutPrefix(one, opRead); ok {
+	for item := range a.all() {
+		if name, ok := strings.CutPrefix(item, opRead); ok {
 			names = append(names, name)
 		}
 	}
@@ -43,13 +43,14 @@ func (a Accesses) Files() []string {
 // Digest is a SHA-256 hash.
 type Digest = [sha256.Size]byte
 
-// accessLog records for one view. A nil log records nothing.
+// accessLog records the accesses of one tracked view. A nil log records nothing.
 type accessLog struct {
 	mu  sync.Mutex
 	own map[access]bool
-	// ownText is own as text, or "" if that has yet to be made.
+	// ownText caches own as text. It is "" whenever own has changed.
 	ownText Accesses
-	shared  []*accessLog
+	// shared are the logs of the Memo results that the view has used.
+	shared []*accessLog
 }
 
 func (l *accessLog) add(op, name string) {
@@ -61,7 +62,8 @@ func (l *accessLog) add(op, name string) {
 	if l.own == nil {
 		l.own = map[access]bool{}
 	}
-	l.own[access(op+name)], l.ownText = true, ""
+	l.own[access(op+name)] = true
+	l.ownText = ""
 }
 
 func (l *accessLog) include(other *accessLog) {
@@ -80,8 +82,8 @@ func (l *accessLog) text() Accesses {
 	defer l.mu.Unlock()
 	if l.ownText == "" {
 		var own strings.Builder
-		for _, one := range slices.Sorted(maps.Keys(l.own)) {
-			own.WriteString(string(one) + "\x00")
+		for _, item := range slices.Sorted(maps.Keys(l.own)) {
+			own.WriteString(string(item) + "\x00")
 		}
 		l.ownText = Accesses(own.String())
 	}
@@ -95,15 +97,17 @@ func (l *accessLog) text() Accesses {
 // Tracked returns a view of the same files that records its own accesses.
 func (f *FS) Tracked() *FS { return &FS{store: f.store, log: &accessLog{}} }
 
-// Accesses returns what a tracked view has looked at.
+// Accesses is a set of reads, listings and stats, each followed by a NUL byte. The
+// set is a string so that it can be stored and be a map key: the many instances of
+// a component then share one digest. Two sets are joined with +.
 func (f *FS) Accesses() Accesses { return f.log.text() }
 
 // Digest hashes what the accesses find in this run.
 func (f *FS) Digest(accesses Accesses) Digest {
 	return f.store.totals.Do(accesses, func() Digest {
 		hash := sha256.New()
-		for one := range accesses.all() {
-			digest := f.store.digest(access(one))
+		for item := range accesses.all() {
+			digest := f.store.digest(access(item))
 			hash.Write(digest[:])
 		}
 		return Digest(hash.Sum(nil))
@@ -111,8 +115,8 @@ func (f *FS) Digest(accesses Accesses) Digest {
 }
 
 // Memo shares work that reads sources, such as loading a chart, between the
-// instances that need it. Each of them is credited with the files it read.
-// The zero value is ready for use.
+// instances that need it. The files that the work read count as accesses of
+// every such instance. The zero value is ready for use.
 type Memo[K comparable, V any] struct{ results parallel.Once[K, memoized[V]] }
 
 type memoized[V any] struct {
@@ -120,7 +124,7 @@ type memoized[V any] struct {
 	log   *accessLog
 }
 
-// Do returns the value for key, calling load if it is the first to ask.
+// Do returns the value for key, and calls load only the first time for each key.
 func (m *Memo[K, V]) Do(files *FS, key K, load func(*FS) V) V {
 	result := m.results.Do(key, func() memoized[V] {
 		view := files.Tracked()

@@ -14,17 +14,18 @@ const maxStem = 120
 
 // FileName returns kind_name[_namespace][_group].yaml for an object. The
 // namespace appears unless it is the instance's, the group unless the kind is
-// built in. Where that would be unsafe or ambiguous, the name is made safe and
-// ends in a hash of the identity.
+// built in. If that name would be unsafe, too long or ambiguous, it is made safe
+// and ends in a hash of the identity.
 func FileName(id manifest.ID, instanceNamespace string, builtIn bool) string {
 	parts := []string{strings.ToLower(id.Kind), id.Name}
+	// exact stays true as long as no other object can have the same parts.
 	exact := true
 	if id.Namespace != "" && id.Namespace != instanceNamespace {
 		parts = append(parts, id.Namespace)
 		exact = spec.IsLabel(id.Namespace)
 	}
-	// These two groups repeat kinds of other built-in groups.
-	if !builtIn || id.Group == "events.k8s.io" || id.Group == "extensions" {
+	repeatsBuiltInKinds := id.Group == "events.k8s.io" || id.Group == "extensions"
+	if !builtIn || repeatsBuiltInKinds {
 		parts = append(parts, id.Group)
 		// The dot is what tells a group from a namespace.
 		exact = exact && strings.Contains(id.Group, ".")
@@ -41,9 +42,13 @@ func FileName(id manifest.ID, instanceNamespace string, builtIn bool) string {
 		return stem + ".yaml"
 	}
 	hash := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", id.Group, id.Kind, id.Namespace, id.Name))
-	return fmt.Sprintf("%s__%x.yaml", stem[:min(len(stem), maxStem-12)], hash[:5])
+	suffix := fmt.Sprintf("__%x", hash[:5])
+	stem = stem[:min(len(stem), maxStem-len(suffix))]
+	return stem + suffix + ".yaml"
 }
 
+// portable maps a character to one that is safe in a file name on every system.
+// Upper case is lowered because some file systems ignore case.
 func portable(r rune) rune {
 	switch {
 	case r >= 'a' && r <= 'z', r >= '0' && r <= '9', r == '-', r == '.':

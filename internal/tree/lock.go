@@ -14,8 +14,8 @@ import (
 
 const lockPoll = 25 * time.Millisecond
 
-// Lock waits until no other process works on the rendered/ of root, calling
-// waiting once if it has to. The system releases the lock when the process
+// Lock waits until no other process works on the rendered/ of root. If it has to
+// wait, it first calls waiting. The system releases the lock when the process
 // ends, however it ends.
 func Lock(ctx context.Context, root string, waiting func()) (unlock func(), err error) {
 	// Locking a folder that always exists leaves no file in the repository.
@@ -37,6 +37,8 @@ func Lock(ctx context.Context, root string, waiting func()) (unlock func(), err 
 	return func() { _ = lock.Close() }, nil
 }
 
+// lockFile returns the file to lock where a folder cannot be locked. Every path
+// to the same root gives the same file.
 func lockFile(root string) string {
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved

@@ -8,26 +8,13 @@ import (
 	"platen.dev/platen/internal/diag"
 )
 
-// Obstacles reports what is in the way of the wanted files and is not platen's
-// to replace.
+// Obstacles reports the files, links and folders that are in the way of the wanted
+// files, and that platen may not replace.
 func (t *Tree) Obstacles(wanted Files) diag.List {
 	var problems diag.List
 	for name, data := range wanted {
-		if _, owned := t.Files[name]; owned {
-			continue
-		}
-		if t.Dirs[name] {
-			problems.Add(obstacle(name, "a folder is where platen must write a file"))
-		}
-		for above := name; above != "."; above = path.Dir(above) {
-			foreign, ok := t.Foreign[above]
-			switch {
-			case !ok:
-			case foreign.IsLink:
-				problems.Add(obstacle(above, "a link is where platen must write, and platen follows none"))
-			case above != name || !foreign.IsListed && !sameText(foreign.Data, data):
-				problems.Add(obstacle(above, "platen must write here, but did not write this file"))
-			}
+		if _, owned := t.Files[name]; !owned {
+			problems.Add(t.obstaclesTo(name, data)...)
 		}
 	}
 	for name, foreign := range t.Foreign {
@@ -38,6 +25,31 @@ func (t *Tree) Obstacles(wanted Files) diag.List {
 	return problems.Merged()
 }
 
+// obstaclesTo reports what is at the path of a new file, or at the path of a folder above it.
+func (t *Tree) obstaclesTo(name string, data []byte) diag.List {
+	var problems diag.List
+	if t.Dirs[name] {
+		problems.Add(obstacle(name, "a folder is where platen must write a file"))
+	}
+	for current := name; current != "."; current = path.Dir(current) {
+		foreign, ok := t.Foreign[current]
+		if !ok {
+			continue
+		}
+		if foreign.IsLink {
+			problems.Add(obstacle(current, "a link is where platen must write, and platen follows none"))
+			continue
+		}
+		// Nothing of the user's is lost if platen's index lists the file, or if
+		// the file already has the wanted contents.
+		mayReplace := current == name && (foreign.IsListed || sameText(foreign.Data, data))
+		if !mayReplace {
+			problems.Add(obstacle(current, "platen must write here, but did not write this file"))
+		}
+	}
+	return problems
+}
+
 func obstacle(name, message string) diag.Problem {
 	return diag.Errorf(diag.Position{File: Dir + "/" + name}, "%s", message).WithHint("move it away or delete it, then render again")
 }
@@ -46,10 +58,12 @@ func obstacle(name, message string) diag.Problem {
 func isFluxIndex(name string) bool {
 	cluster, rest, _ := strings.Cut(name, "/")
 	base := path.Base(rest)
-	return path.Dir(name) == FluxDir(cluster) && (base == IndexName || base == "kustomization.yml" || base == "Kustomization")
+	isKustomization := base == IndexName || base == "kustomization.yml" || base == "Kustomization"
+	return isKustomization && path.Dir(name) == FluxDir(cluster)
 }
 
-// checkFluxIndex matters because Flux applies only what such a file lists.
+// checkFluxIndex reports a user's kustomization in flux/ that omits a wanted file,
+// or lists a file that is about to be removed. Flux applies only the listed files.
 func (t *Tree) checkFluxIndex(name string, index []byte, wanted Files) diag.List {
 	listed := map[string]bool{}
 	for _, resource := range Listed(index) {
@@ -58,7 +72,8 @@ func (t *Tree) checkFluxIndex(name string, index []byte, wanted Files) diag.List
 	var wrong []string
 	for _, files := range []Files{wanted, t.Files} {
 		for file := range files {
-			if _, isWanted := wanted[file]; path.Dir(file) == path.Dir(name) && isWanted != listed[file] {
+			_, isWanted := wanted[file]
+			if path.Dir(file) == path.Dir(name) && isWanted != listed[file] {
 				wrong = append(wrong, path.Base(file))
 			}
 		}
@@ -67,6 +82,8 @@ func (t *Tree) checkFluxIndex(name string, index []byte, wanted Files) diag.List
 		return nil
 	}
 	slices.Sort(wrong)
-	return diag.List{diag.Errorf(diag.Position{File: Dir + "/" + name}, "Flux applies just what this file lists, and it is out of step for %s", diag.Enumerate(slices.Compact(wrong), 3)).
+	wrong = slices.Compact(wrong)
+	position := diag.Position{File: Dir + "/" + name}
+	return diag.List{diag.Errorf(position, "Flux applies just what this file lists, and it is out of step for %s", diag.Enumerate(wrong, 3)).
 		WithHint("delete it, and Flux finds every file in the folder by itself")}
 }

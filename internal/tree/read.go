@@ -30,7 +30,9 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		return nil, diag.Errorf(diag.Position{File: Dir}, "not a folder").
 			WithHint("platen writes only into a real folder, never through a link")
 	}
-	for level := []string{""}; len(level) > 0; {
+	// The folders of one depth are read in parallel.
+	level := []string{""}
+	for len(level) > 0 {
 		folders := make([]folder, len(level))
 		err := parallel.Each(ctx, 0, len(level), func(i int) (err error) {
 			folders[i], err = readFolder(fsys, level[i])
@@ -48,22 +50,26 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 	return t, nil
 }
 
+// folder is the listing of one folder of rendered/.
 type folder struct {
 	subfolders []string
 	files      []file
-	staging    bool
+	// hasStaging is set if an interrupted writer left its staging folder here.
+	hasStaging bool
 }
 
 type file struct {
-	path   string
+	path string
+	// data is nil unless the path is one at which platen looks at contents.
 	data   []byte
 	isLink bool
+	// owned marks a file that platen wrote, and listed one that platen's index lists.
 	owned  bool
 	listed bool
 }
 
 func (t *Tree) add(f folder) {
-	t.Interrupted = t.Interrupted || f.staging
+	t.Interrupted = t.Interrupted || f.hasStaging
 	for _, dir := range f.subfolders {
 		t.Dirs[dir] = true
 	}
@@ -89,18 +95,16 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 		name := path.Join(dir, entry.Name())
 		switch {
 		case name == stagingName:
-			f.staging = true
+			f.hasStaging = true
 		case entry.IsDir() && entry.Name() != ".git":
 			f.subfolders = append(f.subfolders, name)
 		default:
-			found := file{path: name, isLink: entry.Type()&fs.ModeSymlink != 0}
-			if place, ok := PlaceOf(name); (ok || isFluxIndex(name)) && entry.Type().IsRegular() {
-				if found.data, err = fs.ReadFile(fsys, Dir+"/"+name); err != nil {
-					return folder{}, err
-				}
-				if found.owned = ok && IsGenerated(found.data); found.owned && place.IsIndex {
-					index = found.data
-				}
+			found, err := readFile(fsys, name, entry.Type())
+			if err != nil {
+				return folder{}, err
+			}
+			if found.owned && entry.Name() == IndexName {
+				index = found.data
 			}
 			f.files = append(f.files, found)
 		}
@@ -109,12 +113,34 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 	return f, nil
 }
 
-// claimListed marks the files that the folder's own index lists. That is how
-// platen knows a SOPS file of its own, which cannot have a header.
+// readFile describes a file or link. It reads the contents only of a file that
+// platen could have written, and of a user's kustomization in flux/.
+func readFile(fsys fs.FS, name string, mode fs.FileMode) (file, error) {
+	found := file{path: name, isLink: mode&fs.ModeSymlink != 0}
+	_, inLayout := PlaceOf(name)
+	needsContents := inLayout || isFluxIndex(name)
+	if !needsContents || !mode.IsRegular() {
+		return found, nil
+	}
+	data, err := fs.ReadFile(fsys, Dir+"/"+name)
+	if err != nil {
+		return file{}, err
+	}
+	found.data = data
+	found.owned = inLayout && IsGenerated(data)
+	return found, nil
+}
+
+// claimListed marks the files without a header that the folder's index lists. An
+// encrypted file cannot have a header, so a listed SOPS file counts as platen's own.
 func (f *folder) claimListed(index []byte) {
+	if index == nil {
+		return
+	}
+	// Most folders have no file without a header, so the index is parsed only on demand.
 	var listed map[string]bool
 	for i, file := range f.files {
-		if file.owned || file.data == nil || index == nil {
+		if file.owned || file.data == nil {
 			continue
 		}
 		if listed == nil {
@@ -123,8 +149,9 @@ func (f *folder) claimListed(index []byte) {
 				listed[name] = true
 			}
 		}
-		if f.files[i].listed = listed[path.Base(file.path)]; f.files[i].listed {
+		if listed[path.Base(file.path)] {
 			objects, _ := manifest.Decode(file.path, file.data)
+			f.files[i].listed = true
 			f.files[i].owned = slices.ContainsFunc(objects, (*manifest.Object).HasSOPS)
 		}
 	}
@@ -135,12 +162,7 @@ func Listed(index []byte) []string {
 	documents, _ := manifest.Parse(IndexName, index)
 	var names []string
 	for _, document := range documents {
-		resources, _ := manifest.Dig(document.Value, "resources").([]any)
-		for _, resource := range resources {
-			if name, ok := resource.(string); ok {
-				names = append(names, name)
-			}
-		}
+		names = append(names, manifest.TextsAt(document.Value, "resources")...)
 	}
 	return names
 }

@@ -14,8 +14,8 @@ type Files map[string][]byte
 // Paths returns the paths in order.
 func (f Files) Paths() []string { return slices.Sorted(maps.Keys(f)) }
 
-// Tree is a rendered/ as it exists, on disk or in a commit. The zero value is
-// one that does not exist yet.
+// Tree is a rendered/ as it exists, on disk or in a commit. The zero value
+// stands for a rendered/ that does not exist yet.
 type Tree struct {
 	Files Files
 	// Foreign holds everything else, which platen leaves alone.
@@ -32,7 +32,7 @@ type Foreign struct {
 	// IsListed marks a file that platen's index lists. It may have lost its
 	// header, so it can be written again, but it is never pruned.
 	IsListed bool
-	// Data is set for a file where platen could have written one.
+	// Data is set only at a path where platen could have written a file.
 	Data []byte
 }
 
@@ -50,7 +50,7 @@ const (
 type Change struct {
 	Path   string
 	Action Action
-	// Data is the new contents, or the old ones of a removed file.
+	// Data is the new contents, or the old contents of a removed file.
 	Data []byte
 }
 
@@ -74,6 +74,7 @@ func Compare(old, wanted Files) []Change {
 	return changes
 }
 
+// sameText reports whether two files are equal apart from their line ends.
 func sameText(a, b []byte) bool { return bytes.Equal(a, b) || bytes.Equal(withLF(a), withLF(b)) }
 
 func withLF(data []byte) []byte {

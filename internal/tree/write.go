@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,8 +15,8 @@ import (
 	"platen.dev/platen/internal/parallel"
 )
 
-// Staged is a set of changes whose new files are whole but not yet in place.
-// Staging is the part that a full disk or Ctrl-C can stop; committing only
+// Staged is a set of changes whose new files are written but not yet in place.
+// A full disk or Ctrl-C can stop the staging without harm. Commit then only
 // renames and removes.
 type Staged struct {
 	dir      string
@@ -41,7 +42,10 @@ func Stage(ctx context.Context, root string, existing *Tree, changes []Change) (
 	return s, nil
 }
 
-func (s *Staged) final(name string) string  { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+// final returns where a path of the tree is on disk after Commit.
+func (s *Staged) final(name string) string { return filepath.Join(s.dir, filepath.FromSlash(name)) }
+
+// staged returns where a path of the tree waits on disk before Commit.
 func (s *Staged) staged(name string) string { return s.final(stagingName + "/" + name) }
 
 func (s *Staged) stage(ctx context.Context) error {
@@ -51,19 +55,21 @@ func (s *Staged) stage(ctx context.Context) error {
 	if err := os.Mkdir(s.staged(""), 0o777); err != nil {
 		return err
 	}
-	// After a kill, this keeps `git add` from picking up what is left here.
+	// If the process is killed, this file keeps `git add` away from the staged files.
 	if err := os.WriteFile(s.staged(".gitignore"), []byte("*\n"), 0o666); err != nil {
 		return err
 	}
 	var dirs []string
 	byDir := map[string][]Change{}
 	for _, change := range s.changes {
-		if dir := path.Dir(change.Path); change.Action != Removed {
-			if byDir[dir] == nil {
-				dirs = append(dirs, dir)
-			}
-			byDir[dir] = append(byDir[dir], change)
+		if change.Action == Removed {
+			continue
 		}
+		dir := path.Dir(change.Path)
+		if byDir[dir] == nil {
+			dirs = append(dirs, dir)
+		}
+		byDir[dir] = append(byDir[dir], change)
 	}
 	return parallel.Each(ctx, 0, len(dirs), func(i int) error {
 		if err := os.MkdirAll(s.staged(dirs[i]), 0o777); err != nil {
@@ -106,22 +112,41 @@ func (s *Staged) Commit() error {
 func (s *Staged) apply(changes []Change) error {
 	moved := map[string]bool{}
 	for _, change := range changes {
-		var err error
 		if change.Action == Removed {
-			err = os.Remove(s.final(change.Path))
-		} else if unit := s.newest(change.Path); !moved[unit] {
-			moved[unit] = true
-			err = os.Rename(s.staged(unit), s.final(unit))
+			if err := os.Remove(s.final(change.Path)); err != nil {
+				return err
+			}
+			continue
 		}
-		if err != nil {
+		name := s.pathToMove(change.Path)
+		if moved[name] {
+			continue // The file arrived with its new folder.
+		}
+		if err := os.Rename(s.staged(name), s.final(name)); err != nil {
 			return err
 		}
+		moved[name] = true
 	}
 	return nil
 }
 
+// Commit makes its changes in these turns. If the process is killed at any point,
+// platen still knows its own files, and no Flux Kustomization points at a missing folder.
+const (
+	// Only the old index marks an encrypted file as platen's, so such a file is
+	// removed before the index changes, and written after the index lists it.
+	removeEncrypted = iota
+	writeIndexes
+	writeObjects
+	changeFluxFiles
+	removeObjects
+	removeIndexes
+	turnCount
+)
+
+// inTurns sorts changes by turn, and keeps their order within a turn.
 func inTurns(changes []Change) []Change {
-	var turns [6][]Change
+	var turns [turnCount][]Change
 	for _, change := range changes {
 		i := turn(change)
 		turns[i] = append(turns[i], change)
@@ -129,41 +154,40 @@ func inTurns(changes []Change) []Change {
 	return slices.Concat(turns[:]...)
 }
 
-// turn orders changes so that, wherever a kill falls, platen still knows its
-// own files and no Flux Kustomization points at a folder that is missing.
+// turn returns the turn in which a change is made.
 func turn(change Change) int {
 	place, _ := PlaceOf(change.Path)
 	removed := change.Action == Removed
 	switch {
-	case removed && !IsGenerated(change.Data): // Only the old index marks it as platen's.
-		return 0
+	case removed && !IsGenerated(change.Data):
+		return removeEncrypted
 	case !removed && place.IsIndex:
-		return 1
+		return writeIndexes
 	case !removed && !place.IsFlux:
-		return 2
+		return writeObjects
 	case place.IsFlux:
-		return 3
+		return changeFluxFiles
 	case !place.IsIndex:
-		return 4
+		return removeObjects
 	}
-	return 5
+	return removeIndexes
 }
 
-// newest returns the highest folder above a file that does not exist yet, so
-// that it can be moved in whole, or else the file itself.
-func (s *Staged) newest(name string) string {
+// pathToMove returns the path whose rename puts a file in place. That is the
+// highest new folder above the file or, if no folder is new, the file itself.
+func (s *Staged) pathToMove(name string) string {
 	for dir := path.Dir(name); dir != "." && !s.existing.Dirs[dir]; dir = path.Dir(dir) {
 		name = dir
 	}
 	return name
 }
 
+// removeEmptyDirs removes the folders that the changes have emptied. An
+// interrupted writer may have emptied any folder, so then all are tried.
 func (s *Staged) removeEmptyDirs() {
 	var dirs []string
-	for dir := range s.existing.Dirs {
-		if s.existing.Interrupted {
-			dirs = append(dirs, dir)
-		}
+	if s.existing.Interrupted {
+		dirs = slices.Collect(maps.Keys(s.existing.Dirs))
 	}
 	for _, change := range s.changes {
 		if change.Action == Removed {
@@ -172,22 +196,28 @@ func (s *Staged) removeEmptyDirs() {
 	}
 	slices.Sort(dirs)
 	for _, dir := range slices.Compact(dirs) {
-		// Remove refuses a folder that still holds something.
-		for dir != "." && os.Remove(s.final(dir)) == nil {
+		for dir != "." {
+			if err := os.Remove(s.final(dir)); err != nil {
+				break // The folder still holds something.
+			}
 			dir = path.Dir(dir)
 		}
 	}
 }
 
-// failure names the file by its final path from the root.
+// failure words an error of the file system. It names the file by its final path
+// from the root, because the staged path means nothing to the user.
 func (s *Staged) failure(outcome string, err error) error {
 	name := s.dir
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		name, err = pathErr.Path, pathErr.Err
+		name = pathErr.Path
+		err = pathErr.Err
 	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		name, err = linkErr.New, linkErr.Err
+		name = linkErr.New
+		err = linkErr.Err
 	}
-	name = strings.TrimPrefix(filepath.ToSlash(strings.TrimPrefix(name, s.dir)), "/"+stagingName)
+	name = filepath.ToSlash(strings.TrimPrefix(name, s.dir))
+	name = strings.TrimPrefix(name, "/"+stagingName)
 	return fmt.Errorf("cannot write %s%s: %w; %s", Dir, name, err, outcome)
 }
 
@@ -195,7 +225,7 @@ func (s *Staged) failure(outcome string, err error) error {
 // or all of the new. Writers of one file must hold the Lock.
 func ReplaceFile(name string, data []byte) error {
 	temporary := filepath.Join(filepath.Dir(name), "."+filepath.Base(name)+".tmp")
-	_ = os.Remove(temporary) // What a killed writer left, or a link.
+	_ = os.Remove(temporary) // WriteFile would follow a link left at this path.
 	err := os.WriteFile(temporary, data, 0o666)
 	if err == nil {
 		err = os.Rename(temporary, name)

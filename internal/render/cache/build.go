@@ -7,28 +7,39 @@ import (
 	"regexp"
 )
 
-// buildID tells this binary from every other, or is nil if it cannot be read.
-// The Go linker puts a hash of the binary near its start; only a binary without
-// one is hashed whole.
+// linkerID matches the hash that the Go linker puts near the start of a binary.
+const linkerID = `(Go\x00\x00|Go build ID: ")([\w-]{20}/){3}[\w-]{20}`
+
+// buildID returns bytes that tell the running binary from every other, or nil if
+// the binary cannot be read. Only a binary without a linkerID is hashed whole.
 func buildID() []byte {
-	// On Linux this is the running binary even after its file was replaced.
-	file, err := os.Open("/proc/self/exe")
+	file, err := openExecutable()
 	if err != nil {
-		name, _ := os.Executable()
-		if file, err = os.Open(name); err != nil {
-			return nil
-		}
+		return nil
 	}
 	defer file.Close()
 	start := make([]byte, 32<<10)
 	n, _ := io.ReadFull(file, start)
-	if id := regexp.MustCompile(`(Go\x00\x00|Go build ID: ")([\w-]{20}/){3}[\w-]{20}`).Find(start[:n]); id != nil {
+	start = start[:n]
+	if id := regexp.MustCompile(linkerID).Find(start); id != nil {
 		return id
 	}
 	hash := sha256.New()
-	hash.Write(start[:n])
+	hash.Write(start)
 	if _, err := io.Copy(hash, file); err != nil {
 		return nil
 	}
 	return hash.Sum(nil)
+}
+
+func openExecutable() (*os.File, error) {
+	// On Linux this path is the running binary, even after its file was replaced.
+	if file, err := os.Open("/proc/self/exe"); err == nil {
+		return file, nil
+	}
+	name, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return os.Open(name)
 }

@@ -1,7 +1,7 @@
 // Package cache keeps the results of earlier runs on disk. Entries belong to
-// one build of the program, and one that is not whole fails its checksum,
-// so several processes can share a cache and any of them can be killed. A
-// cache that does not work costs time but is never an error.
+// one build of the program. A partly written entry fails its checksum, so
+// several processes can share a cache and any of them can be killed. A cache
+// that does not work costs time but is never an error.
 package cache
 
 import (
@@ -10,7 +10,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"errors"
 	"hash/crc32"
 	"io"
 	"os"
@@ -32,10 +31,13 @@ type Key [sha256.Size]byte
 
 // Cache is a folder of entries. It is safe for concurrent use.
 type Cache struct {
-	dir     string
-	limit   int64
-	build   func() []byte
+	dir   string
+	limit int64
+	// build returns the buildID, which is read only once.
+	build func() []byte
+	// prepare creates dir, only once.
 	prepare func() error
+	// written counts the bytes put since the last Trim.
 	written atomic.Int64
 }
 
@@ -52,21 +54,26 @@ func Open(dir string, limit int64) *Cache {
 	return c
 }
 
+// name returns the file name of an entry, which differs for each build of the program.
 func (c *Cache) name(key Key) string {
 	sum := sha256.Sum256(append(key[:], c.build()...))
 	return hex.EncodeToString(sum[:20])
 }
 
-// checksum covers the name too, so that an entry under another name is damaged.
+// checksum returns the header of an entry: a CRC and the length of the contents.
+// The CRC covers the name too, so that a renamed entry counts as damaged.
 func checksum(name string, parts ...[]byte) []byte {
 	sum := crc32.ChecksumIEEE([]byte(name))
 	size := 0
 	for _, part := range parts {
-		sum, size = crc32.Update(sum, crc32.IEEETable, part), size+len(part)
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+		size += len(part)
 	}
-	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, sum), uint64(size))
+	header := binary.BigEndian.AppendUint32(nil, sum)
+	return binary.BigEndian.AppendUint64(header, uint64(size))
 }
 
+// checksumSize is the length of the header that checksum returns.
 const checksumSize = 12
 
 // Get returns an entry, or nil if it is missing or damaged.
@@ -82,18 +89,27 @@ func (c *Cache) Get(key Key) []byte {
 		return nil
 	}
 	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, data); err != nil || !bytes.Equal(data[:checksumSize], checksum(name, data[checksumSize:])) {
+	if _, err := io.ReadFull(file, data); err != nil {
 		return nil
 	}
-	if now := time.Now(); now.Sub(info.ModTime()) > touchAfter {
+	header := data[:checksumSize]
+	contents := data[checksumSize:]
+	if !bytes.Equal(header, checksum(name, contents)) {
+		return nil
+	}
+	now := time.Now()
+	if now.Sub(info.ModTime()) > touchAfter {
 		_ = os.Chtimes(file.Name(), now, now)
 	}
-	return data[checksumSize:]
+	return contents
 }
 
 // Put stores the parts, joined, as one entry.
 func (c *Cache) Put(key Key, parts ...[]byte) {
-	if c.build() == nil || c.prepare() != nil {
+	if c.build() == nil {
+		return // Without a build ID, another build could read the entry.
+	}
+	if err := c.prepare(); err != nil {
 		return
 	}
 	name := c.name(key)
@@ -101,13 +117,16 @@ func (c *Cache) Put(key Key, parts ...[]byte) {
 	if err != nil {
 		return
 	}
+	// The writer keeps its first error, and Flush returns it.
 	out := bufio.NewWriterSize(file, 16<<10)
 	size, _ := out.Write(checksum(name, parts...))
 	for _, part := range parts {
 		n, _ := out.Write(part)
 		size += n
 	}
-	if errors.Join(out.Flush(), file.Close()) != nil {
+	flushErr := out.Flush()
+	closeErr := file.Close()
+	if flushErr != nil || closeErr != nil {
 		_ = os.Remove(file.Name())
 		return
 	}

@@ -14,14 +14,19 @@ import (
 // folder need not be listed to know that it is within its limit.
 const ledgerName = "ledger"
 
-// maxLedgerLines bounds how far a killed run's unrecorded entries can add up.
+// maxLedgerLines is the number of runs after which the folder is measured again.
+// A killed run adds nothing to the ledger, so the ledger's total can be too low.
 const maxLedgerLines = 100
 
 // onDisk rounds a size up to whole blocks.
-func onDisk(size int64) int64 { return (size + 4095) &^ 4095 }
+func onDisk(size int64) int64 {
+	const blockSize = 4096
+	blocks := (size + blockSize - 1) / blockSize
+	return blocks * blockSize
+}
 
-// Trim drops the entries that were used longest ago, if what was put since the
-// last call has taken the cache past its limit. A nil cache does nothing.
+// Trim drops the least recently used entries if the cache has grown past its limit.
+// It does nothing on a nil cache, or if nothing was put since the last call.
 func (c *Cache) Trim() {
 	if c == nil {
 		return
@@ -35,32 +40,52 @@ func (c *Cache) Trim() {
 		fmt.Fprintln(file, written)
 		_ = file.Close()
 	}
+	if c.isWithinLimit(ledger) {
+		return
+	}
+	remaining := c.evict()
+	_ = os.WriteFile(ledger, fmt.Appendln(nil, remaining), 0o600)
+}
+
+// isWithinLimit reports whether the ledger shows that the cache is small enough.
+// A damaged or long ledger is not trusted.
+func (c *Cache) isWithinLimit(ledger string) bool {
 	text, _ := os.ReadFile(ledger)
 	lines := strings.Fields(string(text))
+	if len(lines) > maxLedgerLines {
+		return false
+	}
 	var total int64
 	for _, line := range lines {
 		size, err := strconv.ParseInt(line, 10, 64)
-		if total += size; err != nil {
-			total = c.limit + 1
+		if err != nil {
+			return false
 		}
+		total += size
 	}
-	if total > c.limit || len(lines) > maxLedgerLines {
-		_ = os.WriteFile(ledger, fmt.Appendln(nil, c.evict()), 0o600)
-	}
+	return total <= c.limit
 }
 
-// evict leaves room for the next runs, and returns the size that remains.
+// evict removes the oldest entries until the cache is at three quarters of its
+// limit, which leaves room for the next runs. It returns the size that remains.
 func (c *Cache) evict() (remaining int64) {
 	entries, _ := os.ReadDir(c.dir)
 	var files []fs.FileInfo
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && entry.Name() != ledgerName {
-			files, remaining = append(files, info), remaining+onDisk(info.Size())
+		info, err := entry.Info()
+		if err != nil || entry.Name() == ledgerName {
+			continue
 		}
+		files = append(files, info)
+		remaining += onDisk(info.Size())
 	}
 	slices.SortFunc(files, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	goal := c.limit / 4 * 3
 	for _, file := range files {
-		if remaining > c.limit/4*3 && os.Remove(filepath.Join(c.dir, file.Name())) == nil {
+		if remaining <= goal {
+			break
+		}
+		if err := os.Remove(filepath.Join(c.dir, file.Name())); err == nil {
 			remaining -= onDisk(file.Size())
 		}
 	}

@@ -13,14 +13,18 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/tree"
 )
 
 // Check reports each line of an ignore file that hides one of the wanted
 // files. It looks from the top of the git work tree that holds root downwards.
 func Check(root string, existing *tree.Tree, wanted tree.Files) diag.List {
-	top, module := os.DirFS(workTree(root)), path.Dir(RenderedPath(root))
-	return append(check(top, module, ".gitignore", "git", existing, wanted), CheckFlux(top, module, existing, wanted)...)
+	top := os.DirFS(workTree(root))
+	module := path.Dir(RenderedPath(root))
+	problems := check(top, module, ".gitignore", "git", existing, wanted)
+	problems.Add(CheckFlux(top, module, existing, wanted)...)
+	return problems
 }
 
 // CheckFlux is Check for .sourceignore alone, in files that need not be on disk.
@@ -29,18 +33,19 @@ func CheckFlux(top fs.FS, root string, existing *tree.Tree, wanted tree.Files) d
 	return check(top, root, ".sourceignore", "Flux", existing, wanted)
 }
 
-func check(top fs.FS, root, file, from string, existing *tree.Tree, wanted tree.Files) (problems diag.List) {
+// check applies the ignore files with the given name. tool is the program that obeys them.
+func check(top fs.FS, root, file, tool string, existing *tree.Tree, wanted tree.Files) (problems diag.List) {
 	prefix := path.Join(root, tree.Dir)
 	m := matcher{root: root, top: top, prefix: prefix, file: file, existing: existing, folders: map[string]*folder{}}
 	hidden := map[*rule][]string{}
 	for name := range wanted {
-		if r := m.hides(prefix+"/"+name, false); r != nil {
+		if r := m.hidingRule(prefix+"/"+name, false); r != nil {
 			hidden[r] = append(hidden[r], tree.Dir+"/"+name)
 		}
 	}
 	for r, names := range hidden {
 		slices.Sort(names)
-		problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), from).
+		problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), tool).
 			WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", r.relative(prefix)))
 	}
 	return problems
@@ -67,8 +72,15 @@ func workTree(root string) string {
 // rule is a line of an ignore file. go-git's matcher is not used because it
 // differs from git wherever a pattern brings a folder back.
 type rule struct {
-	text, glob                      string
-	isNegated, isAnchored, wantsDir bool
+	// text is the line as written, and glob its pattern in doublestar's syntax.
+	text, glob string
+	// isNegated marks a line that starts with !, which brings a path back.
+	isNegated bool
+	// isAnchored marks a pattern for a path from dir. Other patterns match a
+	// name at any depth.
+	isAnchored bool
+	// wantsDir marks a line that ends in /, which matches only folders.
+	wantsDir bool
 	// dir is the folder that the pattern is relative to, from the top.
 	dir      string
 	position diag.Position
@@ -87,6 +99,8 @@ func newRule(line, dir string, position diag.Position) *rule {
 	return r
 }
 
+// relative returns name as a path from the rule's folder. If name is not below
+// that folder, the result is **, which stands for everything in the folder.
 func (r *rule) relative(name string) string {
 	if r.dir == "." {
 		return name
@@ -113,16 +127,21 @@ type folder struct {
 	hiddenBy *rule
 }
 
+// matcher applies one kind of ignore file. All of its paths start from top.
 type matcher struct {
 	top fs.FS
-	// root is the module and prefix its rendered/, both from the top.
+	// root is the module's folder, and prefix is the module's rendered/.
 	root, prefix string
-	file         string
-	existing     *tree.Tree
-	folders      map[string]*folder
+	// file is the name of the ignore files, such as .gitignore.
+	file     string
+	existing *tree.Tree
+	// folders keeps the results of matcher.folder.
+	folders map[string]*folder
 }
 
-func (m *matcher) hides(name string, isDir bool) *rule {
+// hidingRule returns the rule that hides a path, or nil. As in git, the last
+// matching rule wins, and no rule brings back a path in a hidden folder.
+func (m *matcher) hidingRule(name string, isDir bool) *rule {
 	parent := m.folder(path.Dir(name))
 	if parent.hiddenBy != nil {
 		return parent.hiddenBy
@@ -139,34 +158,43 @@ func (m *matcher) hides(name string, isDir bool) *rule {
 	return nil
 }
 
+// folder returns the rules in force within dir: those of the folders above, and then its own.
 func (m *matcher) folder(dir string) *folder {
 	if f, ok := m.folders[dir]; ok {
 		return f
 	}
 	f := &folder{}
 	if dir != "." {
-		f.hiddenBy, f.rules = m.hides(dir, true), slices.Clip(m.folder(path.Dir(dir)).rules)
+		f.hiddenBy = m.hidingRule(dir, true)
+		// Clip keeps the append below from writing into the parent's slice.
+		f.rules = slices.Clip(m.folder(path.Dir(dir)).rules)
 	} else if m.file == ".gitignore" {
 		f.rules = m.read(".git/info/exclude", dir)
 	}
-	// Within rendered/, the listing spares a look into each of its many folders.
+	// rendered/ has many folders. The existing tree already says which of them
+	// have an ignore file, so the others are not read.
 	name := path.Join(dir, m.file)
 	below, inRendered := strings.CutPrefix(name, m.prefix+"/")
-	if _, listed := m.existing.Foreign[below]; listed || !inRendered {
+	_, exists := m.existing.Foreign[below]
+	if exists || !inRendered {
 		f.rules = append(f.rules, m.read(name, dir)...)
 	}
 	m.folders[dir] = f
 	return f
 }
 
+// read returns the rules of an ignore file, whose patterns are relative to dir.
 func (m *matcher) read(name, dir string) []*rule {
-	data, _ := fs.ReadFile(m.top, name) // Most folders have none.
+	data, _ := fs.ReadFile(m.top, name) // Most folders have no ignore file.
 	shown, _ := filepath.Rel(filepath.FromSlash(m.root), filepath.FromSlash(name))
 	var rules []*rule
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
-		if line = strings.TrimRight(line, " \r"); line != "" && line[0] != '#' {
-			rules = append(rules, newRule(line, dir, diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1}))
+	for i, line := range strings.Split(string(source.TrimBOM(data)), "\n") {
+		line = strings.TrimRight(line, " \r")
+		if line == "" || strings.HasPrefix(line, "#") {
+			continue
 		}
+		position := diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1}
+		rules = append(rules, newRule(line, dir, position))
 	}
 	return rules
 }
