@@ -11,16 +11,15 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/spec"
 )
 
-// Kustomize says neither which line failed nor which set a field. Both are found
-// by running it again with fewer steps, which only a report has to wait for.
+// Kustomize does not say which line of a kustomization failed. This file finds
+// the line by running Kustomize again with fewer steps.
 
-// blame turns Kustomize's error into a problem at the first step that causes it.
+// blame turns Kustomize's error into a problem at the first step that causes the error.
 func (p *plan) blame(err error) diag.Problem {
 	cause := p.cause(err)
-	needed := sort.Search(len(p.steps), func(steps int) bool {
+	stepsToFail := sort.Search(len(p.steps), func(steps int) bool {
 		_, err := p.run(variant{steps: steps})
 		return err != nil && p.cause(err) == cause
 	})
@@ -29,12 +28,13 @@ func (p *plan) blame(err error) diag.Problem {
 			return problem
 		}
 	}
-	if needed == 0 {
+	if stepsToFail == 0 {
 		return p.root.at.errorf("Kustomize failed: %s", cause).WithHint("`kustomize build` on the folder may say more")
 	}
-	return p.explain(p.steps[needed-1], cause)
+	return p.explain(p.steps[stepsToFail-1], cause)
 }
 
+// findRepeated returns the problem for the input that cause says is there twice.
 func (p *plan) findRepeated(cause string) (diag.Problem, bool) {
 	seen := map[manifest.ID]*manifest.Object{}
 	for _, object := range p.inputs {
@@ -47,22 +47,25 @@ func (p *plan) findRepeated(cause string) (diag.Problem, bool) {
 	return diag.Problem{}, false
 }
 
+// explain words the failure of a step. Common failures get platen's own words.
 func (p *plan) explain(s *step, cause string) diag.Problem {
+	patchMatchesNothing := strings.HasPrefix(cause, "no resource matches strategic merge patch") && strings.Contains(cause, "no matches for")
+	generatesSecret := s.field == "secretGenerator" || s.plugin["kind"] == "SecretGenerator"
 	switch {
-	case strings.HasPrefix(cause, "no resource matches strategic merge patch") && strings.Contains(cause, "no matches for"):
-		patch := manifest.Object{Fields: asMap(s.document())}
-		target := manifest.Target{Group: patch.GroupKind().Group, Version: patch.Version(), Kind: patch.Kind(), Name: patch.Name(), Namespace: patch.Namespace()}
-		return p.unmatched(s, target)
+	case patchMatchesNothing:
+		patch := manifest.Object{Fields: manifest.MapAt(s.patchValue())}
+		return p.unmatched(s, manifest.Target{
+			Group:     patch.GroupKind().Group,
+			Version:   patch.Version(),
+			Kind:      patch.Kind(),
+			Name:      patch.Name(),
+			Namespace: patch.Namespace(),
+		})
 	case s.field == "replicas" && strings.Contains(cause, "does not match a config"):
-		var names []string
-		for _, object := range p.inputs {
-			if slices.Contains([]string{"Deployment", "StatefulSet", "ReplicaSet", "ReplicationController"}, object.Kind()) {
-				names = append(names, object.Name())
-			}
-		}
-		return s.at.errorf("%s matches no workload named %q", s.label(), s.subject).
-			WithHint("%s", diag.Suggest(s.subject, names, "name a Deployment, StatefulSet, ReplicaSet or ReplicationController"))
-	case (s.field == "secretGenerator" || s.plugin["kind"] == "SecretGenerator") && !strings.HasPrefix(cause, "an object of that name"):
+		hint := diag.Suggest(s.subject, p.workloadNames(), "name a Deployment, StatefulSet, ReplicaSet or ReplicationController")
+		return s.at.errorf("%s matches no workload named %q", s.label(), s.subject).WithHint("%s", hint)
+	case generatesSecret && !strings.HasPrefix(cause, nameConflict):
+		// The cause is left out because Kustomize quotes the secret literals in it.
 		return s.at.errorf("%s is not valid", s.label()).
 			WithHint("it needs a name; each literal and each line of an env file is KEY=value, and no key may repeat")
 	}
@@ -71,14 +74,28 @@ func (p *plan) explain(s *step, cause string) diag.Problem {
 	return s.at.errorf("%s failed: %s", s.label(), cause).WithHint("the words after the colon are Kustomize's")
 }
 
-func (s *step) document() any {
+// workloadNames returns the names of the inputs that a replicas entry can change.
+func (p *plan) workloadNames() []string {
+	var names []string
+	for _, object := range p.inputs {
+		switch object.Kind() {
+		case "Deployment", "StatefulSet", "ReplicaSet", "ReplicationController":
+			names = append(names, object.Name())
+		}
+	}
+	return names
+}
+
+// patchValue returns the data of the step's patch, or nil if the step has no patch.
+func (s *step) patchValue() any {
 	if s.patch == nil {
 		return nil
 	}
 	return s.patch.Value
 }
 
-// label names the step in a message.
+// label names the step in a message. A plugin's configuration is a whole
+// document and has no path, so its kind and name are used.
 func (s *step) label() string {
 	if len(s.at.path) == 0 {
 		return (&manifest.Object{Fields: s.plugin}).String()
@@ -86,102 +103,81 @@ func (s *step) label() string {
 	return s.at.path.String()
 }
 
-// cause returns the heart of an error, without the objects and configurations
-// that Kustomize quotes, which may be secret, and without made-up names.
+// nameConflict starts the cause when a generator's behavior does not fit the
+// objects that exist.
+const nameConflict = "an object of that name"
+
+// cause returns the innermost reason of an error of Kustomize. It leaves out the
+// objects and configurations that Kustomize quotes, which may be secret, and the
+// file names that platen made up.
 func (p *plan) cause(err error) string {
-	text := err.Error()
-	for {
-		_, quoted, ok := strings.Cut(text, "accumulateDirectory: ")
-		inner, err := strconv.Unquote(quoted)
-		if !ok || err != nil {
-			break
-		}
-		text = inner
-	}
-	for _, rule := range [][2]string{
+	text := innermostError(err.Error())
+	rewrites := []struct{ pattern, replacement string }{
+		// Kustomize adds these prefixes for each kustomization and plugin on the way.
 		{`(?s)^.*(recursed accumulation of path|recursed merging from path|couldn't make target for path) '[^']*': `, ""},
 		{`(?s)^(accumulating resources: )?accumulation err='(.*)': [^']*$`, "$2"},
 		{`(accumulating|merging) resources from '[^']*': `, ""},
 		{"(?s)trouble configuring builtin \\w+ with config: `.*`: ", ""},
-		{`(?s)merging from generator .*: id resid.ResId.*(does not exist|exists;)`, "an object of that name $1"},
+		// These parts print Go values or the contents of objects.
+		{`(?s)merging from generator .*: id resid.ResId.*(does not exist|exists;)`, nameConflict + " $1"},
 		{`(?s)(:? ?(node contents|for value |in object map|in object &|with config|\[?\{|map\[)|\n).*`, ""},
+		// The user has never seen the names of the layers.
 		{`[/\\]?` + layerPrefix + `[\w-]+[/\\]?`, ""},
-	} {
-		text = regexp.MustCompile(rule[0]).ReplaceAllString(text, rule[1])
 	}
-	text = regexp.MustCompile(attachmentPrefix+`\d+`).ReplaceAllStringFunc(text, func(name string) string {
-		if i, err := strconv.Atoi(strings.TrimPrefix(name, attachmentPrefix)); err == nil && i < len(p.attachments) {
-			return p.attachments[i].shown
-		}
-		return name
-	})
+	for _, rewrite := range rewrites {
+		text = regexp.MustCompile(rewrite.pattern).ReplaceAllString(text, rewrite.replacement)
+	}
+	text = regexp.MustCompile(attachmentPrefix+`\d+`).ReplaceAllStringFunc(text, p.shownName)
 	return p.redact(strings.TrimRight(text, ": "))
 }
 
-// redact hides the values of Secrets, wherever in its words Kustomize puts them.
+// innermostError undoes the quoting that Kustomize adds to an error for each
+// Component that the error passes through.
+func innermostError(text string) string {
+	for {
+		_, quoted, found := strings.Cut(text, "accumulateDirectory: ")
+		inner, err := strconv.Unquote(quoted)
+		if !found || err != nil {
+			return text
+		}
+		text = inner
+	}
+}
+
+// shownName returns the user's name for the attachment with a made-up name.
+func (p *plan) shownName(madeUp string) string {
+	i, err := strconv.Atoi(strings.TrimPrefix(madeUp, attachmentPrefix))
+	if err != nil || i >= len(p.attachments) {
+		return madeUp
+	}
+	return p.attachments[i].shown
+}
+
+// minRedactedLength is the length of the shortest value that redact hides.
+// Shorter values occur inside ordinary words, and hiding them garbles the message.
+const minRedactedLength = 4
+
+// redact hides the values of the plan's Secrets wherever they occur in text.
 func (p *plan) redact(text string) string {
 	var values []string
 	for _, object := range p.inputs {
-		for _, field := range []string{"data", "stringData"} {
-			if object.Kind() == "Secret" {
-				for _, value := range asMap(object.Fields[field]) {
-					values = append(values, fmt.Sprint(value))
-				}
+		if !manifest.HoldsSecrets(object.Fields) {
+			continue
+		}
+		for _, field := range manifest.SecretFields() {
+			for _, value := range manifest.MapAt(object.Fields, field) {
+				values = append(values, fmt.Sprint(value))
 			}
 		}
 	}
-	slices.SortFunc(values, func(a, b string) int { return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b)) })
+	// The longest value goes first, because it may contain a shorter value.
+	slices.SortFunc(values, func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(b), len(a)), cmp.Compare(a, b))
+	})
 	for _, value := range values {
-		// Hiding a shorter one would only garble the words.
-		if len(value) >= 4 {
+		if len(value) >= minRedactedLength {
 			text = strings.ReplaceAll(text, value, "***")
 		}
 	}
 	return text
-}
-
-// after returns the objects by token once so many steps have run, or nil if
-// Kustomize cannot stop there.
-func (p *plan) after(steps int) map[string]map[string]any {
-	return p.stages.Do(steps, func() map[string]map[string]any {
-		results, _ := p.results(variant{steps: steps})
-		objects := make(map[string]map[string]any, len(results))
-		for _, result := range results {
-			objects[result.token] = result.fields
-		}
-		return objects
-	})
-}
-
-// locate finds the last step that changed a field of a result.
-func (p *plan) locate(result built, path manifest.Path) diag.Position {
-	final, _ := path.Get(result.fields)
-	for i, s := range slices.Backward(p.steps) {
-		if i > 0 {
-			before, ok := p.after(i)[result.token]
-			if was, _ := path.Follow(result.fields, before).Get(before); !ok || manifest.Equal(was, final) {
-				continue
-			}
-		}
-		return s.position(path, result.fields)
-	}
-	return p.root.at.position()
-}
-
-// position returns the line of the step, or of its patch, that sets a field.
-func (s *step) position(path manifest.Path, fields map[string]any) diag.Position {
-	switch patch := s.document().(type) {
-	case map[string]any:
-		return s.patch.Locate(followInPatch(path, fields, patch))
-	case []any:
-		operations := make([]spec.Operation, len(patch))
-		for i, item := range patch {
-			entry := asMap(item)
-			operations[i] = spec.Operation{
-				Op: asText(entry["op"]), Path: asText(entry["path"]), From: asText(entry["from"]), Position: s.patch.Locate(manifest.Path{}.Index(i)),
-			}
-		}
-		return lastOperationOn(path, operations).Or(s.at.position())
-	}
-	return s.at.position()
 }

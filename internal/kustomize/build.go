@@ -12,7 +12,7 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// build carries out the plan. It returns nil after an error.
+// build carries out the plan. It returns nil if the plan has or meets an error.
 func (p *plan) build() []*manifest.Object {
 	if p.problems.HasErrors() {
 		return nil
@@ -39,6 +39,8 @@ func (p *plan) build() []*manifest.Object {
 	return objects
 }
 
+// checkLocalConfig refuses an object of the component that Kustomize would drop
+// without a word.
 func (p *plan) checkLocalConfig() {
 	for _, object := range p.inputs[:p.given] {
 		if isLocalConfig(object) {
@@ -59,7 +61,8 @@ func (p *plan) results(v variant) ([]built, error) {
 	return p.run(v)
 }
 
-// checkRepeats stands in for Kustomize's own check, where it does not run.
+// checkRepeats reports objects that are in the plan twice. Kustomize checks this
+// itself, but does not run for a plan that only sets images.
 func (p *plan) checkRepeats() {
 	seen := make(map[manifest.ID]*manifest.Object, len(p.inputs))
 	for _, object := range p.inputs {
@@ -72,17 +75,20 @@ func (p *plan) checkRepeats() {
 
 func repeatedObject(object, first *manifest.Object) diag.Problem {
 	return diag.Errorf(object.Position(), "%s is in the kustomization twice; it is also at %s", object, first.Position()).
-		WithHint("remove or rename one; to change an object, use a patch")
+		WithHint("remove or rename one; to change an object, use a patch").
+		Naming(first.Position())
 }
 
-// batchSize keeps the steps of Kustomize that take quadratic time short.
+// batchSize is the average number of objects in a batch. Some of Kustomize's
+// steps take quadratic time, so many small runs are faster than a large run.
 const batchSize = 48
 
 var errNeedsWholeBuild = errors.New("the plan cannot be built in parts")
 
-// inBatches builds a large plan in parts, where each step treats every object
-// by itself. Objects of one name share a part. It gives up on an error or a
-// rename, which may concern objects in other parts.
+// inBatches builds a large plan in several runs, which is possible if each step
+// treats every object by itself. Objects with the same name share a batch.
+// After an error or a rename it returns errNeedsWholeBuild, because either may
+// concern objects in other batches.
 func (p *plan) inBatches(v variant) ([]built, error) {
 	count := uint32(len(p.inputs) / batchSize)
 	if count < 2 || p.schemaUse == replacesSchema || slices.ContainsFunc(p.steps, (*step).relatesObjects) {
@@ -97,6 +103,7 @@ func (p *plan) inBatches(v variant) ([]built, error) {
 		}
 		part, err := p.run(v)
 		if isProbeHit(err) {
+			// A match in one batch is all that probeTarget wants to know.
 			return nil, err
 		}
 		if err != nil || slices.ContainsFunc(part, p.renamed) {
@@ -104,6 +111,7 @@ func (p *plan) inBatches(v variant) ([]built, error) {
 		}
 		results = append(results, part...)
 	}
+	// A single run would keep the order of the inputs.
 	slices.SortFunc(results, func(a, b built) int {
 		i, _ := a.input()
 		j, _ := b.input()
@@ -112,13 +120,20 @@ func (p *plan) inBatches(v variant) ([]built, error) {
 	return results, nil
 }
 
+// relatesObjects reports whether the step's effect on one object can depend on
+// another object, as when a rename also changes the references to the name.
 func (s *step) relatesObjects() bool {
 	return !s.early && !slices.Contains([]string{"patches", "labels", "commonAnnotations", "replicas", "images"}, s.field)
 }
 
+// renamed reports whether a result is new, or has another identity than its input.
 func (p *plan) renamed(result built) bool {
 	input, ok := result.input()
-	return !ok || result.object().ID() != (&manifest.Object{Fields: p.inputs[input].Fields}).ID()
+	if !ok {
+		return true
+	}
+	before := manifest.Object{Fields: p.inputs[input].Fields}
+	return result.object().ID() != before.ID()
 }
 
 // clearClusterNamespaces takes back the namespace that Kustomize gives to a
@@ -133,13 +148,16 @@ func (p *plan) clearClusterNamespaces(results []built) {
 	}
 	for i, result := range results {
 		object := result.object()
-		if input, ok := result.input(); ok && clusterScoped[object.GroupKind()] && p.inputs[input].Namespace() == "" && object.Namespace() != "" {
+		input, ok := result.input()
+		gainedNamespace := ok && p.inputs[input].Namespace() == "" && object.Namespace() != ""
+		if gainedNamespace && clusterScoped[object.GroupKind()] {
 			results[i].fields = manifest.Without(result.fields, "metadata", "namespace")
 		}
 	}
 }
 
-// finished gives a result the story of the object that it was.
+// finished turns a result into an object. A result that was an input keeps the
+// input's source and history. Any other result points at its generator.
 func (p *plan) finished(result built) *manifest.Object {
 	locate := func(path manifest.Path) diag.Position { return p.locate(result, path) }
 	input, ok := result.input()
@@ -148,7 +166,12 @@ func (p *plan) finished(result built) *manifest.Object {
 		if s := p.generator(result); s != nil {
 			origin = s.at
 		}
-		return &manifest.Object{Fields: result.fields, Source: cmp.Or(origin.position().File, p.root.dir), Origin: manifest.Fixed(origin.position())}
+		position := origin.position()
+		return &manifest.Object{
+			Fields: result.fields,
+			Source: cmp.Or(position.File, p.root.dir),
+			Origin: manifest.Fixed(position),
+		}
 	}
 	name := "kustomization"
 	if p.root.file != "" {
@@ -162,8 +185,12 @@ func (p *plan) finished(result built) *manifest.Object {
 // generator returns the step that made a result, or nil.
 func (p *plan) generator(result built) *step {
 	number, generated := strings.CutPrefix(result.token, generatedPrefix)
-	if i, err := strconv.Atoi(number); generated && err == nil && i >= 0 && i < len(p.steps) {
-		return p.steps[i]
+	if !generated {
+		return nil
 	}
-	return nil
+	i, err := strconv.Atoi(number)
+	if err != nil || i < 0 || i >= len(p.steps) {
+		return nil
+	}
+	return p.steps[i]
 }

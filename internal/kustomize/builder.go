@@ -44,6 +44,8 @@ func (b *Builder) Base(files *source.FS, base spec.Base) ([]*manifest.Object, di
 		objects := p.build()
 		return builtBase{objects: objects, problems: p.problems}
 	})
+	// A problem with the folder itself has no line yet, and each instance that
+	// shares the build names the folder at its own line.
 	problems := slices.Clone(built.problems)
 	for i := range problems {
 		problems[i].Position = problems[i].Position.Or(base.Path.Position)
@@ -52,7 +54,7 @@ func (b *Builder) Base(files *source.FS, base spec.Base) ([]*manifest.Object, di
 }
 
 // Finish runs the kustomization step of the component in dir over its objects.
-// Whatever names no namespace counts as being in the given one.
+// An object, patch or generator without a namespace counts as being in namespace.
 func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization spec.Data, objects []*manifest.Object) ([]*manifest.Object, diag.List) {
 	if len(kustomization.Fields) == 0 {
 		return objects, nil
@@ -65,7 +67,9 @@ func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization 
 	return finished, p.problems
 }
 
-// changed records a step on an object, unless the step left it as it was.
+// changed returns the object with new fields, and with the step added to its
+// history. It returns the same object if the fields are equal, and refuses to
+// change an encrypted object.
 func changed(object *manifest.Object, fields map[string]any, step string, locate manifest.Locator) (*manifest.Object, diag.List) {
 	if manifest.Equal(object.Fields, fields) {
 		return object, nil

@@ -30,7 +30,7 @@ patches: [{patch: '{apiVersion: a.io/v1, kind: Widget, metadata: {name: a}, part
 `
 	parts := func(extra string, want int) func() {
 		return func() {
-			if objects, problems := buildBase(widget + extra); len(objects) != 1 || len(asList(objects[0].Fields["parts"])) != want {
+			if objects, problems := buildBase(widget + extra); len(objects) != 1 || len(manifest.ListAt(objects[0].Fields, "parts")) != want {
 				t.Errorf("with %q, want %d parts:\n%s%v", extra, want, asYAML(objects), problems)
 			}
 		}

@@ -85,17 +85,17 @@ func TestPatch(t *testing.T) {
 func patchOf(t testing.TB, text string) spec.Patch {
 	written := data(t, text)
 	at := site{locate: written.Locate}
-	target := asMap(written.Fields["target"])
+	target := manifest.MapAt(written.Fields, "target")
 	patch := spec.Patch{Name: "p", Position: at.position(), Target: manifest.Target{
-		Kind: asText(target["kind"]), Name: asText(target["name"]), Namespace: asText(target["namespace"]), Optional: target["optional"] == true,
+		Kind: manifest.TextAt(target, "kind"), Name: manifest.TextAt(target, "name"), Namespace: manifest.TextAt(target, "namespace"), Optional: target["optional"] == true,
 	}}
-	patch.Merge = spec.Data{Fields: asMap(written.Fields["merge"]), Locate: func(path manifest.Path) diag.Position {
+	patch.Merge = spec.Data{Fields: manifest.MapAt(written.Fields, "merge"), Locate: func(path manifest.Path) diag.Position {
 		return at.key("merge").below(path).position()
 	}}
-	for i, item := range asList(written.Fields["json"]) {
-		entry := asMap(item)
+	for i, item := range manifest.ListAt(written.Fields, "json") {
+		entry := manifest.MapAt(item)
 		patch.JSON = append(patch.JSON, spec.Operation{
-			Op: asText(entry["op"]), Path: asText(entry["path"]), From: asText(entry["from"]), Value: entry["value"],
+			Op: manifest.TextAt(entry, "op"), Path: manifest.TextAt(entry, "path"), From: manifest.TextAt(entry, "from"), Value: entry["value"],
 			Position: at.key("json").index(i).position(),
 		})
 	}

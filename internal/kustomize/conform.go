@@ -9,9 +9,9 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// conform checks data against one of Kustomize's Go types, which would report
-// one mistake at a time and without a line. It returns a copy without nulls and
-// with keys in their proper case, which Kustomize ignores.
+// conform checks data against one of Kustomize's Go types. Kustomize itself would
+// report one mistake at a time, and without a line. Kustomize ignores nulls and
+// the case of keys, so conform returns a copy with no nulls and properly cased keys.
 func (p *plan) conform(value any, kind reflect.Type, at site) any {
 	if kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()
@@ -29,13 +29,21 @@ func (p *plan) conform(value any, kind reflect.Type, at site) any {
 			}
 			return list
 		}
-	case string, bool, int64:
-		if describe(kind) == manifest.TypeName(value) || describe(kind) == wholeNumber && reflect.TypeOf(value).Kind() == reflect.Int64 {
+	case string:
+		if kind.Kind() == reflect.String {
+			return value
+		}
+	case bool:
+		if kind.Kind() == reflect.Bool {
+			return value
+		}
+	case int64:
+		if describe(kind) == wholeNumber {
 			return value
 		}
 	}
 	hint := "the Kustomize reference describes each field"
-	if kind.Kind() == reflect.String && value != nil && asMap(value) == nil && asList(value) == nil {
+	if kind.Kind() == reflect.String && value != nil && isScalar(value) {
 		hint = "put it in quotes"
 	}
 	name := "a kustomization"
@@ -48,6 +56,7 @@ func (p *plan) conform(value any, kind reflect.Type, at site) any {
 
 const wholeNumber = "a whole number"
 
+// describe names a Go type of Kustomize for a message.
 func describe(kind reflect.Type) string {
 	switch kind.Kind() {
 	case reflect.Struct, reflect.Map:
@@ -62,11 +71,14 @@ func describe(kind reflect.Type) string {
 	return wholeNumber
 }
 
+// conformFields is conform for a Go map or struct.
 func (p *plan) conformFields(fields map[string]any, kind reflect.Type, at site) map[string]any {
 	conformed := make(map[string]any, len(fields))
 	if kind.Kind() == reflect.Map {
 		for _, key := range sortedKeys(fields) {
-			if conformed[key] = ""; fields[key] != nil {
+			if fields[key] == nil {
+				conformed[key] = "" // Kustomize reads a null label or annotation as "".
+			} else {
 				conformed[key] = p.conform(fields[key], kind.Elem(), at.key(key))
 			}
 		}
@@ -76,7 +88,9 @@ func (p *plan) conformFields(fields map[string]any, kind reflect.Type, at site) 
 	names := sortedKeys(known)
 	for _, key := range sortedKeys(fields) {
 		name := properCase(key, names)
-		if _, repeated := fields[name]; known[name] == nil || repeated && name != key {
+		_, hasProperKey := fields[name]
+		repeatsProperKey := hasProperKey && name != key
+		if known[name] == nil || repeatsProperKey {
 			p.problems.Add(at.key(key).errorf("unknown kustomization field %s", at.path.Key(key)).
 				WithHint("%s", diag.Suggest(key, names, "the fields here are "+strings.Join(names, ", "))))
 		} else if fields[key] != nil {
@@ -86,6 +100,7 @@ func (p *plan) conformFields(fields map[string]any, kind reflect.Type, at site) 
 	return conformed
 }
 
+// properCase returns the name that differs from key at most in case, or else key.
 func properCase(key string, names []string) string {
 	for _, name := range names {
 		if strings.EqualFold(key, name) {
@@ -95,6 +110,8 @@ func properCase(key string, names []string) string {
 	return key
 }
 
+// jsonFields returns the types of a struct's fields by JSON name, including the
+// fields of embedded structs.
 func jsonFields(kind reflect.Type) map[string]reflect.Type {
 	fields := map[string]reflect.Type{}
 	for field := range kind.Fields() {

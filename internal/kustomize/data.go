@@ -30,32 +30,22 @@ func (s site) errorf(format string, args ...any) diag.Problem {
 	return diag.Errorf(s.position(), format, args...)
 }
 
-func asMap(value any) map[string]any {
-	fields, _ := value.(map[string]any)
-	return fields
-}
-
-func asList(value any) []any {
-	list, _ := value.([]any)
-	return list
-}
-
-func asText(value any) string {
-	text, _ := value.(string)
-	return text
-}
-
 func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }
 
 // firstDifference returns the path of the first map key at which a and b differ.
 func firstDifference(a, b map[string]any) manifest.Path {
 	for _, key := range slices.Concat(sortedKeys(b), sortedKeys(a)) {
-		if !manifest.Equal(a[key], b[key]) {
-			if inner := asMap(b[key]); inner != nil {
-				return append(manifest.Keys(key), firstDifference(asMap(a[key]), inner)...)
-			}
-			return manifest.Keys(key)
+		if manifest.Equal(a[key], b[key]) {
+			continue
 		}
+		path := manifest.Keys(key)
+		if inner := manifest.MapAt(b, key); inner != nil {
+			path = append(path, firstDifference(manifest.MapAt(a, key), inner)...)
+		}
+		return path
 	}
 	return nil
 }
+
+// isScalar reports whether value is neither a map nor a list.
+func isScalar(value any) bool { return manifest.MapAt(value) == nil && manifest.ListAt(value) == nil }

@@ -14,11 +14,12 @@ import (
 
 // attachment is a file that Kustomize may read, under a made-up name.
 type attachment struct {
-	// shown is what to call it in a message.
+	// shown is the name of the file in a message.
 	shown string
 	data  []byte
 }
 
+// attach makes data readable for Kustomize, and returns the made-up file name.
 func (p *plan) attach(shown string, data []byte) string {
 	p.attachments = append(p.attachments, attachment{shown: shown, data: data})
 	return fmt.Sprintf("%s%d", attachmentPrefix, len(p.attachments)-1)
@@ -40,6 +41,8 @@ func appendDocument(data []byte, value any) []byte {
 	return manifest.AppendYAML(data, value)
 }
 
+// attachYAML attaches the YAML file that a kustomization names. It returns the
+// made-up file name and the file's documents.
 func (p *plan) attachYAML(l *layer, reference string, at site) (string, []manifest.Document) {
 	file, documents := p.referencedDocuments(l, reference, at)
 	values := make([]any, len(documents))
@@ -72,13 +75,19 @@ func (p *plan) resolve(l *layer, reference string, at site) (name string, isFold
 	return "", false, false
 }
 
+// looksRemote reports whether Kustomize might take a reference for a URL or a
+// git repository.
 func looksRemote(reference string) bool {
 	host, rest, _ := strings.Cut(strings.ToLower(reference), "/")
-	return strings.Contains(reference, "://") || strings.Contains(reference, "?ref=") || strings.HasPrefix(host, "git::") ||
-		strings.Contains(host, "@") && strings.Contains(host, ":") || strings.HasPrefix(host, "github.com:") ||
-		rest != "" && slices.Contains([]string{".com", ".org", ".io", ".net"}, path.Ext(host))
+	isURL := strings.Contains(reference, "://")
+	hasGitSyntax := strings.Contains(reference, "?ref=") || strings.HasPrefix(host, "git::")
+	hasUser := strings.Contains(host, "@") && strings.Contains(host, ":")
+	isSSH := hasUser || strings.HasPrefix(host, "github.com:")
+	startsWithDomain := rest != "" && slices.Contains([]string{".com", ".org", ".io", ".net"}, path.Ext(host))
+	return isURL || hasGitSyntax || isSSH || startsWithDomain
 }
 
+// suggestFile returns the hint for a file or folder that does not exist.
 func (p *plan) suggestFile(name string) string {
 	entries, _ := p.files.ReadDir(path.Dir(name))
 	names := make([]string, len(entries))
@@ -88,6 +97,7 @@ func (p *plan) suggestFile(name string) string {
 	return diag.Suggest(path.Base(name), names, "a path starts from the folder of the file that names it")
 }
 
+// contents reads a file. A failure is reported at the entry that names the file.
 func (p *plan) contents(file string, at site) ([]byte, bool) {
 	data, err := p.files.ReadFile(file)
 	if err != nil {
@@ -96,6 +106,7 @@ func (p *plan) contents(file string, at site) ([]byte, bool) {
 	return data, err == nil
 }
 
+// documents reads and parses a YAML file, and reports whether both worked.
 func (p *plan) documents(file string, at site) ([]manifest.Document, bool) {
 	data, ok := p.contents(file, at)
 	documents, problems := manifest.Parse(file, data)
@@ -103,6 +114,8 @@ func (p *plan) documents(file string, at site) ([]manifest.Document, bool) {
 	return documents, ok && !problems.HasErrors()
 }
 
+// referencedDocuments returns the path and the documents of the YAML file that a
+// kustomization names.
 func (p *plan) referencedDocuments(l *layer, reference string, at site) (string, []manifest.Document) {
 	file, _, ok := p.resolve(l, reference, at)
 	if !ok {
@@ -147,26 +160,39 @@ func (p *plan) objects(file string, at site) []*manifest.Object {
 	for _, object := range objects {
 		if object.Encrypted == nil {
 			object.Fields = withTextAnnotations(object.Fields, data)
-		} else if raw, err := p.files.ReadRaw(file); err == nil {
+			continue
+		}
+		// An encrypted file is copied byte for byte, with its own line ends.
+		if raw, err := p.files.ReadRaw(file); err == nil {
 			object.Encrypted.Data = raw
 		}
 	}
 	return objects
 }
 
-// withTextAnnotations turns `port: 9090` into text, as Kustomize does and bases
-// rely on. A value whose spelling is lost, such as 1.10, is left for the checks.
+// withTextAnnotations turns an annotation such as `port: 9090` into a string, as
+// Kustomize does and bases rely on. A value whose spelling was lost in parsing,
+// such as 1.10, stays a number, so that the checks report it.
 func withTextAnnotations(fields map[string]any, file []byte) map[string]any {
-	for key, value := range asMap(manifest.Dig(fields, "metadata", "annotations")) {
+	for key, value := range manifest.MapAt(fields, "metadata", "annotations") {
 		switch value.(type) {
 		case bool, int64, float64:
-			written := fmt.Appendf(nil, "%s: %v", key, value)
-			for _, end := range []byte("\n ,}") {
-				if bytes.Contains(file, append(written, end)) || bytes.HasSuffix(file, written) {
-					fields = manifest.With(fields, fmt.Sprint(value), "metadata", "annotations", key)
-				}
+			if isSpelledIn(file, key, value) {
+				fields = manifest.With(fields, fmt.Sprint(value), "metadata", "annotations", key)
 			}
 		}
 	}
 	return fields
+}
+
+// isSpelledIn reports whether file has "key: value", with the whole value spelled
+// as Go prints it.
+func isSpelledIn(file []byte, key string, value any) bool {
+	entry := fmt.Appendf(nil, "%s: %v", key, value)
+	for _, end := range []byte("\n ,}") {
+		if bytes.Contains(file, append(entry, end)) {
+			return true
+		}
+	}
+	return bytes.HasSuffix(file, entry)
 }

@@ -38,7 +38,7 @@ func data(t testing.TB, text string) spec.Data {
 	t.Helper()
 	documents, problems := manifest.Parse("c.cue", []byte(text))
 	noProblems(t, problems)
-	return spec.Data{Fields: asMap(documents[0].Value), Locate: documents[0].Locate}
+	return spec.Data{Fields: manifest.MapAt(documents[0].Value), Locate: documents[0].Locate}
 }
 
 func noProblems(t testing.TB, problems diag.List) {

@@ -11,11 +11,22 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// onlyImages reports whether the plan does nothing, or nothing but set images,
-// the commonest step. It then needs no build: only the image references change.
+// onlyImages reports whether the plan has no steps but images, the commonest step.
+// Such a plan needs no run of Kustomize, because only image references change.
 func (p *plan) onlyImages() bool {
-	return !slices.ContainsFunc(p.layers, func(l *layer) bool { return l.component || l.settings["configurations"] != nil }) &&
-		!slices.ContainsFunc(p.steps, func(s *step) bool { return s.field != "images" || asMap(s.value)["tagSuffix"] != nil })
+	for _, l := range p.layers {
+		// A Component reaches the objects of other layers, and configurations can
+		// name further fields that hold images.
+		if l.component || l.settings["configurations"] != nil {
+			return false
+		}
+	}
+	for _, s := range p.steps {
+		if s.field != "images" || manifest.Dig(s.value, "tagSuffix") != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // withImages runs a variant of a plan that has only images.
@@ -29,75 +40,94 @@ func (p *plan) withImages(v variant) []built {
 		for i := s.layer.inputs.start; i < s.layer.inputs.end; i++ {
 			if !p.inputs[i].IsCRD() {
 				fields, _ := replaceImages(results[i].fields, "", replace)
-				results[i].fields = replaceImageVolumes(asMap(fields), replace)
+				results[i].fields = replaceImageVolumes(manifest.MapAt(fields), replace)
 			}
 		}
 	}
 	return slices.DeleteFunc(results, func(result built) bool { return isLocalConfig(result.object()) })
 }
 
-// imageReplacer asks Kustomize's own filter what an entry makes of a reference.
+// imageReplacer returns a function that applies an entry of images to one image
+// reference. The function runs Kustomize's own filter on a minimal Pod, once for
+// each distinct reference.
 func imageReplacer(entry any) func(string) string {
 	var filter imagetag.LegacyFilter
-	_ = decodeInto(&filter.ImageTag, entry) // conform has checked it
+	_ = decodeInto(&filter.ImageTag, entry) // conform has checked the entry.
 	known := map[string]string{}
 	return func(image string) string {
-		if _, ok := known[image]; !ok {
-			value := yaml.NewStringRNode(image).YNode()
-			pod := yaml.MustParse("{kind: Pod, containers: [{image: a}]}")
-			pod.YNode().Content[3].Content[0].Content[1] = value
-			_, _ = filter.Filter([]*yaml.RNode{pod}) // it fails only on another shape
-			known[image] = value.Value
+		if replaced, ok := known[image]; ok {
+			return replaced
 		}
-		return known[image]
+		imageNode := yaml.NewStringRNode(image).YNode()
+		pod := yaml.MustParse("{kind: Pod, containers: [{image: a}]}")
+		// The Content of a map holds keys and values in turn.
+		containers := pod.YNode().Content[3]
+		containers.Content[0].Content[1] = imageNode
+		_, _ = filter.Filter([]*yaml.RNode{pod}) // The filter cannot fail on a Pod of this shape.
+		known[image] = imageNode.Value
+		return imageNode.Value
 	}
 }
 
-// replaceImages changes the image of every container within value, which stands
-// under key, and reports whether any differs.
+// replaceImages returns value with the image of every container replaced, and
+// reports whether any image changed. key is the map key that holds value. Only
+// the maps and lists on the way to a changed image are copied.
 func replaceImages(value any, key string, replace func(string) string) (any, bool) {
-	differs := false
 	switch value := value.(type) {
 	case map[string]any:
-		fields := value
+		var copied map[string]any
 		for key, inner := range value {
-			if replaced, ok := replaceImages(inner, key, replace); ok {
-				if !differs {
-					fields, differs = maps.Clone(value), true
-				}
-				fields[key] = replaced
+			replaced, differs := replaceImages(inner, key, replace)
+			if !differs {
+				continue
 			}
+			if copied == nil {
+				copied = maps.Clone(value)
+			}
+			copied[key] = replaced
 		}
-		return fields, differs
+		if copied != nil {
+			return copied, true
+		}
 	case []any:
-		list := value
+		var copied []any
 		for i, item := range value {
-			replaced, ok := replaceImages(item, "", replace)
-			if image := asText(asMap(item)["image"]); image != "" && isContainerList(key) && replace(image) != image {
-				replaced, ok = manifest.With(asMap(replaced), replace(image), "image"), true
+			replaced, differs := replaceImages(item, "", replace)
+			image := manifest.TextAt(item, "image")
+			isContainer := image != "" && isContainerList(key)
+			if isContainer && replace(image) != image {
+				replaced = manifest.With(manifest.MapAt(replaced), replace(image), "image")
+				differs = true
 			}
-			if ok {
-				if !differs {
-					list, differs = slices.Clone(value), true
-				}
-				list[i] = replaced
+			if !differs {
+				continue
 			}
+			if copied == nil {
+				copied = slices.Clone(value)
+			}
+			copied[i] = replaced
 		}
-		return list, differs
+		if copied != nil {
+			return copied, true
+		}
 	}
 	return value, false
 }
 
 func isContainerList(key string) bool { return key == "containers" || key == "initContainers" }
 
+// replaceImageVolumes returns fields with the reference of every image volume replaced.
 func replaceImageVolumes(fields map[string]any, replace func(string) string) map[string]any {
 	for _, keys := range [][]string{
-		{"spec", "volumes"}, {"spec", "template", "spec", "volumes"}, {"spec", "jobTemplate", "spec", "template", "spec", "volumes"},
+		{"spec", "volumes"},
+		{"spec", "template", "spec", "volumes"},
+		{"spec", "jobTemplate", "spec", "template", "spec", "volumes"},
 	} {
-		for i, volume := range asList(manifest.Dig(fields, keys...)) {
-			if image := asText(manifest.Dig(volume, "image", "reference")); image != "" && replace(image) != image {
-				volumes := slices.Clone(asList(manifest.Dig(fields, keys...)))
-				volumes[i] = manifest.With(asMap(volume), replace(image), "image", "reference")
+		for i, volume := range manifest.ListAt(fields, keys...) {
+			image := manifest.TextAt(volume, "image", "reference")
+			if image != "" && replace(image) != image {
+				volumes := slices.Clone(manifest.ListAt(fields, keys...))
+				volumes[i] = manifest.With(manifest.MapAt(volume), replace(image), "image", "reference")
 				fields = manifest.With(fields, volumes, keys...)
 			}
 		}

@@ -32,7 +32,7 @@ func applyJSON(object *manifest.Object, step string, patch spec.Patch) (*manifes
 		document = next
 	}
 	value, err := manifest.FromJSON(document)
-	result := manifest.Object{Fields: asMap(value)}
+	result := manifest.Object{Fields: manifest.MapAt(value)}
 	if err != nil || result.Kind() == "" || result.APIVersion() == "" {
 		return object, diag.List{diag.Errorf(patch.Position, "%s on %s: the result has no apiVersion or kind", step, object).
 			WithHint("to leave an object out, use exclude")}
@@ -51,7 +51,9 @@ func applyOperation(document []byte, operation spec.Operation) (result []byte, e
 		fields["from"] = operation.From
 	}
 	// The library skips whatever stands before the first slash.
-	if operation.Path != "" && operation.Path[0] != '/' || takesFrom(operation) && !strings.HasPrefix(operation.From, "/") {
+	badPath := operation.Path != "" && !strings.HasPrefix(operation.Path, "/")
+	badFrom := takesFrom(operation) && !strings.HasPrefix(operation.From, "/")
+	if badPath || badFrom {
 		return nil, errNotPointer
 	}
 	encoded, err := json.Marshal([]any{fields})
@@ -63,6 +65,7 @@ func applyOperation(document []byte, operation spec.Operation) (result []byte, e
 		return nil, err
 	}
 	result, err = decoded.ApplyWithOptions(document, &jsonpatch.ApplyOptions{})
+	// Each copy operation can double the size of the document.
 	if len(result) > source.MaxFileSize {
 		return nil, errors.New("too large")
 	}
@@ -73,18 +76,21 @@ func takesFrom(operation spec.Operation) bool {
 	return operation.Op == "move" || operation.Op == "copy"
 }
 
-// explainOperation words a failure itself, since the library's text may hold a secret.
+// explainOperation says why an operation failed. The library's own text is not
+// used, because it may quote a secret.
 func explainOperation(document []byte, operation spec.Operation, err error) (what, hint string) {
 	if errors.Is(err, errNotPointer) {
 		return "path and from must start with /", "write a JSON pointer, such as /spec/ports/0/name"
 	}
 	value, _ := manifest.FromJSON(document)
 	if takesFrom(operation) {
-		if what, hint = missing(value, pointerKeys(operation.From)); what != "" {
+		what, hint = explainMissing(value, pointerKeys(operation.From))
+		if what != "" {
 			return what, hint
 		}
 	}
-	if what, hint = missing(value, pointerKeys(operation.Path)); what != "" {
+	what, hint = explainMissing(value, pointerKeys(operation.Path))
+	if what != "" {
 		return what, hint
 	}
 	if errors.Is(err, jsonpatch.ErrTestFailed) {
@@ -93,14 +99,16 @@ func explainOperation(document []byte, operation spec.Operation, err error) (wha
 	return "the operation does not fit the object", "RFC 6902 describes the operations"
 }
 
-// missing says where a pointer leaves the data, or returns "".
-func missing(value any, keys []string) (what, hint string) {
+// explainMissing describes the first of a pointer's keys that value lacks. It
+// returns "" if the whole pointer exists.
+func explainMissing(value any, keys []string) (what, hint string) {
 	var path manifest.Path
 	for i, key := range keys {
 		switch container := value.(type) {
 		case map[string]any:
 			inner, ok := container[key]
-			if path = path.Key(key); !ok {
+			path = path.Key(key)
+			if !ok {
 				return path.String() + " does not exist", missingKeyHint(container, keys[i:])
 			}
 			value = inner
@@ -110,7 +118,8 @@ func missing(value any, keys []string) (what, hint string) {
 				return fmt.Sprintf("%s has no item %s (its length is %d)", path, key, len(container)),
 					"items count from 0; to append one, add at the index -"
 			}
-			path, value = path.Index(index), container[index]
+			path = path.Index(index)
+			value = container[index]
 		default:
 			return fmt.Sprintf("%s is %s", path, manifest.TypeName(value)), "set it as a whole, or use a merge patch"
 		}
@@ -118,13 +127,17 @@ func missing(value any, keys []string) (what, hint string) {
 	return "", ""
 }
 
+// missingKeyHint returns the hint for a pointer whose remaining keys, rest, are not in fields.
 func missingKeyHint(fields map[string]any, rest []string) string {
-	if joined := strings.Join(rest, "/"); len(rest) > 1 && (fields[joined] != nil || strings.Contains(rest[0], ".")) {
+	// A key such as example.com/name falls apart if its slash is not escaped.
+	looksLikeOneKey := fields[strings.Join(rest, "/")] != nil || strings.Contains(rest[0], ".")
+	if len(rest) > 1 && looksLikeOneKey {
 		return "write a / within a key as ~1: " + strings.Join(rest, "~1")
 	}
 	return diag.Suggest(rest[0], sortedKeys(fields), "only add makes a field, and only in a map that exists; a merge patch makes the maps on the way")
 }
 
+// pointerKeys splits a JSON pointer into its unescaped keys.
 func pointerKeys(pointer string) []string {
 	keys := strings.Split(pointer, "/")[1:]
 	for i, key := range keys {
@@ -136,24 +149,37 @@ func pointerKeys(pointer string) []string {
 // lastOperationOn finds the last operation on the field at path, or above or below it.
 func lastOperationOn(path manifest.Path, operations []spec.Operation) diag.Position {
 	for _, operation := range slices.Backward(operations) {
-		if operation.Op != "test" && (overlaps(operation.Path, path) || operation.Op == "move" && overlaps(operation.From, path)) {
+		writesField := operation.Op != "test" && overlaps(operation.Path, path)
+		movesFieldAway := operation.Op == "move" && overlaps(operation.From, path)
+		if writesField || movesFieldAway {
 			return operation.Position
 		}
 	}
 	return diag.Position{}
 }
 
+// overlaps reports whether a pointer names the field at path, or a field above or below it.
 func overlaps(pointer string, path manifest.Path) bool {
 	keys := pointerKeys(pointer)
 	for i := range min(len(keys), len(path)) {
-		if path[i].IsIndex && keys[i] != "-" && keys[i] != strconv.Itoa(path[i].Index) || !path[i].IsIndex && keys[i] != path[i].Key {
+		if !namesSegment(keys[i], path[i]) {
 			return false
 		}
 	}
 	return true
 }
 
-// recoverInto turns a library's panic into an error. It must be deferred itself.
+// namesSegment reports whether a pointer's key can mean a segment. The key "-"
+// appends to a list, so it can mean any index.
+func namesSegment(key string, segment manifest.Segment) bool {
+	if segment.IsIndex {
+		return key == "-" || key == strconv.Itoa(segment.Index)
+	}
+	return key == segment.Key
+}
+
+// recoverInto turns a library's panic into an error. Defer it directly, because
+// recover has no effect in a nested call.
 func recoverInto(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%v", cause)

@@ -35,21 +35,23 @@ func (m *merger) fail(at site, what, hint string) {
 func (m *merger) value(old, patch any, at site) (any, bool) {
 	switch patch := patch.(type) {
 	case map[string]any:
-		return m.fields(asMap(old), patch, at)
+		return m.fields(manifest.MapAt(old), patch, at)
 	case []any:
-		return m.list(asList(old), patch, at)
+		return m.list(manifest.ListAt(old), patch, at)
 	}
 	return patch, patch != nil
 }
 
+// directive returns the $patch value of a map, or "". It reports an unknown value.
 func (m *merger) directive(patch map[string]any, at site) string {
 	value, ok := patch[directiveKey]
 	if ok && value != directiveDelete && value != directiveReplace && value != directiveMerge {
 		m.fail(at.key(directiveKey), "$patch has an unknown value", `write "delete", "replace" or "merge"`)
 	}
-	return asText(value)
+	return manifest.TextAt(value)
 }
 
+// fields is merger.value for a map.
 func (m *merger) fields(old, patch map[string]any, at site) (any, bool) {
 	switch m.directive(patch, at) {
 	case directiveDelete:
@@ -63,9 +65,12 @@ func (m *merger) fields(old, patch map[string]any, at site) (any, bool) {
 		if key == directiveKey {
 			continue
 		}
-		if key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") || strings.HasPrefix(key, "$deleteFromPrimitiveList/") {
+		if isUnsupportedDirective(key) {
 			m.fail(at.key(key), key+" is not supported", `use "$patch": "replace", or a json patch`)
-		} else if value, kept := m.value(old[key], patch[key], at.key(key)); kept {
+			continue
+		}
+		value, kept := m.value(old[key], patch[key], at.key(key))
+		if kept {
 			merged[key] = value
 		} else {
 			delete(merged, key)
@@ -74,21 +79,26 @@ func (m *merger) fields(old, patch map[string]any, at site) (any, bool) {
 	return merged, true
 }
 
-// listDirective returns the directive of an item that holds nothing else,
-// which is meant for the whole list.
+func isUnsupportedDirective(key string) bool {
+	return key == "$retainKeys" || strings.HasPrefix(key, "$setElementOrder/") || strings.HasPrefix(key, "$deleteFromPrimitiveList/")
+}
+
+// listDirective returns the $patch value of an item that has no other key, or "".
+// Such a directive applies to the whole list.
 func listDirective(item any) string {
-	if fields := asMap(item); len(fields) == 1 {
-		return asText(fields[directiveKey])
+	if fields := manifest.MapAt(item); len(fields) == 1 {
+		return manifest.TextAt(fields, directiveKey)
 	}
 	return ""
 }
 
+// list is merger.value for a list.
 func (m *merger) list(old, patch []any, at site) (any, bool) {
 	for i, item := range patch {
 		if listDirective(item) == "" {
 			continue
 		}
-		switch m.directive(asMap(item), at.index(i)) {
+		switch m.directive(manifest.MapAt(item), at.index(i)) {
 		case directiveDelete:
 			return nil, false
 		case directiveReplace:
@@ -106,11 +116,14 @@ func (m *merger) list(old, patch []any, at site) (any, bool) {
 	for i, item := range patch {
 		switch {
 		case listDirective(item) != "":
+			// The loop above has applied the directive.
 		case len(strategy.keys) > 0:
-			merged = m.keyedItem(merged, asMap(item), strategy.keys, at.index(i))
+			merged = m.keyedItem(merged, manifest.MapAt(item), strategy.keys, at.index(i))
 		case strategy.merges && slices.ContainsFunc(merged, func(other any) bool { return manifest.Equal(other, item) }):
+		// A merged list of scalars is a set, and already has this item.
 		default:
-			if value, kept := m.value(nil, item, at.index(i)); kept || item == nil {
+			value, kept := m.value(nil, item, at.index(i))
+			if kept || item == nil {
 				merged = append(merged, value)
 			} else if len(old) > 0 {
 				m.fail(at.index(i), at.path.String()+" has no merge key, so one item cannot be deleted from it",
@@ -121,7 +134,8 @@ func (m *merger) list(old, patch []any, at site) (any, bool) {
 	return merged, true
 }
 
-// keyedItem merges one item of a patch into list, which it may change.
+// keyedItem merges one item of a patch into a list whose items have keys. It may
+// change list in place.
 func (m *merger) keyedItem(list []any, item map[string]any, keys []string, at site) []any {
 	name := at.path[:len(at.path)-1].String()
 	if item[keys[0]] == nil {
@@ -135,9 +149,9 @@ func (m *merger) keyedItem(list []any, item map[string]any, keys []string, at si
 			return append(list, value)
 		}
 	}
-	// From the end, so that a deletion leaves the other indexes valid.
+	// The loop runs backwards, so that a deletion leaves the other indexes valid.
 	for _, i := range slices.Backward(found) {
-		if value, kept := m.fields(asMap(list[i]), item, at); kept {
+		if value, kept := m.fields(manifest.MapAt(list[i]), item, at); kept {
 			list[i] = value
 		} else {
 			list = slices.Delete(list, i, i+1)
@@ -146,20 +160,26 @@ func (m *merger) keyedItem(list []any, item map[string]any, keys []string, at si
 	return list
 }
 
-// findItems returns the indexes of the items that a patch's item stands for:
-// those with the same keys or, failing that, with the keys that it gives.
+// findItems returns the indexes of the items that a patch's item stands for: the
+// items that agree in all keys. If there are none, the keys that the patch gives
+// are enough, as long as they single out one item.
 func findItems(list []any, item map[string]any, keys []string) []int {
 	var exact, partial []int
 	for i, candidate := range list {
-		same, fits := true, true
+		allKeysAgree := true
+		givenKeysAgree := true
 		for _, key := range keys {
-			if !manifest.Equal(keyValue(asMap(candidate), key), keyValue(item, key)) {
-				same, fits = false, fits && item[key] == nil
+			if manifest.Equal(keyValue(manifest.MapAt(candidate), key), keyValue(item, key)) {
+				continue
+			}
+			allKeysAgree = false
+			if item[key] != nil {
+				givenKeysAgree = false
 			}
 		}
-		if same {
+		if allKeysAgree {
 			exact = append(exact, i)
-		} else if fits {
+		} else if givenKeysAgree {
 			partial = append(partial, i)
 		}
 	}
@@ -169,6 +189,7 @@ func findItems(list []any, item map[string]any, keys []string) []int {
 	return exact
 }
 
+// keyValue returns an item's merge key, with Kubernetes' default for a port's protocol.
 func keyValue(item map[string]any, key string) any {
 	if key == "protocol" && item[key] == nil {
 		return "TCP"
@@ -176,18 +197,22 @@ func keyValue(item map[string]any, key string) any {
 	return item[key]
 }
 
-// followInPatch translates a path in a patched object to the patch, where a
-// list holds only some of the items: the one whose scalars all agree is meant.
+// followInPatch translates a path in a patched object to the path in the patch.
+// A list in a patch holds only some of the items, so indexes differ. The path
+// ends at the list if the patch has no item whose scalars agree with the object's.
 func followInPatch(path manifest.Path, object, patch any) manifest.Path {
 	followed := slices.Clone(path)
 	for i, segment := range path {
 		object, _ = path[i : i+1].Get(object)
 		if segment.IsIndex {
 			agrees := func(item any) bool { return listDirective(item) == "" && scalarsAgree(item, object) }
-			if item, ok := path[i : i+1].Get(patch); !ok || !agrees(item) {
-				if followed[i].Index = slices.IndexFunc(asList(patch), agrees); followed[i].Index < 0 {
+			atSameIndex, ok := path[i : i+1].Get(patch)
+			if !ok || !agrees(atSameIndex) {
+				index := slices.IndexFunc(manifest.ListAt(patch), agrees)
+				if index < 0 {
 					return followed[:i]
 				}
+				followed[i].Index = index
 			}
 		}
 		patch, _ = followed[i : i+1].Get(patch)
@@ -195,13 +220,15 @@ func followInPatch(path manifest.Path, object, patch any) manifest.Path {
 	return followed
 }
 
+// scalarsAgree reports whether object has every scalar that an item of a patch sets.
 func scalarsAgree(patch, object any) bool {
 	fields, ok := patch.(map[string]any)
 	if !ok {
 		return manifest.Equal(patch, object)
 	}
 	for key, value := range fields {
-		if key != directiveKey && asMap(value) == nil && asList(value) == nil && !manifest.Equal(value, asMap(object)[key]) {
+		setsScalar := key != directiveKey && isScalar(value)
+		if setsScalar && !manifest.Equal(value, manifest.MapAt(object)[key]) {
 			return false
 		}
 	}

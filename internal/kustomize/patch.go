@@ -41,14 +41,17 @@ func (*Builder) Patch(objects []*manifest.Object, patch spec.Patch, namespace st
 	return patched, problems
 }
 
+// matchesIn reports whether a target picks an object. A namespaced object without
+// a namespace counts as being in namespace.
 func matchesIn(namespace string, target manifest.Target, object *manifest.Object) bool {
-	if object.Namespace() == "" && !object.ClusterScoped && manifest.Wildcard(target.Namespace, namespace) {
+	lacksNamespace := object.Namespace() == "" && !object.ClusterScoped
+	if lacksNamespace && manifest.Wildcard(target.Namespace, namespace) {
 		target.Namespace = ""
 	}
 	return target.Matches(object)
 }
 
-// applyMerge returns nil for an object that the patch deletes.
+// applyMerge applies a strategic merge patch. It returns nil if the patch deletes the object.
 func applyMerge(object *manifest.Object, step string, patch spec.Patch) (*manifest.Object, diag.List) {
 	at := site{locate: patch.Merge.Locate}
 	if at.locate == nil {
@@ -59,8 +62,9 @@ func applyMerge(object *manifest.Object, step string, patch spec.Patch) (*manife
 	if !kept {
 		return nil, m.problems
 	}
-	fields := asMap(merged)
-	// Patches written for Kustomize often carry a dummy name, which it ignores.
+	fields := manifest.MapAt(merged)
+	// Patches written for Kustomize often carry a dummy name, which Kustomize
+	// ignores. Here that name would rename the object, so it is refused.
 	for _, keys := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}} {
 		if was := object.Text(keys...); was != "" && manifest.Dig(fields, keys...) != was {
 			m.fail(at.below(manifest.Keys(keys...)), "a merge may not change "+manifest.Keys(keys...).String(),

@@ -16,40 +16,45 @@ import (
 	"platen.dev/platen/internal/source"
 )
 
-// maxLayers bounds the kustomizations in one build, which multiply where each
-// includes the next more than once.
+// maxLayers bounds the kustomizations in one build. Their number grows
+// exponentially if each includes the next more than once.
 const maxLayers = 2000
 
 // plan is a kustomization and all that it refers to, read and checked.
 type plan struct {
 	files *source.FS
-	// lastStep marks a component's kustomization step. The first given inputs
-	// are then the component's objects, and namespace is the instance's.
-	lastStep        bool
-	given           int
-	namespace       string
+	// lastStep marks the plan of a component's kustomization step.
+	lastStep bool
+	// given is how many of the first inputs are the component's own objects.
+	given int
+	// namespace is the instance's namespace in a last step, and otherwise "".
+	namespace string
+	// optionalPatches lets a patch with a target match nothing.
 	optionalPatches bool
 	// configures marks a build of transformer or generator configurations.
 	configures bool
 
 	root   *layer
 	layers []*layer
+	// inputs are the objects of all layers, before any step.
 	inputs []*manifest.Object
 	// steps are in the order in which Kustomize runs them.
-	steps        []*step
-	attachments  []attachment
-	vars         []variable
+	steps       []*step
+	attachments []attachment
+	vars        []variable
+	// varFields are the fields in which the user's configurations allow vars.
 	varFields    []types.FieldSpec
 	schemaUse    schemaUse
 	hasJSONPatch bool
 	problems     diag.List
 
-	// stages holds the results after some of the steps, to tell which set a field.
-	stages parallel.Once[int, map[string]map[string]any]
+	// snapshots keeps the results of objectsAfter, by number of steps.
+	snapshots parallel.Once[int, map[string]map[string]any]
 }
 
 // layer is one kustomization.
 type layer struct {
+	// name is the made-up folder in which Kustomize finds the layer.
 	name string
 	dir  string
 	// file is "" for a component's last step.
@@ -63,7 +68,7 @@ type layer struct {
 	// settings are the fields that change no object by themselves.
 	settings map[string]any
 	steps    []*step
-	// inputs spans the objects of the layer and of those below it.
+	// inputs spans the objects of the layer and of the layers that it includes.
 	inputs span
 }
 
@@ -73,14 +78,20 @@ type resourceEntry struct {
 	inputs span
 }
 
+// span is a range of indexes into plan.inputs. It excludes end.
 type span struct{ start, end int }
 
 func (s span) holds(i int) bool { return s.start <= i && i < s.end }
 
 func (p *plan) newLayer(dir, file string, at site, parent *layer) *layer {
 	l := &layer{
-		name: fmt.Sprintf("%s%d", layerPrefix, len(p.layers)), dir: dir, file: file, at: at, parent: parent,
-		settings: map[string]any{}, inputs: span{start: len(p.inputs)},
+		name:     fmt.Sprintf("%s%d", layerPrefix, len(p.layers)),
+		dir:      dir,
+		file:     file,
+		at:       at,
+		parent:   parent,
+		settings: map[string]any{},
+		inputs:   span{start: len(p.inputs)},
 	}
 	p.layers = append(p.layers, l)
 	return l
@@ -90,12 +101,16 @@ func (p *plan) newLayer(dir, file string, at site, parent *layer) *layer {
 func (p *plan) folder(dir string, from site, parent *layer) *layer {
 	depth := 0
 	for above := parent; above != nil; above = above.parent {
-		if depth++; above.dir == dir && above.file != "" || depth > manifest.MaxDepth {
+		depth++
+		// A last step has no file, so it may include the kustomization in its own folder.
+		isCycle := above.dir == dir && above.file != ""
+		if isCycle || depth > manifest.MaxDepth {
 			p.problems.Add(from.errorf("the kustomization in %s includes itself", dir).WithHint("remove this entry"))
 			return nil
 		}
 	}
 	if len(p.layers) >= maxLayers {
+		// Every further include would repeat this error.
 		if !p.problems.HasErrors() {
 			p.problems.Add(from.errorf("one build includes more than %d kustomizations", maxLayers).
 				WithHint("look for bases that include one another several times"))
@@ -120,6 +135,8 @@ func (p *plan) folder(dir string, from site, parent *layer) *layer {
 	return l
 }
 
+// kustomizationFile returns the only kustomization file in dir, or reports why
+// there is not exactly one.
 func (p *plan) kustomizationFile(dir string, from site) (string, bool) {
 	var found []string
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
@@ -130,7 +147,8 @@ func (p *plan) kustomizationFile(dir string, from site) (string, bool) {
 	if len(found) == 1 {
 		return found[0], true
 	}
-	switch info, err := p.files.Stat(dir); {
+	info, err := p.files.Stat(dir)
+	switch {
 	case err != nil:
 		p.problems.Add(from.errorf("%v", err).WithHint("%s", p.suggestFile(dir)))
 	case !info.IsDir():
@@ -144,51 +162,59 @@ func (p *plan) kustomizationFile(dir string, from site) (string, bool) {
 }
 
 // read fills a layer from its kustomization, in the order in which Kustomize works.
+// It drops a field that it does not name, so TestEveryKustomizationFieldHasAFate
+// fails when Kustomize gains a field.
 func (p *plan) read(l *layer, value any) {
-	known := len(p.problems)
-	fields := asMap(p.conform(value, reflect.TypeFor[types.Kustomization](), l.at))
-	if len(p.problems) > known {
+	problemsBefore := len(p.problems)
+	fields := manifest.MapAt(p.conform(value, reflect.TypeFor[types.Kustomization](), l.at))
+	if len(p.problems) > problemsBefore {
 		return
 	}
+	l.component = fields["kind"] == types.ComponentKind && l.file != ""
 	p.checkType(l, fields)
 	p.refuseUnsupported(l, fields)
 	for _, field := range []string{"resources", "bases"} {
-		for i, entry := range asList(fields[field]) {
-			p.addResource(l, asText(entry), l.at.key(field).index(i))
+		for i, entry := range manifest.ListAt(fields, field) {
+			p.addResource(l, manifest.TextAt(entry), l.at.key(field).index(i))
 		}
 	}
 	p.addSettings(l, fields)
 	p.addSteps(l, fields, "configMapGenerator", "secretGenerator", "generators")
-	for i, entry := range asList(fields["components"]) {
-		p.addComponent(l, asText(entry), l.at.key("components").index(i))
+	for i, entry := range manifest.ListAt(fields, "components") {
+		p.addComponent(l, manifest.TextAt(entry), l.at.key("components").index(i))
 	}
 	l.inputs.end = len(p.inputs)
 	p.addSteps(l, fields, "patchesStrategicMerge", "patches", "namespace", "namePrefix", "nameSuffix", "labels", "commonLabels",
 		"commonAnnotations", "patchesJson6902", "replicas", "images", "imageTags", "replacements", "transformers", "validators")
-	p.addVars(l, asList(fields["vars"]))
+	p.addVars(l, manifest.ListAt(fields, "vars"))
 }
 
+// checkType checks the kind and apiVersion of a kustomization. Both may be left out.
 func (p *plan) checkType(l *layer, fields map[string]any) {
-	kind, version := types.KustomizationKind, types.KustomizationVersion
-	if l.component = fields["kind"] == types.ComponentKind && l.file != ""; l.component {
-		kind, version = types.ComponentKind, types.ComponentVersion
-	}
-	for _, field := range [][2]string{{"kind", kind}, {"apiVersion", version}} {
-		if given := asText(fields[field[0]]); given != "" && given != field[1] {
-			p.problems.Add(l.at.key(field[0]).errorf("the %s of a kustomization is %s, not %s", field[0], field[1], given).
+	expect := func(field, want string) {
+		given := manifest.TextAt(fields, field)
+		if given != "" && given != want {
+			p.problems.Add(l.at.key(field).errorf("the %s of a kustomization is %s, not %s", field, want, given).
 				WithHint("correct it, or leave it out"))
 		}
+	}
+	if l.component {
+		expect("kind", types.ComponentKind)
+		expect("apiVersion", types.ComponentVersion)
+	} else {
+		expect("kind", types.KustomizationKind)
+		expect("apiVersion", types.KustomizationVersion)
 	}
 }
 
 func (p *plan) refuseUnsupported(l *layer, fields map[string]any) {
 	for _, field := range []string{"helmCharts", "helmChartInflationGenerator"} {
-		if len(asList(fields[field])) > 0 {
+		if len(manifest.ListAt(fields, field)) > 0 {
 			p.problems.Add(refuseHelm(l.at.key(field), field))
 		}
 	}
-	// Kustomize heeds only the outermost.
-	if l.parent == nil && len(asList(fields["buildMetadata"])) > 0 {
+	// Kustomize itself ignores the buildMetadata of an included kustomization.
+	if l.parent == nil && len(manifest.ListAt(fields, "buildMetadata")) > 0 {
 		p.problems.Add(diag.Warnf(l.at.key("buildMetadata").position(), "buildMetadata has no effect").
 			WithHint("remove it: each rendered file names its source, and `platen explain` lists the steps"))
 	}
@@ -199,29 +225,42 @@ func refuseHelm(at site, what string) diag.Problem {
 		WithHint("put the chart under helm in the component, and these changes under its patches or kustomization")
 }
 
+// addResource adds an entry of resources: a file of objects, or a kustomization.
 func (p *plan) addResource(l *layer, reference string, at site) {
 	name, isFolder, ok := p.resolve(l, reference, at)
-	switch {
-	case !ok:
-	case !isFolder:
-		p.addObjects(l, p.objects(name, at))
-	default:
-		if below := p.folder(name, at, l); below != nil && below.component {
-			p.problems.Add(at.errorf("%s is a Component", name).WithHint("list it under components"))
-		} else if below != nil {
-			l.resources = append(l.resources, resourceEntry{layer: below})
-		}
+	if !ok {
+		return
 	}
+	if !isFolder {
+		p.addObjects(l, p.objects(name, at))
+		return
+	}
+	included := p.folder(name, at, l)
+	if included == nil {
+		return
+	}
+	if included.component {
+		p.problems.Add(at.errorf("%s is a Component", name).WithHint("list it under components"))
+		return
+	}
+	l.resources = append(l.resources, resourceEntry{layer: included})
 }
 
+// addComponent adds an entry of components, which must be a Kustomize Component.
 func (p *plan) addComponent(l *layer, reference string, at site) {
-	if name, _, ok := p.resolve(l, reference, at); ok {
-		known := len(p.problems)
-		if below := p.folder(name, at, l); below != nil && below.component {
-			l.components = append(l.components, below)
-		} else if len(p.problems) == known {
-			p.problems.Add(at.errorf("%s is not a Component", name).WithHint("list it under resources, or give it kind: Component"))
-		}
+	name, _, ok := p.resolve(l, reference, at)
+	if !ok {
+		return
+	}
+	problemsBefore := len(p.problems)
+	included := p.folder(name, at, l)
+	if included != nil && included.component {
+		l.components = append(l.components, included)
+		return
+	}
+	// After another problem, the kind of the kustomization may not have been read.
+	if len(p.problems) == problemsBefore {
+		p.problems.Add(at.errorf("%s is not a Component", name).WithHint("list it under resources, or give it kind: Component"))
 	}
 }
 
@@ -234,6 +273,7 @@ func (p *plan) addObjects(l *layer, objects []*manifest.Object) {
 				WithHint("Kustomize and Flux need a name as text; generateName does not do"))
 		}
 		if p.configures && isLocalConfig(object) {
+			// Plugin configurations often have this annotation, and must survive their build.
 			kept := *object
 			kept.Fields = manifest.Without(object.Fields, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)
 			object = &kept
@@ -243,19 +283,21 @@ func (p *plan) addObjects(l *layer, objects []*manifest.Object) {
 	l.resources = append(l.resources, resourceEntry{inputs: span{start, len(p.inputs)}})
 }
 
+// isLocalConfig reports whether Kustomize leaves the object out of its output.
 func isLocalConfig(object *manifest.Object) bool {
 	value := manifest.Dig(object.Fields, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)
 	return value != nil && value != "false" && value != false
 }
 
+// addSettings reads the fields that only affect how steps work.
 func (p *plan) addSettings(l *layer, fields map[string]any) {
 	if options := fields["generatorOptions"]; options != nil {
 		l.settings["generatorOptions"] = options
 	}
 	for _, field := range []string{"configurations", "crds"} {
 		var names []any
-		for i, entry := range asList(fields[field]) {
-			name, documents := p.attachYAML(l, asText(entry), l.at.key(field).index(i))
+		for i, entry := range manifest.ListAt(fields, field) {
+			name, documents := p.attachYAML(l, manifest.TextAt(entry), l.at.key(field).index(i))
 			names = append(names, name)
 			p.addVarFields(documents)
 		}
@@ -263,10 +305,10 @@ func (p *plan) addSettings(l *layer, fields map[string]any) {
 			l.settings[field] = names
 		}
 	}
-	if schema := asMap(fields["openapi"]); len(schema) > 0 {
+	if schema := manifest.MapAt(fields, "openapi"); len(schema) > 0 {
 		p.schemaUse = replacesSchema
 		if file, ok := schema["path"]; ok {
-			schema["path"], _ = p.attachYAML(l, asText(file), l.at.key("openapi").key("path"))
+			schema["path"], _ = p.attachYAML(l, manifest.TextAt(file), l.at.key("openapi").key("path"))
 		}
 		l.settings["openapi"] = schema
 	}

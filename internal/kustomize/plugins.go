@@ -13,21 +13,25 @@ import (
 // addPlugins makes a step of each configuration in an entry of generators,
 // transformers or validators.
 func (p *plan) addPlugins(s step) {
-	for _, object := range p.configurations(s.layer, asText(s.value), s.at) {
+	for _, object := range p.configurations(s.layer, manifest.TextAt(s.value), s.at) {
 		s := s
 		s.at = site{locate: object.Locate}
 		if object.APIVersion() != konfig.BuiltinPluginApiVersion {
 			p.problems.Add(s.at.errorf("%s is a plugin, and rendering runs no other program", object).
 				WithHint("use Kustomize's built-in transformers or CUE, or commit the plugin's output"))
-		} else if fields, ok := p.preparePlugin(&s, object); ok {
+			continue
+		}
+		fields, ok := p.preparePlugin(&s, object)
+		if ok {
 			p.appendPlugin(s, fields)
 		}
 	}
 }
 
 func (p *plan) appendPlugin(s step, fields map[string]any) {
-	s.plugin, s.value = fields, p.attachValues("the configuration", fields)
-	p.append(s)
+	s.plugin = fields
+	s.value = p.attachValues("the configuration", fields)
+	p.appendStep(s)
 }
 
 // configurations reads an entry that is YAML, a file, or a kustomization to build.
@@ -47,7 +51,7 @@ func (p *plan) configurations(l *layer, entry string, at site) (objects []*manif
 	if !isFolder {
 		return p.objects(name, at)
 	}
-	// It goes on counting layers, so that the limit holds for the whole build.
+	// The inner plan shares the list of layers, so that maxLayers holds for the whole build.
 	inner := &plan{files: p.files, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
 	inner.root = inner.folder(name, at, l)
 	objects = inner.build()
@@ -56,9 +60,11 @@ func (p *plan) configurations(l *layer, entry string, at site) (objects []*manif
 	return objects
 }
 
-// preparePlugin attaches the files that a built-in plugin reads. It refuses a
-// kind that it does not know, which might read others.
+// preparePlugin attaches the files that a built-in plugin reads, and returns the
+// configuration for Kustomize. An unknown kind is refused, because that plugin
+// might read files that are not attached.
 func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, bool) {
+	// Kustomize ignores the case of keys, so "Path" names a file just as "path" does.
 	fields := map[string]any{}
 	for _, key := range sortedKeys(object.Fields) {
 		name := properCase(key, []string{"path", "paths", "patch", "patches", "jsonOp", "target", "targetFilePath", "replacements"})
@@ -67,6 +73,7 @@ func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, 
 	switch object.Kind() {
 	case "AnnotationsTransformer", "HashTransformer", "ImageTagTransformer", "LabelTransformer", "NamespaceTransformer", "IAMPolicyGenerator",
 		"PrefixSuffixTransformer", "PrefixTransformer", "SuffixTransformer", "ReplicaCountTransformer":
+		// These plugins read no files.
 	case "ConfigMapGenerator", "SecretGenerator":
 		return p.generatorPlugin(s, object), true
 	case "PatchTransformer":
@@ -75,20 +82,21 @@ func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, 
 		p.patchPlugin(s, fields, "jsonOp")
 	case "PatchStrategicMergeTransformer":
 		var documents []manifest.Document
-		for i, entry := range asList(fields["paths"]) {
-			documents = append(documents, p.inlineOrFile(s.layer, asText(entry), s.at.key("paths").index(i))...)
+		for i, entry := range manifest.ListAt(fields, "paths") {
+			documents = append(documents, p.inlineOrFile(s.layer, manifest.TextAt(entry), s.at.key("paths").index(i))...)
 		}
-		documents = append(documents, p.inlineDocuments(asText(fields["patches"]), s.at.key("patches"))...)
-		fields["paths"], fields["patches"] = []any{p.attachPatch(documents, false)}, nil
+		documents = append(documents, p.inlineDocuments(manifest.TextAt(fields, "patches"), s.at.key("patches"))...)
+		fields["paths"] = []any{p.attachPatch(documents, false)}
+		fields["patches"] = nil
 	case "ReplacementTransformer":
 		at := s.at.key("replacements")
 		fields["replacements"] = p.conform(fields["replacements"], reflect.TypeFor[[]types.ReplacementField](), at)
-		for i, entry := range asList(fields["replacements"]) {
-			p.attachReplacement(s.layer, asMap(entry), at.index(i))
+		for i, entry := range manifest.ListAt(fields, "replacements") {
+			p.attachReplacement(s.layer, manifest.MapAt(entry), at.index(i))
 		}
 	case "ValueAddTransformer":
 		if file := fields["targetFilePath"]; file != nil {
-			fields["targetFilePath"], _ = p.attachYAML(s.layer, asText(file), s.at.key("targetFilePath"))
+			fields["targetFilePath"], _ = p.attachYAML(s.layer, manifest.TextAt(file), s.at.key("targetFilePath"))
 		}
 		if fields["value"] == nil {
 			// Kustomize would use the name of the folder, which here is made up.
@@ -105,8 +113,9 @@ func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, 
 	return fields, true
 }
 
-func (p *plan) patchPlugin(s *step, fields map[string]any, inline string) {
-	documents := p.patchDocuments(s.layer, fields, inline, s.at)
+// patchPlugin attaches the patch of a plugin that applies one patch. It changes fields.
+func (p *plan) patchPlugin(s *step, fields map[string]any, inlineKey string) {
+	documents := p.patchDocuments(s.layer, fields, inlineKey, s.at)
 	s.target = selectorOf(fields["target"])
 	fields["path"] = p.attachPatch(documents, s.target != nil)
 	if len(documents) == 1 {
@@ -114,6 +123,8 @@ func (p *plan) patchPlugin(s *step, fields map[string]any, inline string) {
 	}
 }
 
+// generatorPlugin returns the configuration of a ConfigMap or Secret generator,
+// with its files attached. SecretArgs has all the fields of ConfigMapArgs.
 func (p *plan) generatorPlugin(s *step, object *manifest.Object) map[string]any {
 	arguments := object.Fields
 	for _, key := range []string{"apiVersion", "kind", "metadata"} {
@@ -124,6 +135,8 @@ func (p *plan) generatorPlugin(s *step, object *manifest.Object) map[string]any 
 		fields["namespace"] = object.Namespace()
 	}
 	p.prepareGenerator(s, fields)
-	fields["apiVersion"], fields["kind"], fields["metadata"] = object.APIVersion(), object.Kind(), object.Fields["metadata"]
+	fields["apiVersion"] = object.APIVersion()
+	fields["kind"] = object.Kind()
+	fields["metadata"] = object.Fields["metadata"]
 	return fields
 }

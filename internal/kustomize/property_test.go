@@ -80,13 +80,13 @@ func randomPod(random *rand.Rand, isPatch bool) map[string]any {
 }
 
 func sortLists(value any) any {
-	for key, inner := range asMap(value) {
-		asMap(value)[key] = sortLists(inner)
+	for key, inner := range manifest.MapAt(value) {
+		manifest.MapAt(value)[key] = sortLists(inner)
 	}
-	for _, item := range asList(value) {
+	for _, item := range manifest.ListAt(value) {
 		sortLists(item)
 	}
-	slices.SortFunc(asList(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	slices.SortFunc(manifest.ListAt(value), func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
 	return value
 }
 

@@ -18,8 +18,8 @@ const (
 	replacesSchema
 )
 
-// schemaGuard is global because what it guards is. kyaml reads its schema
-// without a lock, so the schema is parsed only while nobody else is at work.
+// schemaGuard is global because kyaml's schema is global. kyaml reads the schema
+// without a lock, so parsing or replacing the schema must exclude all other work.
 var schemaGuard struct {
 	sync.RWMutex
 	parsed bool
@@ -37,6 +37,7 @@ func withSchema(use schemaUse, work func()) {
 		return
 	}
 	schemaGuard.RLock()
+	// This is a loop because another build may reset the schema between the two locks.
 	for use == mergesLists && !schemaGuard.parsed {
 		schemaGuard.RUnlock()
 		parseSchema()

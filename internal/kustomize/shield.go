@@ -6,10 +6,12 @@ import (
 	"unicode/utf8"
 )
 
-// Kustomize applies a JSON patch by writing the whole object as YAML and reading
-// it back, which loses or breaks lines that start with white space. It also
-// takes a quoted "<<" for a merge key. Such text is led by shieldMark, a code
-// point that Unicode keeps for a program's own use, until it comes out.
+// shieldMark is put before text that Kustomize would damage, and is removed from
+// the results. Unicode reserves this code point for a program's internal use.
+//
+// Kustomize takes a quoted "<<" for a merge key. It also applies a JSON patch by
+// writing the whole object as YAML and reading it back, which breaks text of
+// several lines that starts with white space.
 const shieldMark = "\ufdd0"
 
 // shield returns a copy of value in which fragile text is marked.
@@ -35,7 +37,8 @@ func (p *plan) shield(value any) any {
 
 func (p *plan) shieldText(text string) string {
 	first, _ := utf8.DecodeRuneInString(text)
-	if text == "<<" || p.hasJSONPatch && unicode.IsSpace(first) && strings.Contains(text, "\n") {
+	breaksInJSONPatch := p.hasJSONPatch && unicode.IsSpace(first) && strings.Contains(text, "\n")
+	if text == "<<" || breaksInJSONPatch {
 		return shieldMark + text
 	}
 	return text

@@ -16,20 +16,32 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// The names that Kustomize sees. Each is unique, whatever folder it is looked for in.
+// These prefixes start the folder and file names that Kustomize sees. Each name
+// is unique in the plan, so a lookup can ignore the folders above the name.
 const (
 	layerPrefix      = "platen-layer-"
 	attachmentPrefix = "platen-file-"
 )
 
-// variant is a run of Kustomize over some of a plan.
+// variant says which part of a plan one run of Kustomize builds.
 type variant struct {
 	// steps is how many of the plan's steps run.
 	steps int
-	// last replaces the value of the last of them, if it is not nil.
+	// last, unless nil, replaces the value of the last step that runs.
 	last any
 	// names picks the objects to include by name. Nil picks all.
 	names func(string) bool
+}
+
+func (v variant) includes(name string) bool { return v.names == nil || v.names(name) }
+
+// runs reports whether a step is part of the variant. A step for an object that
+// is left out must be left out too, or Kustomize would fail to find the object.
+func (v variant) runs(s *step) bool {
+	if s.index >= v.steps {
+		return false
+	}
+	return s.subject == "" || v.includes(s.subject)
 }
 
 func (v variant) valueOf(s *step) any {
@@ -58,9 +70,11 @@ func (p *plan) run(v variant) (objects []built, err error) {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 		options.Reorder = krusty.ReorderOptionNone
 		var resources resmap.ResMap
-		if resources, err = krusty.MakeKustomizer(options).Run(s, p.root.name); err == nil {
-			objects, err = p.collect(resources)
+		resources, err = krusty.MakeKustomizer(options).Run(s, p.root.name)
+		if err != nil {
+			return
 		}
+		objects, err = p.collect(resources)
 	})
 	return objects, err
 }
@@ -81,13 +95,15 @@ func (s *stage) ReadFile(path string) ([]byte, error) {
 			return s.plan.attachments[i].data, nil
 		}
 	}
-	if data, ok := s.files[filepath.Base(filepath.Dir(path))+"/"+name]; ok {
+	layerName := filepath.Base(filepath.Dir(path))
+	if data, ok := s.files[layerName+"/"+name]; ok {
 		return data, nil
 	}
 	return nil, fs.ErrNotExist
 }
 
-// addLayer writes a layer and those below it, and returns the way to it from another.
+// addLayer writes the files of a layer and of the layers that it includes. It
+// returns the path by which another layer refers to this layer.
 func (s *stage) addLayer(l *layer) string {
 	fields := manifest.Clone(l.settings)
 	fields["resources"] = s.addResources(l)
@@ -96,10 +112,11 @@ func (s *stage) addLayer(l *layer) string {
 	}
 	early := map[string]any{}
 	for _, step := range l.steps {
-		if step.index >= s.variant.steps || step.subject != "" && s.variant.names != nil && !s.variant.names(step.subject) {
+		if !s.variant.runs(step) {
 			continue
 		}
-		switch value := s.variant.valueOf(step); {
+		value := s.variant.valueOf(step)
+		switch {
 		case step.early:
 			appendTo(early, step.field, value)
 		case !step.isEntry():
@@ -109,8 +126,9 @@ func (s *stage) addLayer(l *layer) string {
 		}
 	}
 	if len(early) > 0 {
-		// A last component runs before the layer's own transformers, so it takes
-		// along those that come first.
+		// Early steps go into an extra Component, because Kustomize runs Components
+		// before the layer's own steps. The fields that must run before the early
+		// steps move into that Component too.
 		for _, field := range []string{"patches", "namespace", "namePrefix", "nameSuffix", "labels", "commonAnnotations"} {
 			early[field] = fields[field]
 			delete(fields, field)
@@ -120,12 +138,17 @@ func (s *stage) addLayer(l *layer) string {
 	return s.addKustomization(l.name, l.component, fields)
 }
 
+// isEntry reports whether the step is one entry of a list, and not a whole field.
 func (s *step) isEntry() bool {
-	return s.field != "namespace" && s.field != "namePrefix" && s.field != "nameSuffix" && s.field != "commonAnnotations"
+	switch s.field {
+	case "namespace", "namePrefix", "nameSuffix", "commonAnnotations":
+		return false
+	}
+	return true
 }
 
 func appendTo(fields map[string]any, key string, value any) {
-	fields[key] = append(asList(fields[key]), value)
+	fields[key] = append(manifest.ListAt(fields, key), value)
 }
 
 func (s *stage) addKustomization(name string, component bool, fields map[string]any) string {
@@ -136,6 +159,7 @@ func (s *stage) addKustomization(name string, component bool, fields map[string]
 	return "../" + name
 }
 
+// addResources writes a layer's resources, and returns the entries that name them.
 func (s *stage) addResources(l *layer) []any {
 	resources := []any{}
 	for i, entry := range l.resources {
@@ -145,7 +169,7 @@ func (s *stage) addResources(l *layer) []any {
 		}
 		var data []byte
 		for input := entry.inputs.start; input < entry.inputs.end; input++ {
-			if s.variant.names == nil || s.variant.names(s.plan.inputs[input].Name()) {
+			if s.variant.includes(s.plan.inputs[input].Name()) {
 				data = appendDocument(data, s.plan.staged(input))
 			}
 		}
@@ -158,20 +182,26 @@ func (s *stage) addResources(l *layer) []any {
 	return resources
 }
 
-// hiddenItems stands in for the items of a custom kind whose name ends in List,
-// which Kustomize would take apart.
+// hiddenItems replaces the key "items" in a custom kind whose name ends in List.
+// Kustomize would otherwise take each item for an object of its own.
 const hiddenItems = "platenItems"
 
-// staged returns an input as Kustomize is to see it. Restore undoes the changes.
+// staged returns an input as Kustomize is to see it. plan.restore undoes the changes.
 func (p *plan) staged(input int) map[string]any {
 	object := p.inputs[input]
 	fields := manifest.With(object.Fields, strconv.Itoa(input), "metadata", "annotations", tokenKey)
-	if p.namespace != "" && object.Namespace() == "" && !resid.NewGvk(object.GroupKind().Group, object.Version(), object.Kind()).IsClusterScoped() {
+	lacksNamespace := p.namespace != "" && object.Namespace() == ""
+	if lacksNamespace && !isClusterScopedForKustomize(object) {
 		fields = manifest.With(fields, p.namespace, "metadata", "namespace")
 	}
 	if items, ok := fields["items"]; ok && strings.HasSuffix(object.Kind(), "List") {
 		fields[hiddenItems] = items
 		delete(fields, "items")
 	}
-	return asMap(p.shield(fields))
+	return manifest.MapAt(p.shield(fields))
+}
+
+// isClusterScopedForKustomize asks kyaml's schema, so it must run within withSchema.
+func isClusterScopedForKustomize(object *manifest.Object) bool {
+	return resid.NewGvk(object.GroupKind().Group, object.Version(), object.Kind()).IsClusterScoped()
 }

@@ -17,6 +17,7 @@ import (
 // entry of a field that is a list.
 type step struct {
 	layer *layer
+	// index is the step's place in plan.steps.
 	index int
 	// field and value are what Kustomize is given.
 	field string
@@ -35,22 +36,25 @@ type step struct {
 	plugin map[string]any
 }
 
+// addSteps adds the steps of the named fields, in the order of the names.
 func (p *plan) addSteps(l *layer, fields map[string]any, names ...string) {
 	for _, name := range names {
-		entries, isList := fields[name].([]any)
-		for i, entry := range entries {
+		value := fields[name]
+		for i, entry := range manifest.ListAt(value) {
 			p.addStep(l, name, entry, l.at.key(name).index(i))
 		}
-		if value := fields[name]; !isList && (asText(value) != "" || len(asMap(value)) > 0) {
+		// A string or a map, such as namePrefix or commonLabels, is a single step.
+		if manifest.TextAt(value) != "" || len(manifest.MapAt(value)) > 0 {
 			p.addStep(l, name, value, l.at.key(name))
 		}
 	}
 }
 
-// addStep rewrites deprecated fields too, about which Kustomize would print.
+// addStep adds the steps for one field or list entry. It rewrites a deprecated
+// field to its successor, because Kustomize would print a warning to stderr.
 func (p *plan) addStep(l *layer, field string, value any, at site) {
 	s := step{layer: l, field: field, value: value, at: at}
-	entry := asMap(value)
+	entry := manifest.MapAt(value)
 	switch field {
 	case "configMapGenerator", "secretGenerator":
 		p.prepareGenerator(&s, entry)
@@ -59,7 +63,7 @@ func (p *plan) addStep(l *layer, field string, value any, at site) {
 		return
 	case "patchesStrategicMerge":
 		s.field = "patches"
-		p.addUntargeted(s, p.inlineOrFile(l, asText(value), at), nil)
+		p.addUntargeted(s, p.inlineOrFile(l, manifest.TextAt(value), at), nil)
 		return
 	case "patches":
 		p.addPatch(s, entry)
@@ -68,52 +72,56 @@ func (p *plan) addStep(l *layer, field string, value any, at site) {
 		p.addJSONPatch(s, entry)
 		return
 	case "commonLabels":
-		s.field, s.value = "labels", map[string]any{"pairs": value, "includeSelectors": true}
+		s.field = "labels"
+		s.value = map[string]any{"pairs": value, "includeSelectors": true}
 	case "imageTags":
 		s.field = "images"
 	case "replicas":
-		s.subject = asText(entry["name"])
+		s.subject = manifest.TextAt(entry, "name")
 	case "replacements":
 		p.attachReplacement(l, entry, at)
 	}
-	p.append(s)
+	p.appendStep(s)
 }
 
-func (p *plan) append(s step) {
+func (p *plan) appendStep(s step) {
 	s.index = len(p.steps)
 	p.steps = append(p.steps, &s)
 	s.layer.steps = append(s.layer.steps, &s)
 }
 
+// attachReplacement attaches the file that an entry of replacements names, if any.
 func (p *plan) attachReplacement(l *layer, entry map[string]any, at site) {
-	if file := asText(entry["path"]); file != "" {
+	if file := manifest.TextAt(entry, "path"); file != "" {
 		entry["path"], _ = p.attachYAML(l, file, at.key("path"))
 	}
 }
 
-// patchDocuments reads the patch of an entry, which is inline or in a file.
-func (p *plan) patchDocuments(l *layer, entry map[string]any, inline string, at site) []manifest.Document {
-	text, file := asText(entry[inline]), asText(entry["path"])
-	delete(entry, inline)
+// patchDocuments reads the patch of an entry, which stands under inlineKey or in
+// the file under path. It deletes both keys, because the caller attaches the patch.
+func (p *plan) patchDocuments(l *layer, entry map[string]any, inlineKey string, at site) []manifest.Document {
+	text := manifest.TextAt(entry, inlineKey)
+	file := manifest.TextAt(entry, "path")
+	delete(entry, inlineKey)
 	delete(entry, "path")
 	switch {
-	case (text == "") == (file == ""):
-		p.problems.Add(at.errorf("a patch needs either path or %s", inline).WithHint("give one of the two"))
-		return nil
-	case text != "":
-		return p.inlineDocuments(text, at.key(inline))
+	case text != "" && file == "":
+		return p.inlineDocuments(text, at.key(inlineKey))
+	case text == "" && file != "":
+		_, documents := p.referencedDocuments(l, file, at.key("path"))
+		return documents
 	}
-	_, documents := p.referencedDocuments(l, file, at.key("path"))
-	return documents
+	p.problems.Add(at.errorf("a patch needs either path or %s", inlineKey).WithHint("give one of the two"))
+	return nil
 }
 
-// attachPatch hands documents to Kustomize as one patch.
+// attachPatch attaches documents as one patch, and returns the made-up file name.
 func (p *plan) attachPatch(documents []manifest.Document, targeted bool) string {
 	values := make([]any, len(documents))
 	for i, document := range documents {
 		values[i] = document.Value
-		patch := manifest.Object{Fields: asMap(document.Value)}
-		if patch.Fields == nil {
+		patch := manifest.Object{Fields: manifest.MapAt(document.Value)}
+		if patch.Fields == nil { // A JSON patch is a list.
 			p.hasJSONPatch = true
 			continue
 		}
@@ -122,61 +130,83 @@ func (p *plan) attachPatch(documents []manifest.Document, targeted bool) string 
 			p.problems.Add(site{locate: document.Locate}.errorf("an encrypted file cannot be a patch").
 				WithHint("encrypt the whole object, and list it under resources"))
 		}
-		if !targeted && patch.Namespace() == "" && p.namespace != "" && !p.inDefaultNamespace(&patch) {
+		// A patch without a target finds its object by namespace too, and
+		// plan.staged gives the objects the instance's namespace.
+		needsNamespace := !targeted && patch.Namespace() == "" && p.namespace != ""
+		if needsNamespace && !p.inDefaultNamespace(&patch) {
 			values[i] = manifest.With(patch.Fields, p.namespace, "metadata", "namespace")
 		}
 	}
-	return p.attachValues("the patch", asList(p.shield(values))...)
+	return p.attachValues("the patch", manifest.ListAt(p.shield(values))...)
 }
 
-// inDefaultNamespace reports whether the only object that a patch can mean says
-// that it is in the namespace "default", which Kustomize takes for none.
+// inDefaultNamespace reports whether there are inputs with the patch's kind and
+// name, and all are in the namespace "default". Kustomize matches such an input
+// with a patch that has no namespace.
 func (p *plan) inDefaultNamespace(patch *manifest.Object) bool {
 	found := false
 	for _, object := range p.inputs {
-		if object.Kind() == patch.Kind() && object.Name() == patch.Name() {
-			if found = object.Namespace() == "default"; !found {
-				return false
-			}
+		if object.Kind() != patch.Kind() || object.Name() != patch.Name() {
+			continue
 		}
+		if object.Namespace() != "default" {
+			return false
+		}
+		found = true
 	}
 	return found
 }
 
+// addPatch adds the steps for an entry of patches.
 func (p *plan) addPatch(s step, entry map[string]any) {
 	documents := p.patchDocuments(s.layer, entry, "patch", s.at)
-	if s.target = selectorOf(entry["target"]); s.target == nil {
+	s.target = selectorOf(entry["target"])
+	if s.target == nil {
 		p.addUntargeted(s, documents, entry)
 		return
 	}
 	if len(documents) > 0 {
-		s.patch, entry["path"] = &documents[0], p.attachPatch(documents, true)
-		p.append(s)
+		s.patch = &documents[0]
+		entry["path"] = p.attachPatch(documents, true)
+		p.appendStep(s)
 	}
 }
 
 // addUntargeted makes a step of each document, so that each has its own line.
 func (p *plan) addUntargeted(s step, documents []manifest.Document, entry map[string]any) {
 	for i, document := range documents {
-		s.patch, s.subject = &documents[i], asText(manifest.Dig(document.Value, "metadata", "name"))
+		s.patch = &documents[i]
+		s.subject = manifest.TextAt(document.Value, "metadata", "name")
 		s.value = manifest.With(entry, p.attachPatch(documents[i:i+1], false), "path")
-		p.append(s)
+		p.appendStep(s)
 	}
 }
 
+// addJSONPatch adds an entry of the deprecated patchesJson6902 as the built-in
+// transformer that Kustomize uses for that field.
 func (p *plan) addJSONPatch(s step, entry map[string]any) {
 	documents := p.patchDocuments(s.layer, entry, "patch", s.at)
-	if s.target = selectorOf(entry["target"]); s.target == nil {
+	s.target = selectorOf(entry["target"])
+	if s.target == nil {
 		p.problems.Add(s.at.errorf("a JSON patch needs a target").WithHint("add target, with the kind and name of the object"))
-	} else if len(documents) > 0 {
-		s.field, s.early, s.patch = "transformers", true, &documents[0]
-		p.appendPlugin(s, map[string]any{
-			"apiVersion": "builtin", "kind": "PatchJson6902Transformer", "metadata": map[string]any{"name": fmt.Sprint("patch-", len(p.steps))},
-			"target": entry["target"], "path": p.attachPatch(documents, true),
-		})
+		return
 	}
+	if len(documents) == 0 {
+		return
+	}
+	s.field = "transformers"
+	s.early = true
+	s.patch = &documents[0]
+	p.appendPlugin(s, map[string]any{
+		"apiVersion": "builtin",
+		"kind":       "PatchJson6902Transformer",
+		"metadata":   map[string]any{"name": fmt.Sprint("patch-", len(p.steps))},
+		"target":     entry["target"],
+		"path":       p.attachPatch(documents, true),
+	})
 }
 
+// selectorOf returns value as Kustomize's selector, or nil if value is no selector.
 func selectorOf(value any) *types.Selector {
 	var selector *types.Selector
 	if decodeInto(&selector, value) != nil {
@@ -185,6 +215,7 @@ func selectorOf(value any) *types.Selector {
 	return selector
 }
 
+// decodeInto fills one of Kustomize's Go types from manifest data.
 func decodeInto(typed, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -193,36 +224,42 @@ func decodeInto(typed, value any) error {
 	return json.Unmarshal(data, typed)
 }
 
-// prepareGenerator attaches a generator's files, and marks what it will make.
+// prepareGenerator attaches the files of a ConfigMap or Secret generator, and
+// gives a token to the object that the generator creates. It changes entry.
 func (p *plan) prepareGenerator(s *step, entry map[string]any) {
 	var files, envs []any
-	for i, item := range asList(entry["files"]) {
-		key, file, named := strings.Cut(asText(item), "=")
-		if !named || looksRemote(key) {
-			key, file = path.Base(key), asText(item)
+	for i, item := range manifest.ListAt(entry, "files") {
+		// An item is FILE or KEY=FILE. The = of a URL's query separates no key.
+		key, file, hasKey := strings.Cut(manifest.TextAt(item), "=")
+		if !hasKey || looksRemote(key) {
+			key = path.Base(key)
+			file = manifest.TextAt(item)
 		}
-		files = append(files, key+"="+p.attachData(s.layer, file, s.at.key("files").index(i), false))
+		attached := p.attachData(s.layer, file, s.at.key("files").index(i), false)
+		files = append(files, key+"="+attached)
 	}
-	for i, item := range asList(entry["envs"]) {
-		envs = append(envs, p.attachData(s.layer, asText(item), s.at.key("envs").index(i), true))
+	for i, item := range manifest.ListAt(entry, "envs") {
+		envs = append(envs, p.attachData(s.layer, manifest.TextAt(item), s.at.key("envs").index(i), true))
 	}
-	if file := asText(entry["env"]); file != "" {
+	if file := manifest.TextAt(entry, "env"); file != "" {
 		envs = append(envs, p.attachData(s.layer, file, s.at.key("env"), true))
 	}
 	delete(entry, "env")
-	entry["files"], entry["envs"] = files, envs
-	if p.namespace != "" && asText(entry["namespace"]) == "" {
+	entry["files"] = files
+	entry["envs"] = envs
+	if p.namespace != "" && manifest.TextAt(entry, "namespace") == "" {
 		entry["namespace"] = p.namespace
 	}
-	behavior := asText(entry["behavior"])
+	behavior := manifest.TextAt(entry, "behavior")
 	if !slices.Contains([]string{"", "create", "merge", "replace"}, behavior) {
 		p.problems.Add(s.at.key("behavior").errorf("unknown behavior %q", behavior).WithHint("write create, merge or replace"))
 	}
 	if behavior == "" || behavior == "create" {
-		entry["options"] = manifest.With(asMap(entry["options"]), generatedToken(len(p.steps)), "annotations", tokenKey)
+		entry["options"] = manifest.With(manifest.MapAt(entry, "options"), generatedToken(len(p.steps)), "annotations", tokenKey)
 	}
 }
 
+// attachData attaches a file that a generator reads, and returns the made-up name.
 func (p *plan) attachData(l *layer, reference string, at site, isEnv bool) string {
 	file, _, ok := p.resolve(l, reference, at)
 	if !ok {

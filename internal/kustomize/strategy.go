@@ -12,8 +12,9 @@ type listStrategy struct {
 	keys []string
 }
 
-// strategyOf goes by Kubernetes' own list keys. Kustomize's schema has the same
-// ones as far as it goes, but it ends at 1.21 and takes 100 ms to parse.
+// strategyOf returns the strategy for the list at path, from Kubernetes' own list
+// keys. Kustomize's schema has the same keys, but describes only Kubernetes 1.21
+// and takes 100 ms to parse.
 func strategyOf(object *manifest.Object, path manifest.Path) listStrategy {
 	var list *kube.Type
 	for _, api := range kube.Versions(object.GroupKind()) {
@@ -32,6 +33,7 @@ func strategyOf(object *manifest.Object, path manifest.Path) listStrategy {
 	return listStrategy{merges: len(list.Keys) > 0, keys: list.Keys}
 }
 
+// typeAt returns the type of the field at path within t, or nil if it is unknown.
 func typeAt(t *kube.Type, path manifest.Path) *kube.Type {
 	for _, segment := range path {
 		if t == nil {

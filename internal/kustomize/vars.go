@@ -10,13 +10,13 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// variable is an entry of vars. Kustomize prints a notice whenever it meets
-// one, so they are kept from it and filled in afterwards, as it would have done.
+// variable is an entry of vars. Kustomize prints a deprecation notice for vars,
+// so platen hides them from Kustomize and fills them in after the build.
 type variable struct {
 	types.Var
 	at    site
 	layer *layer
-	// steps is how many had run when the variable was declared.
+	// steps is how many steps had run when the variable was declared.
 	steps int
 }
 
@@ -55,8 +55,13 @@ func defaultVarFields() (fields []types.FieldSpec) {
 	}
 	const template = "spec/template/spec/"
 	pods := map[string]string{
-		"Pod": "spec/", "CronJob": "spec/jobTemplate/" + template,
-		"DaemonSet": template, "Deployment": template, "Job": template, "ReplicaSet": template, "StatefulSet": template,
+		"Pod":         "spec/",
+		"CronJob":     "spec/jobTemplate/" + template,
+		"DaemonSet":   template,
+		"Deployment":  template,
+		"Job":         template,
+		"ReplicaSet":  template,
+		"StatefulSet": template,
 	}
 	for _, kind := range sortedKeys(pods) {
 		for _, list := range []string{"containers/", "initContainers/"} {
@@ -73,6 +78,7 @@ func defaultVarFields() (fields []types.FieldSpec) {
 	return fields
 }
 
+// expandVars replaces each $(NAME) in the results with the variable's value.
 func (p *plan) expandVars(results []built) {
 	if len(p.vars) == 0 {
 		return
@@ -86,7 +92,11 @@ func (p *plan) expandVars(results []built) {
 	mapping := refvar.MakePrimitiveReplacer(map[string]int{}, values)
 	fields := defaultVarFields()
 	for _, field := range p.varFields {
-		if !slices.ContainsFunc(fields, func(known types.FieldSpec) bool { return known.Path == field.Path && field.IsSelected(&known.Gvk) }) {
+		// A field that is listed twice would be expanded twice.
+		coversField := func(known types.FieldSpec) bool {
+			return known.Path == field.Path && field.IsSelected(&known.Gvk)
+		}
+		if !slices.ContainsFunc(fields, coversField) {
 			fields = append(fields, field)
 		}
 	}
@@ -101,21 +111,30 @@ func (p *plan) expandVars(results []built) {
 	}
 }
 
-func expand(object map[string]any, mapping refvar.MappingFunc, fields []types.FieldSpec) (_ map[string]any, err error) {
+// expand returns a copy of an object with the variables filled into the given fields.
+func expand(object map[string]any, mapping refvar.MappingFunc, fields []types.FieldSpec) (map[string]any, error) {
 	node, err := yaml.Parse(string(manifest.AppendYAML(nil, object)))
+	if err != nil {
+		return nil, err
+	}
 	withSchema(readsScopes, func() {
 		defer recoverInto(&err)
-		for i := 0; i < len(fields) && err == nil; i++ {
-			_, err = refvar.Filter{MappingFunc: mapping, FieldSpec: fields[i]}.Filter([]*yaml.RNode{node})
+		for _, field := range fields {
+			filter := refvar.Filter{MappingFunc: mapping, FieldSpec: field}
+			_, err = filter.Filter([]*yaml.RNode{node})
+			if err != nil {
+				return
+			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
 	value, err := fromNode(node.YNode())
-	return asMap(value), err
+	return manifest.MapAt(value), err
 }
 
+// varValue returns the scalar that a variable refers to, or reports why there is none.
 func (p *plan) varValue(v variable, results []built) (any, bool) {
 	var found []built
 	for _, result := range results {
@@ -141,30 +160,37 @@ func (p *plan) varValue(v variable, results []built) (any, bool) {
 	return nil, false
 }
 
-// refersTo knows an object by the name that it started with, had when the
-// variable was declared, or has now.
+// refersTo reports whether a variable's objref names a result. The objref may use
+// the object's first name, its name when the variable was declared, or its final
+// name. Outside a Component, a variable sees only the objects of its own layer.
 func (p *plan) refersTo(v variable, result built) bool {
 	object := result.object()
 	if !gvkOf(object).Equals(v.ObjRef.GVK()) {
 		return false
 	}
-	names := []*manifest.Object{object}
+	versions := []*manifest.Object{object}
 	if input, ok := result.input(); ok {
 		if !v.layer.component && !v.layer.inputs.holds(input) {
 			return false
 		}
-		names = append(names, p.inputs[input], &manifest.Object{Fields: p.after(v.steps)[result.token]})
+		whenDeclared := &manifest.Object{Fields: p.objectsAfter(v.steps)[result.token]}
+		versions = append(versions, p.inputs[input], whenDeclared)
 	} else if s := p.generator(result); s != nil {
 		if !v.layer.component && !v.layer.includes(s.layer) {
 			return false
 		}
-		names = append(names, &manifest.Object{Fields: map[string]any{"metadata": s.value}}, &manifest.Object{Fields: s.plugin})
+		// A generator's entry has name and namespace at its top, and a plugin under metadata.
+		fromEntry := &manifest.Object{Fields: map[string]any{"metadata": s.value}}
+		fromPlugin := &manifest.Object{Fields: s.plugin}
+		versions = append(versions, fromEntry, fromPlugin)
 	}
-	return slices.ContainsFunc(names, func(known *manifest.Object) bool {
-		return known.Name() == v.ObjRef.Name && (v.ObjRef.Namespace == "" || v.ObjRef.Namespace == known.Namespace())
+	return slices.ContainsFunc(versions, func(version *manifest.Object) bool {
+		inNamespace := v.ObjRef.Namespace == "" || v.ObjRef.Namespace == version.Namespace()
+		return version.Name() == v.ObjRef.Name && inNamespace
 	})
 }
 
+// includes reports whether other is l, or a layer that l includes at any depth.
 func (l *layer) includes(other *layer) bool {
 	return other != nil && (other == l || l.includes(other.parent))
 }
