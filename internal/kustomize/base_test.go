@@ -51,3 +51,11 @@ spec:
 		equalText(t, locate(t, objects[0], field), want)
 	}
 }
+
+func TestARepeatedObjectRecordsTheOtherPlace(t *testing.T) {
+	_, problems := buildBase("-- base/kustomization.yaml --\nresources: [a.yaml, b.yaml]\n-- base/a.yaml --\n" + web + "-- base/b.yaml --\n" + web)
+	if len(problems) != 1 || len(problems[0].Related) != 1 {
+		t.Fatalf("want one problem with one related place, got %#v", problems)
+	}
+	equalText(t, problems[0].Related[0].String(), "base/a.yaml:1:1")
+}
