@@ -2,6 +2,7 @@ package registry
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -40,20 +41,23 @@ entries:
 generated: "2020-01-01T00:00:00Z"
 `
 
+// indexLayouts are ways to write an index, and whether each can be cut into sections.
+var indexLayouts = map[string]struct {
+	text string
+	cut  bool
+}{
+	"by Helm":  {helmIndex, true},
+	"CRLF":     {"\xef\xbb\xbf---\r\n" + strings.ReplaceAll(helmIndex, "\n", "\r\n"), true},
+	"indented": {"entries:\n    db:\n        - version: 1.0.0\n    web:\n        - version: 2.0.0", true},
+	"anchors":  {"entries:\n  db:\n  - &one {version: 1.0.0}\n  web:\n  - *one\n", true},
+	"alias":    {"entries:\n  db: &all\n  - version: 1.0.0\n  web: *all\n", false},
+	"flow":     {"entries: {web: [{version: 1.0.0}]}\n", false},
+	"brace":    {"entries:\n  {\n  web: [{version: 1.0.0}]}\n", false},
+	"JSON":     {"{\n\t\"entries\": {\"web\": [{\"version\": \"1.0.0\", \"urls\": [\"a\\/b\"]}]}}", false},
+}
+
 func TestSectionsAgreeWithTheParser(t *testing.T) {
-	for name, c := range map[string]struct {
-		text string
-		cut  bool
-	}{
-		"by Helm":  {helmIndex, true},
-		"CRLF":     {"\xef\xbb\xbf---\r\n" + strings.ReplaceAll(helmIndex, "\n", "\r\n"), true},
-		"indented": {"entries:\n    db:\n        - version: 1.0.0\n    web:\n        - version: 2.0.0", true},
-		"anchors":  {"entries:\n  db:\n  - &one {version: 1.0.0}\n  web:\n  - *one\n", true},
-		"alias":    {"entries:\n  db: &all\n  - version: 1.0.0\n  web: *all\n", false},
-		"flow":     {"entries: {web: [{version: 1.0.0}]}\n", false},
-		"brace":    {"entries:\n  {\n  web: [{version: 1.0.0}]}\n", false},
-		"JSON":     {"{\n\t\"entries\": {\"web\": [{\"version\": \"1.0.0\", \"urls\": [\"a\\/b\"]}]}}", false},
-	} {
+	for name, c := range indexLayouts {
 		x := newIndex([]byte(c.text))
 		want, err := x.whole()
 		if err != nil || len(want["web"]) == 0 || (x.sections != nil) != c.cut || len(x.names()) != len(want) {
@@ -65,6 +69,23 @@ func TestSectionsAgreeWithTheParser(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzSectionsAgreeWithTheParser(f *testing.F) {
+	for _, layout := range indexLayouts {
+		f.Add(layout.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		x := newIndex([]byte(text))
+		want, err := x.whole()
+		for _, chart := range slices.Concat(x.names(), slices.Collect(maps.Keys(want))) {
+			got, sectionErr := x.listings(chart)
+			// An index that is invalid as a whole can still have sections that are valid.
+			if err == nil && (sectionErr != nil || !cmp.Equal(got, want[chart])) {
+				t.Errorf("%q is %v, %v, but the parser gives %v", chart, got, sectionErr, want[chart])
+			}
+		}
+	})
 }
 
 func BenchmarkIndexOf30MB(b *testing.B) {

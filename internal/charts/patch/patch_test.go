@@ -2,6 +2,7 @@ package patch
 
 import (
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -31,17 +32,19 @@ const (
 	change = header + "@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n"
 )
 
+var oneFileCases = map[string]struct{ before, patch, after string }{
+	"moved":               {"x\ny\na\nb\nc\n", change, "x\ny\na\nB\nc\n"},
+	"twice, but in place": {"a\nb\nc\na\nb\nc\n", change, "a\nB\nc\na\nb\nc\n"},
+	"CRLF in the chart":   {"a\r\nb\r\nc\r\n", change, "a\r\nB\nc\r\n"},
+	"no newline in patch": {"a\n", header + "@@ -1 +1 @@\n-a\n+b", "b\n"},
+	"no newline in chart": {"a", header + "@@ -1 +1,2 @@\n a\n+b\n", "a\nb\n"},
+	"trimmed context":     {"a\n\nb\n", header + "@@ -1,3 +1,3 @@\n a\n\n-b\n+B\n", "a\n\nB\n"},
+	"mail":                {"a\nb\nc\n", "Subject: x\n\n- why\n---\n f | 2\n\ndiff --git a/f b/f\n" + change + "-- \n2.50.0\n", "a\nB\nc\n"},
+	"document marker":     {"---\na\n", header + "@@ -1,2 +1 @@\n----\n a\n", "a\n"},
+}
+
 func TestOneFile(t *testing.T) {
-	for name, c := range map[string]struct{ before, patch, after string }{
-		"moved":               {"x\ny\na\nb\nc\n", change, "x\ny\na\nB\nc\n"},
-		"twice, but in place": {"a\nb\nc\na\nb\nc\n", change, "a\nB\nc\na\nb\nc\n"},
-		"CRLF in the chart":   {"a\r\nb\r\nc\r\n", change, "a\r\nB\nc\r\n"},
-		"no newline in patch": {"a\n", header + "@@ -1 +1 @@\n-a\n+b", "b\n"},
-		"no newline in chart": {"a", header + "@@ -1 +1,2 @@\n a\n+b\n", "a\nb\n"},
-		"trimmed context":     {"a\n\nb\n", header + "@@ -1,3 +1,3 @@\n a\n\n-b\n+B\n", "a\n\nB\n"},
-		"mail":                {"a\nb\nc\n", "Subject: x\n\n- why\n---\n f | 2\n\ndiff --git a/f b/f\n" + change + "-- \n2.50.0\n", "a\nB\nc\n"},
-		"document marker":     {"---\na\n", header + "@@ -1,2 +1 @@\n----\n a\n", "a\n"},
-	} {
+	for name, c := range oneFileCases {
 		if after, problems := apply(texts{"f": c.before}, c.patch); problems != "" || after["f"] != c.after {
 			t.Errorf("%s: got %q, %s", name, after["f"], problems)
 		}
@@ -103,6 +106,25 @@ func TestFailures(t *testing.T) {
 			t.Errorf("got %q\nwant %q", problems, c.want)
 		}
 	}
+}
+
+func FuzzApply(f *testing.F) {
+	for _, c := range oneFileCases {
+		f.Add(c.before, c.patch)
+	}
+	f.Add("a\nb\nc\n", change+"@@ -9 +9 @@\n-y\n+z\n")
+	f.Add("a\n", "--- /dev/null\n+++ b/../f\n@@ -0,0 +1 @@\n+a\n")
+	f.Add("a\n", "--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n")
+	f.Add("a\n", "diff --git a/f b/g\nsimilarity index 100%\nrename from f\nrename to g\n")
+	f.Add("a\n", "diff --git a/f b/f\nindex 1111111..2222222 100644\nBinary files a/f and b/f differ\n")
+	f.Fuzz(func(t *testing.T, before, patch string) {
+		after, _ := apply(texts{"f": before}, patch)
+		for name := range after {
+			if !fs.ValidPath(name) {
+				t.Errorf("the patch wrote %q, which is outside the chart", name)
+			}
+		}
+	})
 }
 
 func TestAnyDiffLeadsToItsResult(t *testing.T) {
