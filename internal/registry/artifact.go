@@ -34,6 +34,7 @@ type Artifact struct {
 	Annotations   map[string]string
 }
 
+// manifest returns the OCI manifest that lists the artifact's blobs.
 func (a Artifact) manifest() Blob {
 	manifest := ocispec.Manifest{
 		MediaType:   ocispec.MediaTypeImageManifest,
@@ -42,7 +43,7 @@ func (a Artifact) manifest() Blob {
 		Annotations: a.Annotations,
 	}
 	manifest.SchemaVersion = 2
-	data, _ := json.Marshal(manifest) // It holds only strings and numbers.
+	data, _ := json.Marshal(manifest) // Strings and numbers cannot fail to marshal.
 	return Blob{MediaType: manifest.MediaType, Data: data}
 }
 
@@ -79,24 +80,24 @@ func (l Location) isLoopback() bool {
 // Tag reads and moves a tag, with the logins and settings that charts use.
 type Tag struct {
 	at         Location
-	registry   *registry
+	registry   *ociRegistry
 	repository *oras.Repository
 }
 
 // Tag returns the tag at a location, without a request.
 func (c *Client) Tag(at Location) (*Tag, error) {
 	address := ociScheme + at.reference.Registry + "/" + at.reference.Repository
-	opened, err := c.newRegistry(address, c.access(address, spec.RepositoryAccess{}))
+	opened, err := c.newOCIRegistry(address, c.effectiveAccess(address, spec.RepositoryAccess{}))
 	if err != nil {
 		return nil, err
 	}
-	r := opened.(*registry)
-	return &Tag{at: at, registry: r, repository: &oras.Repository{Client: r.auth, Reference: at.reference, PlainHTTP: r.access.PlainHTTP}}, nil
+	repository := &oras.Repository{Client: opened.auth, Reference: at.reference, PlainHTTP: opened.access.PlainHTTP}
+	return &Tag{at: at, registry: opened, repository: repository}, nil
 }
 
-// do runs requests, and explains their failure.
+// do runs requests. If they fail, the error starts with "cannot" and the verb.
 func (t *Tag) do(ctx context.Context, verb string, requests func(context.Context) error) error {
-	ctx, end := t.registry.client.begin(ctx, t.at.String(), maxIndexSize)
+	ctx, end := t.registry.client.beginDownload(ctx, t.at.String(), maxIndexSize)
 	defer end()
 	err := requests(ctx)
 	if isPlainHTTP(err) && t.at.isLoopback() {
@@ -104,22 +105,25 @@ func (t *Tag) do(ctx context.Context, verb string, requests func(context.Context
 		t.repository.PlainHTTP = true
 		err = requests(ctx)
 	}
-	if err == nil || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	p := t.registry.client.fetchProblem(t.at.String(), err, func() string {
-		return t.registry.login(ctx).hint("docker login "+t.at.reference.Registry, t.registry.client.AccessNames())
-	},
-		"some registries need the repository to be created first")
-	p.Message = "cannot " + verb + strings.TrimPrefix(p.Message, "cannot fetch")
-	return p
+	if err == nil {
+		return nil
+	}
+	client := t.registry.client
+	loginHint := func() string {
+		return t.registry.login(ctx).hint("docker login "+t.at.reference.Registry, client.AccessNames())
+	}
+	return client.requestProblem(verb, t.at.String(), err, loginHint, "some registries need the repository to be created first")
 }
 
 // Digest returns the digest of what the tag points to, or "" if there is no such tag.
 func (t *Tag) Digest(ctx context.Context) (digest string, err error) {
 	err = t.do(ctx, "look up", func(ctx context.Context) error {
 		descriptor, err := t.repository.Resolve(ctx, t.at.reference.Reference)
-		if digest = descriptor.Digest.String(); status(err) == http.StatusNotFound {
+		digest = descriptor.Digest.String()
+		if status(err) == http.StatusNotFound {
 			return nil
 		}
 		return err
@@ -127,16 +131,18 @@ func (t *Tag) Digest(ctx context.Context) (digest string, err error) {
 	return digest, err
 }
 
-// Annotations returns those of the artifact, or none if there is no such tag.
+// Annotations returns the artifact's annotations, or none if there is no such tag.
 func (t *Tag) Annotations(ctx context.Context) (annotations map[string]string, err error) {
 	err = t.do(ctx, "fetch", func(ctx context.Context) error {
 		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
-		if err == nil {
-			annotations = manifest.Annotations
-		} else if status(err) == http.StatusNotFound {
+		if status(err) == http.StatusNotFound {
 			return nil
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		annotations = manifest.Annotations
+		return nil
 	})
 	return annotations, err
 }
@@ -159,10 +165,11 @@ func (t *Tag) Layer(ctx context.Context) (data []byte, err error) {
 	return data, err
 }
 
-// Push uploads an artifact. The tag moves last, so a failure leaves it as it was.
+// Push uploads an artifact. The tag moves last, so a failure leaves the tag as it was.
 func (t *Tag) Push(ctx context.Context, artifact Artifact) error {
 	return t.do(ctx, "push", func(ctx context.Context) error {
 		for _, blob := range []Blob{artifact.Config, artifact.Layer} {
+			// If the registry cannot say whether it has the blob, the upload is tried anyway.
 			if known, _ := t.repository.Exists(ctx, blob.descriptor()); known {
 				continue
 			}

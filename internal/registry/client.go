@@ -1,7 +1,8 @@
 // Package registry lists and downloads charts from Helm repositories and OCI
-// registries. It is the only part of a render that uses the network.
+// registries, and pushes artifacts to the latter. No other part of a render
+// uses the network.
 //
-// It speaks to registries through oras-go, as Helm does. Helm's own getters take
+// The package speaks to registries through oras-go, as Helm does. Helm's own getters take
 // no context, and neither retry nor notice a stalled download.
 package registry
 
@@ -25,7 +26,7 @@ type Options struct {
 	// ReadFile reads a file by its path from the root.
 	ReadFile func(name string) ([]byte, error)
 	Getenv   func(string) string
-	// Progress, if set, hears of downloads. It is called from many goroutines.
+	// Progress, if set, is called for each step of a download, from many goroutines.
 	Progress func(Event)
 }
 
@@ -41,7 +42,7 @@ type Event struct {
 // EventKind says how far a download has come.
 type EventKind int
 
-// Every download starts, is retried some times or never, and ends.
+// Every download starts, is retried zero or more times, and ends.
 const (
 	Started EventKind = iota
 	Retrying
@@ -53,7 +54,7 @@ const (
 type Repository interface {
 	// Versions returns the versions of a chart, in no order.
 	Versions(ctx context.Context, name string) ([]string, error)
-	// Find returns the version that is spelt exactly so, or ErrNoVersion.
+	// Find returns the version with exactly this spelling, or ErrNoVersion.
 	Find(ctx context.Context, name, version string) (Release, error)
 }
 
@@ -63,7 +64,7 @@ var ErrNoVersion = errors.New("no such version")
 // Release is one version of a chart.
 type Release struct {
 	Version string
-	// Digest is what the repository says the archive has, or empty.
+	// Digest is the archive's digest as the repository states it, or empty.
 	Digest string
 	// Download returns the archive, which the caller must verify.
 	Download func(context.Context) ([]byte, error)
@@ -71,7 +72,8 @@ type Release struct {
 
 // Client reaches the repositories of one run. It is safe for concurrent use.
 type Client struct {
-	opts         Options
+	opts Options
+	// slots holds one token for each request that is under way.
 	slots        chan struct{}
 	repositories parallel.Once[repositoryKey, outcome[Repository]]
 	logins       parallel.Once[string, login]
@@ -82,12 +84,14 @@ type repositoryKey struct {
 	access spec.RepositoryAccess
 }
 
-// outcome lets a failure be remembered like a value.
+// outcome pairs a value with an error, so that parallel.Once remembers failures too.
 type outcome[T any] struct {
 	value T
 	err   error
 }
 
+// once calls compute the first time that memo is asked for key, and returns the
+// same value and error from then on.
 func once[K comparable, T any](memo *parallel.Once[K, outcome[T]], key K, compute func() (T, error)) (T, error) {
 	result := memo.Do(key, func() outcome[T] {
 		value, err := compute()
@@ -113,19 +117,25 @@ func NewClient(opts Options) *Client {
 // AccessNames returns what hints call the access settings.
 func (c *Client) AccessNames() spec.AccessNames { return c.opts.AccessNames }
 
-// Repository returns the repository at a URL from spec.NormalizeRepository. What
-// own leaves unset comes from the platform's repositories.
+// Repository returns the repository at a URL from spec.NormalizeRepository. own
+// holds the chart's own access settings.
 func (c *Client) Repository(url string, own spec.RepositoryAccess) (Repository, error) {
-	access := c.access(url, own)
+	access := c.effectiveAccess(url, own)
 	return once(&c.repositories, repositoryKey{url, access}, func() (Repository, error) {
 		if strings.HasPrefix(url, ociScheme) {
-			return c.newRegistry(url, access)
+			opened, err := c.newOCIRegistry(url, access)
+			if err != nil {
+				return nil, err
+			}
+			return opened, nil
 		}
 		return c.newHelmRepository(url, access)
 	})
 }
 
-func (c *Client) access(url string, own spec.RepositoryAccess) spec.RepositoryAccess {
+// effectiveAccess fills in what own leaves unset. The settings come from the
+// entry of the platform's repositories that is the longest prefix of url.
+func (c *Client) effectiveAccess(url string, own spec.RepositoryAccess) spec.RepositoryAccess {
 	var (
 		nearest spec.RepositoryAccess
 		longest int
@@ -133,11 +143,13 @@ func (c *Client) access(url string, own spec.RepositoryAccess) spec.RepositoryAc
 	for _, written := range slices.Sorted(maps.Keys(c.opts.Repositories)) {
 		prefix, err := spec.NormalizeRepository(written)
 		if err == nil && spec.RepositoryWithin(url, prefix) && len(prefix) > longest {
-			nearest, longest = c.opts.Repositories[written], len(prefix)
+			nearest = c.opts.Repositories[written]
+			longest = len(prefix)
 		}
 	}
 	if own.PasswordEnv == "" {
-		own.UsernameEnv, own.PasswordEnv = nearest.UsernameEnv, nearest.PasswordEnv
+		own.UsernameEnv = nearest.UsernameEnv
+		own.PasswordEnv = nearest.PasswordEnv
 	}
 	if own.CAFile == "" {
 		own.CAFile = nearest.CAFile
@@ -146,10 +158,10 @@ func (c *Client) access(url string, own spec.RepositoryAccess) spec.RepositoryAc
 	return own
 }
 
-// begin announces a download. The context tells the transport about it, and the
-// function ends it.
-func (c *Client) begin(ctx context.Context, subject string, limit int64) (context.Context, func()) {
+// beginDownload reports that a download starts. The returned context carries the
+// subject and the size limit to the transport. The returned function reports the end.
+func (c *Client) beginDownload(ctx context.Context, subject string, limit int64) (context.Context, func()) {
 	c.opts.Progress(Event{Kind: Started, Subject: subject})
-	return context.WithValue(ctx, downloadKey{}, download{subject, limit}),
-		func() { c.opts.Progress(Event{Kind: Ended, Subject: subject}) }
+	end := func() { c.opts.Progress(Event{Kind: Ended, Subject: subject}) }
+	return context.WithValue(ctx, downloadKey{}, download{subject, limit}), end
 }

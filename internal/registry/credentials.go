@@ -18,11 +18,12 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// helperTimeout leaves time to unlock a keychain.
+// helperTimeout bounds a credential helper, and leaves the user time to unlock a keychain.
 const helperTimeout = time.Minute
 
-// login is a credential, or the lack of one. A source that fails is skipped,
-// since the chart may be public, and is named if the server then refuses.
+// login is a credential, or the lack of one. A source of credentials that fails
+// is skipped, because the chart may be public. If the server then refuses the
+// request, the hint names the skipped source.
 type login struct {
 	credential auth.Credential
 	// source says where the credential is from, and is empty if there is none.
@@ -31,7 +32,7 @@ type login struct {
 	skipped string
 }
 
-// or returns l if it has a credential, and else the next one.
+// or returns l if it has a credential, and otherwise the login that next finds.
 func (l login) or(next func() login) login {
 	if l.source != "" {
 		return l
@@ -41,7 +42,8 @@ func (l login) or(next func() login) login {
 	return other
 }
 
-// hint says what to do about a refusal. command is how Helm logs in.
+// hint says what to do when the server refuses a request. command is the
+// command line that would log in.
 func (l login) hint(command string, names spec.AccessNames) string {
 	switch {
 	case l.source != "" && l.skipped != "":
@@ -54,6 +56,8 @@ func (l login) hint(command string, names spec.AccessNames) string {
 	return "no credentials were sent; run `" + command + "`, or set " + names.Credentials()
 }
 
+// environmentLogin reads the variables that access names. A password without a
+// user name is a bearer token.
 func (c *Client) environmentLogin(access spec.RepositoryAccess) login {
 	if access.PasswordEnv == "" {
 		return login{}
@@ -77,14 +81,18 @@ func (c *Client) environmentLogin(access spec.RepositoryAccess) login {
 // registryLogin looks where `helm registry login` and `docker login` write.
 func (c *Client) registryLogin(ctx context.Context, host string) login {
 	return c.logins.Do(host, func() login {
-		helm := cmp.Or(c.opts.Getenv("HELM_REGISTRY_CONFIG"), below(c.helmHome(), "registry", "config.json"))
-		docker := below(cmp.Or(c.opts.Getenv("DOCKER_CONFIG"), below(c.home(), ".docker")), "config.json")
-		return storedLogin(ctx, helm, "Helm's registry configuration", host).
-			or(func() login { return storedLogin(ctx, docker, "Docker's configuration", host) })
+		helmFile := cmp.Or(c.opts.Getenv("HELM_REGISTRY_CONFIG"), below(c.helmHome(), "registry", "config.json"))
+		dockerDir := cmp.Or(c.opts.Getenv("DOCKER_CONFIG"), below(c.home(), ".docker"))
+		fromDocker := func() login {
+			return storedLogin(ctx, below(dockerDir, "config.json"), "Docker's configuration", host)
+		}
+		return storedLogin(ctx, helmFile, "Helm's registry configuration", host).or(fromDocker)
 	})
 }
 
-// storedLogin shows no error of the store: they quote the file and the helper's output.
+// storedLogin looks host up in the Docker-style configuration at path. The
+// library's errors are not passed on, because they quote the file and the
+// credential helper's output, and both can hold secrets.
 func storedLogin(ctx context.Context, path, source, host string) login {
 	if path == "" {
 		return login{}
@@ -118,6 +126,7 @@ type helmEntry struct {
 	PassCredentialsAll    bool   `json:"pass_credentials_all"`
 }
 
+// helmEntries reads Helm's repositories.yaml. A missing file counts as readable.
 func (c *Client) helmEntries() (entries []helmEntry, readable bool) {
 	path := cmp.Or(c.opts.Getenv("HELM_REPOSITORY_CONFIG"), below(c.helmHome(), "repositories.yaml"))
 	text, err := os.ReadFile(path)
@@ -131,7 +140,8 @@ func (c *Client) helmEntries() (entries []helmEntry, readable bool) {
 	return file.Repositories, readable
 }
 
-// helmLogin returns Helm's entry for a URL, preferring one with credentials.
+// helmLogin returns Helm's entry for a URL, and the login in that entry. Among
+// several entries for the URL, the first with a password wins.
 func (c *Client) helmLogin(url string) (helmEntry, login) {
 	const source = "Helm's repositories.yaml"
 	entries, readable := c.helmEntries()
@@ -143,9 +153,11 @@ func (c *Client) helmLogin(url string) (helmEntry, login) {
 		if normal, _ := spec.NormalizeRepository(entry.URL); normal != url {
 			continue
 		}
-		if found = entry; entry.Password != "" {
-			return entry, login{credential: auth.Credential{Username: entry.Username, Password: entry.Password}, source: source}
+		if entry.Password != "" {
+			credential := auth.Credential{Username: entry.Username, Password: entry.Password}
+			return entry, login{credential: credential, source: source}
 		}
+		found = entry
 	}
 	return found, login{}
 }
@@ -161,7 +173,8 @@ func (c *Client) Alias(name string) (url string, found bool) {
 	return "", false
 }
 
-// helmHome follows Helm's helmpath, which reads only the process's environment.
+// helmHome returns Helm's configuration folder. Helm's helmpath package has the
+// same rules, but it reads the process's environment and not Options.Getenv.
 func (c *Client) helmHome() string {
 	base := below(c.home(), ".config")
 	switch runtime.GOOS {
@@ -170,13 +183,15 @@ func (c *Client) helmHome() string {
 	case "windows":
 		base = c.opts.Getenv("APPDATA")
 	}
-	return cmp.Or(c.opts.Getenv("HELM_CONFIG_HOME"), below(cmp.Or(c.opts.Getenv("XDG_CONFIG_HOME"), base), "helm"))
+	base = cmp.Or(c.opts.Getenv("XDG_CONFIG_HOME"), base)
+	return cmp.Or(c.opts.Getenv("HELM_CONFIG_HOME"), below(base, "helm"))
 }
 
 func (c *Client) home() string { return cmp.Or(c.opts.Getenv("HOME"), c.opts.Getenv("USERPROFILE")) }
 
-// below gives no path for an unknown folder: a relative one would let the user's
-// repository name a credential helper to run.
+// below joins elements to dir, and returns "" if dir is unknown. A relative path
+// would lead into the user's repository, where a file could then name a
+// credential helper for platen to run.
 func below(dir string, elements ...string) string {
 	if dir == "" {
 		return ""

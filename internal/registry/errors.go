@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 
 	"oras.land/oras-go/v2/errdef"
@@ -18,8 +17,14 @@ import (
 	"platen.dev/platen/internal/diag"
 )
 
-// statusError is an HTTP status. What the server wrote with it is never shown,
-// since servers echo credentials.
+// problem returns an error without a position. The caller knows which line of
+// the user's files led to the request.
+func problem(format string, args ...any) diag.Problem {
+	return diag.Errorf(diag.Position{}, format, args...)
+}
+
+// statusError is an HTTP status. The body of the response is never shown,
+// because some servers echo credentials.
 type statusError int
 
 func (e statusError) Error() string {
@@ -41,6 +46,7 @@ func status(err error) statusError {
 	return code
 }
 
+// isUntrusted reports whether the server's certificate failed verification.
 func isUntrusted(err error) bool { return errors.As(err, new(*tls.CertificateVerificationError)) }
 
 // wantsClientCertificate reports whether the server ended the handshake over our
@@ -50,6 +56,7 @@ func wantsClientCertificate(err error) bool {
 	return ok && alert.Op == "remote error" && strings.Contains(alert.Err.Error(), "certificate")
 }
 
+// isPlainHTTP reports whether the server answered a TLS handshake without TLS.
 func isPlainHTTP(err error) bool {
 	return errors.As(err, new(tls.RecordHeaderError)) || errors.Is(err, http.ErrSchemeMismatch)
 }
@@ -66,7 +73,7 @@ func describe(err error) string {
 	}
 	operation, ok := errors.AsType[*net.OpError](err)
 	if !ok {
-		return redact(err.Error())
+		return diag.RedactURLs(err.Error())
 	}
 	reason := operation.Err.Error()
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
@@ -80,17 +87,14 @@ func describe(err error) string {
 	return reason
 }
 
-// redact removes users, passwords and queries from the URLs in text. Signed
-// download links carry their secret in the query.
-func redact(text string) string {
-	return regexp.MustCompile(`(//)[^/\s"]*@|\?[^\s"]*`).ReplaceAllString(text, "$1")
-}
-
-// fetchProblem explains a failed request. loginHint is asked only if the server
-// refused it, and notFoundHint is used only if it found nothing.
-func (c *Client) fetchProblem(address string, err error, loginHint func() string, notFoundHint string) diag.Problem {
-	p := problem("cannot fetch %s: %s", redact(address), describe(err))
-	switch code := status(err); {
+// requestProblem explains a failed request, as "cannot VERB ADDRESS: reason".
+// loginHint is a function because finding a login can run a credential helper.
+// It is called only if the server refused the request.
+func (c *Client) requestProblem(verb, address string, err error, loginHint func() string, notFoundHint string) diag.Problem {
+	p := problem("cannot %s %s: %s", verb, diag.RedactURLs(address), describe(err))
+	code := status(err)
+	isOCI := strings.HasPrefix(address, ociScheme)
+	switch {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		p.Hint = loginHint()
 	case code == http.StatusNotFound:
@@ -103,11 +107,11 @@ func (c *Client) fetchProblem(address string, err error, loginHint func() string
 		p.Hint = "try again later, or allow more time with " + timeoutVariable
 	case isUntrusted(err):
 		p.Hint = "to trust a private certificate authority, set " + c.AccessNames().CAFile
-	case wantsClientCertificate(err) && strings.HasPrefix(address, ociScheme):
+	case wantsClientCertificate(err) && isOCI:
 		p.Hint = "the registry wants a client certificate, which platen has only for Helm repositories"
 	case wantsClientCertificate(err):
 		p.Hint = "the server wants a client certificate that it trusts; name one with `helm repo add --cert-file FILE --key-file FILE`"
-	case isPlainHTTP(err) && strings.HasPrefix(address, ociScheme):
+	case isPlainHTTP(err) && isOCI:
 		p.Hint = "for a registry without TLS, set " + c.AccessNames().PlainHTTP
 	case errors.As(err, new(*net.OpError)):
 		p.Hint = "check the URL, the network and the proxy variables"

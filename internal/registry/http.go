@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
-
-	"platen.dev/platen/internal/diag"
 )
 
 const (
@@ -23,31 +21,57 @@ const (
 	userAgent       = "platen"
 )
 
+// httpClient returns the client for one repository. helm is the repository's
+// entry in Helm's repositories.yaml, or the zero value.
 func (c *Client) httpClient(caFile string, helm helmEntry) (*http.Client, error) {
-	timeout := defaultTimeout
-	if text := c.opts.Getenv(timeoutVariable); text != "" {
-		var err error
-		if timeout, err = time.ParseDuration(text); err != nil || timeout <= 0 {
-			return nil, problem("%s is %q, which is not a duration such as 90s", timeoutVariable, text)
-		}
+	timeout, err := c.stallTimeout()
+	if err != nil {
+		return nil, err
 	}
 	config, err := c.tlsConfig(caFile, helm)
 	if err != nil {
 		return nil, err
 	}
-	base := &http.Transport{Proxy: c.proxy(), TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: 10 * time.Second, MaxIdleConnsPerHost: MaxRequests}
+	base := &http.Transport{
+		Proxy:               c.proxy(),
+		TLSClientConfig:     config,
+		ForceAttemptHTTP2:   true,
+		IdleConnTimeout:     10 * time.Second,
+		MaxIdleConnsPerHost: MaxRequests,
+	}
 	return &http.Client{
 		Transport:     &transport{base: base, timeout: timeout, slots: c.slots, progress: c.opts.Progress},
 		CheckRedirect: checkRedirect,
 	}, nil
 }
 
+// stallTimeout returns how long a server may send nothing.
+func (c *Client) stallTimeout() (time.Duration, error) {
+	text := c.opts.Getenv(timeoutVariable)
+	if text == "" {
+		return defaultTimeout, nil
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		return 0, problem("%s is %q, which is not a duration such as 90s", timeoutVariable, text)
+	}
+	return timeout, nil
+}
+
+// proxy is http.ProxyFromEnvironment for the environment of Options.Getenv.
 func (c *Client) proxy() func(*http.Request) (*url.URL, error) {
-	either := func(name string) string { return cmp.Or(c.opts.Getenv(name), c.opts.Getenv(strings.ToLower(name))) }
-	choose := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+	inEitherCase := func(name string) string { return cmp.Or(c.opts.Getenv(name), c.opts.Getenv(strings.ToLower(name))) }
+	config := httpproxy.Config{
+		HTTPProxy:  inEitherCase("HTTP_PROXY"),
+		HTTPSProxy: inEitherCase("HTTPS_PROXY"),
+		NoProxy:    inEitherCase("NO_PROXY"),
+	}
+	choose := config.ProxyFunc()
 	return func(request *http.Request) (*url.URL, error) { return choose(request.URL) }
 }
 
+// tlsConfig combines a chart's caFile with the TLS settings that Helm saved. A
+// caFile overrides both Helm's authority and its choice to skip verification.
 func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: helm.InsecureSkipTLSVerify && caFile == ""}
 	if helm.CertFile != "" {
@@ -59,7 +83,9 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 	}
 	read := c.opts.ReadFile
 	if caFile == "" {
-		caFile, read = helm.CAFile, os.ReadFile
+		// Helm's file is a path on this machine, not one in the user's repository.
+		caFile = helm.CAFile
+		read = os.ReadFile
 	}
 	if caFile == "" {
 		return config, nil
@@ -69,7 +95,8 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 		return nil, problem("cannot read caFile: %v", err)
 	}
 	// The system's authorities stay: archives often live on another host.
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+	config.RootCAs, err = x509.SystemCertPool()
+	if err != nil {
 		config.RootCAs = x509.NewCertPool()
 	}
 	if !config.RootCAs.AppendCertsFromPEM(certificates) {
@@ -78,8 +105,8 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 	return config, nil
 }
 
-// checkRedirect is stricter than net/http, which hands credentials on to
-// subdomains and to other ports.
+// checkRedirect keeps credentials from following a redirect to another origin.
+// By default, net/http hands them on to subdomains and to other ports.
 func checkRedirect(request *http.Request, via []*http.Request) error {
 	switch {
 	case len(via) > maxRedirects:
@@ -89,6 +116,7 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 	case origin(request.URL) == origin(via[0].URL):
 		return nil
 	case request.Method != http.MethodGet && request.Method != http.MethodHead:
+		// A request for a token can carry the credentials in its body.
 		return errors.New("the login redirects to another host")
 	}
 	request.Header.Del("Authorization")
@@ -96,10 +124,9 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 	return nil
 }
 
+// origin returns a URL's scheme, host and port, in one spelling.
 func origin(u *url.URL) string {
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-}
-
-func problem(format string, args ...any) diag.Problem {
-	return diag.Errorf(diag.Position{}, format, args...)
+	defaultPorts := map[string]string{"http": "80", "https": "443"}
+	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
+	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
 }

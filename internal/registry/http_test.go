@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -44,8 +45,8 @@ func TestRetryAfter(t *testing.T) {
 	}
 }
 
-func TestRedact(t *testing.T) {
-	got := redact(`GET "https://me:secret@host/a.tgz?token=secret": no`)
+func TestDescribeHidesCredentials(t *testing.T) {
+	got := describe(errors.New(`GET "https://me:secret@host/a.tgz?token=secret": no`))
 	if got != `GET "https://host/a.tgz": no` {
 		t.Error(got)
 	}

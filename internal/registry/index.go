@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"platen.dev/platen/internal/source"
 )
 
 // listing is one version of a chart in an index.
@@ -20,17 +22,19 @@ type listing struct {
 }
 
 // index is a repository's index.yaml. Parsing 30 MB of YAML takes seconds, so
-// it is cut into one section a chart, and only those asked for are parsed.
+// the text is cut into one section for each chart. Only the sections that are
+// asked for are parsed.
 type index struct {
 	// sections is nil if the text is not laid out the way tools write it.
 	sections map[string][]byte
-	whole    func() (map[string][]listing, error)
+	// whole parses the entire text, on its first call.
+	whole func() (map[string][]listing, error)
 }
 
 var errNoIndex = errors.New("it is not the index of a Helm repository")
 
 func newIndex(text []byte) *index {
-	text = bytes.TrimPrefix(text, []byte("\xef\xbb\xbf"))
+	text = source.TrimBOM(text)
 	return &index{
 		sections: cutSections(text),
 		whole:    sync.OnceValues(func() (map[string][]listing, error) { return parseIndex(text) }),
@@ -41,7 +45,7 @@ func newIndex(text []byte) *index {
 func (x *index) listings(name string) ([]listing, error) {
 	if x.sections != nil {
 		var entry map[string][]listing
-		// A section fails alone if it refers to an anchor in another.
+		// A section that refers to an anchor in another section cannot be parsed alone.
 		if yaml.Unmarshal(x.sections[name], &entry) == nil {
 			return entry[name], nil
 		}
@@ -50,6 +54,7 @@ func (x *index) listings(name string) ([]listing, error) {
 	return entries[name], err
 }
 
+// names returns the names of all charts, in no order.
 func (x *index) names() []string {
 	if x.sections != nil {
 		return slices.Collect(maps.Keys(x.sections))
@@ -58,66 +63,103 @@ func (x *index) names() []string {
 	return slices.Collect(maps.Keys(entries))
 }
 
+// parseIndex reads a whole index, which Helm accepts as JSON or as YAML.
 func parseIndex(text []byte) (map[string][]listing, error) {
 	var file struct {
 		APIVersion string               `json:"apiVersion" yaml:"apiVersion"`
 		Entries    map[string][]listing `json:"entries"    yaml:"entries"`
 	}
-	if json.Unmarshal(text, &file) != nil && yaml.Unmarshal(text, &file) != nil || file.APIVersion == "" && file.Entries == nil {
+	parsed := json.Unmarshal(text, &file) == nil || yaml.Unmarshal(text, &file) == nil
+	hasIndexFields := file.APIVersion != "" || file.Entries != nil
+	if !parsed || !hasIndexFields {
 		return nil, errNoIndex
 	}
 	return file.Entries, nil
 }
 
-// cutSections finds the keys under `entries:` by their indentation. It returns
-// nil as soon as it meets anything that it is not sure of.
+// cutSections splits the mapping under `entries:` into the text of each chart,
+// going by indentation alone. It returns nil for any layout that needs a real parser.
 func cutSections(text []byte) map[string][]byte {
+	body, found := afterEntriesLine(text)
+	if !found {
+		return nil
+	}
+	sections := map[string][]byte{}
 	var (
-		sections      map[string][]byte
-		name          string
-		start, offset int
-		depth         int
+		name       string // the chart whose section is being read
+		start      int    // where that section starts in body
+		nameIndent int    // how far the names of charts are indented
+		lineEnd    int
 	)
-	for line := range bytes.Lines(text) {
-		here := offset
-		offset += len(line)
-		content := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(content)
-		if depth > 0 && indent > depth {
+	for line := range bytes.Lines(body) {
+		lineStart := lineEnd
+		lineEnd += len(line)
+		indent := len(line) - len(bytes.TrimLeft(line, " "))
+		inSection := name != ""
+		if inSection && indent > nameIndent {
 			continue
 		}
-		switch content = bytes.TrimSpace(content); {
-		case sections == nil && indent == 0 && string(content) == "entries:":
-			sections = map[string][]byte{}
-		case sections == nil || len(content) == 0 || content[0] == '#':
-		case indent == depth && name != "" && (string(content) == "-" || bytes.HasPrefix(content, []byte("- "))):
-		default:
-			key, ok := plainKey(string(content), indent == 0)
-			if !ok || indent != 0 && indent < depth || indent != 0 && (key == name || sections[key] != nil) {
-				return nil
-			}
-			if name != "" {
-				sections[name] = text[start:here]
-			}
-			if indent == 0 {
-				return sections
-			}
-			name, start, depth = key, here, indent
+		content := bytes.TrimSpace(line)
+		if len(content) == 0 || content[0] == '#' {
+			continue
 		}
+		// YAML lets a list's items be indented as far as the key that holds the list.
+		isListItem := string(content) == "-" || bytes.HasPrefix(content, []byte("- "))
+		if inSection && indent == nameIndent && isListItem {
+			continue
+		}
+		key, value, ok := cutPlainKey(string(content))
+		if !ok {
+			return nil
+		}
+		if inSection {
+			sections[name] = body[start:lineStart]
+		}
+		if indent == 0 {
+			return sections // The next top-level key ends the entries.
+		}
+		hasInlineValue := value != "" && value != " []"
+		isRepeated := sections[key] != nil
+		if hasInlineValue || isRepeated || indent < nameIndent {
+			return nil
+		}
+		name = key
+		start = lineStart
+		nameIndent = indent
 	}
 	if name != "" {
-		sections[name] = text[start:]
+		sections[name] = body[start:]
 	}
 	return sections
 }
 
-// plainKey reads a line that starts with a simple key. Only at the top level may
-// anything but an empty list follow it.
-func plainKey(line string, top bool) (string, bool) {
-	key, value, ok := strings.Cut(line, ":")
-	if len(key) > 2 && key[0] == key[len(key)-1] && (key[0] == '"' || key[0] == '\'') {
+// afterEntriesLine returns the text that follows the top-level line `entries:`.
+func afterEntriesLine(text []byte) (rest []byte, found bool) {
+	rest = text
+	for line := range bytes.Lines(text) {
+		rest = rest[len(line):]
+		if line[0] != ' ' && string(bytes.TrimSpace(line)) == "entries:" {
+			return rest, true
+		}
+	}
+	return nil, false
+}
+
+// cutPlainKey splits a line at its first colon. ok is false unless the key,
+// without its quotes, has only characters that mean nothing special to YAML.
+func cutPlainKey(line string) (key, value string, ok bool) {
+	const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
+	key, value, hasColon := strings.Cut(line, ":")
+	if isQuoted(key) {
 		key = key[1 : len(key)-1]
 	}
-	const simple = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./"
-	return key, ok && key != "" && strings.Trim(key, simple) == "" && (top || value == "" || value == " []")
+	isPlain := key != "" && strings.Trim(key, plainCharacters) == ""
+	return key, value, hasColon && isPlain
+}
+
+func isQuoted(text string) bool {
+	if len(text) <= 2 || text[0] != text[len(text)-1] {
+		return false
+	}
+	return text[0] == '"' || text[0] == '\''
 }

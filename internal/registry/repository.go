@@ -38,8 +38,12 @@ func (c *Client) newHelmRepository(address string, access spec.RepositoryAccess)
 		return nil, err
 	}
 	return &helmRepository{
-		client: c, http: client, url: address, base: base, passCredentials: entry.PassCredentialsAll,
-		login: c.environmentLogin(access).or(func() login { return saved }),
+		client:          c,
+		http:            client,
+		url:             address,
+		base:            base,
+		login:           c.environmentLogin(access).or(func() login { return saved }),
+		passCredentials: entry.PassCredentialsAll,
 	}, nil
 }
 
@@ -62,14 +66,14 @@ func (r *helmRepository) Find(ctx context.Context, name, version string) (Releas
 		return Release{}, ErrNoVersion
 	}
 	location, err := r.base.Parse(listings[i].URLs[0])
-	switch {
-	case err == nil && location.Scheme == "oci":
-		return r.findInRegistry(ctx, location, version)
-	case err != nil || location.Scheme != "http" && location.Scheme != "https":
+	if err != nil || !slices.Contains([]string{"http", "https", "oci"}, location.Scheme) {
 		return Release{}, problem("the index of %s has no HTTP or OCI address for %s %s", r.url, name, version)
 	}
+	if location.Scheme == "oci" {
+		return r.findInRegistry(ctx, location, version)
+	}
 	release := Release{Version: version, Download: func(ctx context.Context) ([]byte, error) {
-		ctx, end := r.client.begin(ctx, name+" "+version, maxArchiveSize)
+		ctx, end := r.client.beginDownload(ctx, name+" "+version, maxArchiveSize)
 		defer end()
 		// Some servers label an archive as gzip-encoded, and net/http would unzip it.
 		return r.get(ctx, location, "identity", "the repository's index lists a file that the server does not have")
@@ -87,15 +91,17 @@ func (r *helmRepository) findInRegistry(ctx context.Context, location *url.URL, 
 	if !tagged {
 		tag = version
 	}
-	registry, err := r.client.Repository(ociScheme+strings.ToLower(location.Host)+location.Path[:max(slash, 0)], spec.RepositoryAccess{})
+	folder := location.Path[:max(slash, 0)]
+	repository, err := r.client.Repository(ociScheme+strings.ToLower(location.Host)+folder, spec.RepositoryAccess{})
 	if err != nil {
 		return Release{}, err
 	}
-	release, err := registry.Find(ctx, name, tag)
+	release, err := repository.Find(ctx, name, tag)
 	release.Version = version
 	return release, err
 }
 
+// listings returns the versions of a chart that have a URL to download from.
 func (r *helmRepository) listings(ctx context.Context, name string) ([]listing, error) {
 	return once(&r.charts, name, func() ([]listing, error) {
 		index, err := once(&r.index, struct{}{}, func() (*index, error) { return r.fetchIndex(ctx) })
@@ -118,37 +124,55 @@ func (r *helmRepository) listings(ctx context.Context, name string) ([]listing, 
 const repoHint = "repo is the URL that `helm repo add` takes; that of a registry starts with oci://"
 
 func (r *helmRepository) fetchIndex(ctx context.Context) (*index, error) {
-	ctx, end := r.client.begin(ctx, r.url+"/index.yaml", maxIndexSize)
+	ctx, end := r.client.beginDownload(ctx, r.url+"/index.yaml", maxIndexSize)
 	defer end()
 	text, err := r.get(ctx, r.base.JoinPath("index.yaml"), "", repoHint)
 	return newIndex(text), err
 }
 
+// get downloads a file. encoding, if set, is sent as Accept-Encoding.
 func (r *helmRepository) get(ctx context.Context, location *url.URL, encoding, notFoundHint string) ([]byte, error) {
-	request := (&http.Request{Method: http.MethodGet, URL: location, Header: http.Header{"User-Agent": {userAgent}}}).WithContext(ctx)
+	request := &http.Request{Method: http.MethodGet, URL: location, Header: http.Header{"User-Agent": {userAgent}}}
 	if encoding != "" {
 		request.Header.Set("Accept-Encoding", encoding)
 	}
-	trusted := origin(location) == origin(r.base) || r.passCredentials
-	if credential := r.login.credential; trusted && credential.AccessToken != "" {
+	r.authorize(request)
+	response, err := r.http.Do(request.WithContext(ctx))
+	loginHint := func() string { return r.loginHint(response) }
+	if err != nil {
+		return nil, r.client.requestProblem("fetch", location.String(), err, loginHint, notFoundHint)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, r.client.requestProblem("fetch", location.String(), statusError(response.StatusCode), loginHint, notFoundHint)
+	}
+	// The transport has read the whole body, and has set ContentLength to its size.
+	data := make([]byte, response.ContentLength)
+	_, err = io.ReadFull(response.Body, data)
+	return data, err
+}
+
+// authorize adds the credentials to a request. An index can point to any host, so
+// other origins get the credentials only if the user allowed that in Helm.
+func (r *helmRepository) authorize(request *http.Request) {
+	if origin(request.URL) != origin(r.base) && !r.passCredentials {
+		return
+	}
+	credential := r.login.credential
+	switch {
+	case credential.AccessToken != "":
 		request.Header.Set("Authorization", "Bearer "+credential.AccessToken)
-	} else if trusted && credential.Password != "" {
+	case credential.Password != "":
 		request.SetBasicAuth(credential.Username, credential.Password)
 	}
-	response, err := r.http.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		if response.StatusCode == http.StatusOK {
-			data := make([]byte, response.ContentLength) // the transport has counted it
-			_, err = io.ReadFull(response.Body, data)
-			return data, err
-		}
-		err = statusError(response.StatusCode)
+}
+
+// loginHint says what to do about a refusal. response may be nil.
+func (r *helmRepository) loginHint(response *http.Response) string {
+	hasLogin := r.login.source != ""
+	wentWithoutLogin := response != nil && response.Request.Header.Get("Authorization") == ""
+	if hasLogin && wentWithoutLogin {
+		return "the request went to " + response.Request.URL.Host + ", and credentials are sent only to " + r.base.Host
 	}
-	return nil, r.client.fetchProblem(location.String(), err, func() string {
-		if response != nil && r.login.source != "" && response.Request.Header.Get("Authorization") == "" {
-			return "the request went to " + response.Request.URL.Host + ", and credentials are sent only to " + r.base.Host
-		}
-		return r.login.hint("helm repo add --username", r.client.AccessNames())
-	}, notFoundHint)
+	return r.login.hint("helm repo add --username", r.client.AccessNames())
 }

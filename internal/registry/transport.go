@@ -17,11 +17,11 @@ import (
 
 const (
 	maxAttempts = 4
-	// maxStalls is lower, because each costs a whole time-out.
+	// maxStalls is lower than maxAttempts, because each stall costs a whole time-out.
 	maxStalls     = 2
 	firstBackoff  = 200 * time.Millisecond
 	maxRetryAfter = time.Minute
-	// maxDuration ends a download that drips just fast enough not to stall.
+	// maxDuration ends a download that is very slow but never stalls.
 	maxDuration = 10 * time.Minute
 
 	maxArchiveSize = source.MaxFileSize // so that every archive can be vendored
@@ -29,7 +29,8 @@ const (
 	maxAnswerSize  = 4 << 20
 )
 
-// download is what the transport knows of the purpose of a request.
+// download tells the transport what a request is for, and how many bytes the
+// answer may have. It travels in the request's context, under downloadKey.
 type download struct {
 	subject string
 	limit   int64
@@ -46,6 +47,7 @@ type transport struct {
 	progress func(Event)
 }
 
+// stallError says that the server sent nothing for the whole time-out.
 type stallError struct{ timeout time.Duration }
 
 func (e stallError) Error() string { return fmt.Sprintf("the server sent nothing for %s", e.timeout) }
@@ -53,8 +55,10 @@ func (e stallError) Error() string { return fmt.Sprintf("the server sent nothing
 // finalError is a failure that another attempt would not mend.
 type finalError struct{ error }
 
+// errCut says that the body of a response ended early.
 var errCut = errors.New("the connection ended before the download was complete")
 
+// RoundTrip repeats a request after a transient failure, and doubles the wait each time.
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx := request.Context()
 	purpose, _ := ctx.Value(downloadKey{}).(download)
@@ -63,9 +67,11 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		response, err := t.attempt(request, purpose.limit)
 		if errors.As(err, new(stallError)) {
 			stalls++
+			// The next attempt must not reuse a connection that may be dead.
 			t.base.CloseIdleConnections()
 		}
-		if ctx.Err() != nil || !transient(response, err) || attempt == maxAttempts || stalls == maxStalls {
+		outOfAttempts := attempt == maxAttempts || stalls == maxStalls
+		if ctx.Err() != nil || outOfAttempts || !isTransient(response, err) {
 			return response, err
 		}
 		wait := firstBackoff << (attempt - 1)
@@ -85,6 +91,8 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
+// attempt waits for a free slot and sends the request once. It gives up if the
+// server stalls, or after maxDuration.
 func (t *transport) attempt(request *http.Request, limit int64) (*http.Response, error) {
 	select {
 	case t.slots <- struct{}{}:
@@ -92,8 +100,8 @@ func (t *transport) attempt(request *http.Request, limit int64) (*http.Response,
 	case <-request.Context().Done():
 		return nil, request.Context().Err()
 	}
-	ctx, release := context.WithTimeoutCause(request.Context(), maxDuration,
-		finalError{fmt.Errorf("the download took more than %.0f minutes", maxDuration.Minutes())})
+	tooSlow := finalError{fmt.Errorf("the download took more than %.0f minutes", maxDuration.Minutes())}
+	ctx, release := context.WithTimeoutCause(request.Context(), maxDuration, tooSlow)
 	defer release()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
@@ -115,10 +123,12 @@ func (t *transport) attempt(request *http.Request, limit int64) (*http.Response,
 // exchange sends a request and reads the answer, calling alive as bytes arrive.
 func (t *transport) exchange(request *http.Request, limit int64, alive func()) (*http.Response, error) {
 	if request.GetBody != nil {
-		var err error
-		if request.Body, err = request.GetBody(); err != nil {
+		// An earlier attempt may have consumed the body.
+		fresh, err := request.GetBody()
+		if err != nil {
 			return nil, err
 		}
+		request.Body = fresh
 	}
 	response, err := t.base.RoundTrip(request)
 	if err != nil {
@@ -130,8 +140,10 @@ func (t *transport) exchange(request *http.Request, limit int64, alive func()) (
 	if response.ContentLength > limit {
 		return nil, tooLarge
 	}
+	// ReadFrom grows a buffer that has less than MinRead to spare, which would copy the body.
 	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
-	if _, err := body.ReadFrom(io.LimitReader(watchedReader{response.Body, alive}, limit+1)); err != nil {
+	limited := io.LimitReader(watchedReader{response.Body, alive}, limit+1)
+	if _, err := body.ReadFrom(limited); err != nil {
 		return nil, err
 	}
 	if int64(body.Len()) > limit {
@@ -145,6 +157,7 @@ func (t *transport) exchange(request *http.Request, limit int64, alive func()) (
 	return &complete, nil
 }
 
+// watchedReader calls alive after every read.
 type watchedReader struct {
 	io.Reader
 	alive func()
@@ -155,18 +168,22 @@ func (r watchedReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-func transient(response *http.Response, err error) bool {
+// isTransient reports whether another attempt could succeed where this one failed.
+func isTransient(response *http.Response, err error) bool {
 	if err == nil {
 		return slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode)
 	}
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	isUnknownHost := isLookup && lookup.IsNotFound
 	isMisconfigured := isUntrusted(err) || wantsClientCertificate(err) || isPlainHTTP(err)
-	return !errors.As(err, new(finalError)) && !isMisconfigured && (!isLookup || !lookup.IsNotFound)
+	isFinal := errors.As(err, new(finalError))
+	return !isFinal && !isMisconfigured && !isUnknownHost
 }
 
-// retryAfter reads the header, which holds seconds or a date.
+// retryAfter reads a Retry-After header, which holds seconds or a date.
 func retryAfter(header string, now time.Time) time.Duration {
 	if seconds, err := strconv.Atoi(header); err == nil {
+		// The cap keeps the multiplication from overflowing.
 		return time.Duration(min(seconds, 1<<20)) * time.Second
 	}
 	if date, err := http.ParseTime(header); err == nil {

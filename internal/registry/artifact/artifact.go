@@ -1,5 +1,5 @@
 // Package artifact packs files into the OCI artifact that Flux's OCIRepository
-// takes, and unpacks one.
+// takes, and unpacks such artifacts.
 package artifact
 
 import (
@@ -28,13 +28,14 @@ const (
 	maxUnpackedSize = 1 << 30
 )
 
-// Origin says where an artifact is from. What is not known is left out.
+// Origin says where an artifact is from. Empty fields get no annotation.
 type Origin struct {
 	// Source is the URL of the git repository.
 	Source string
 	// Revision is BRANCH@sha1:COMMIT, or sha1:COMMIT.
 	Revision string
-	// Created is the time of that commit, and never of the build.
+	// Created is the time of that commit. The time of the build would give the
+	// same files another digest each time.
 	Created time.Time
 	// IsDirty is set if the sources were not those of the commit.
 	IsDirty bool
@@ -57,7 +58,8 @@ func (o Origin) annotations() map[string]string {
 
 // CommitOf returns the commit that an artifact's annotations name, or "".
 func CommitOf(annotations map[string]string) string {
-	if match := regexp.MustCompile(`(?:^|@)sha1:([0-9a-f]{40})$`).FindStringSubmatch(annotations[revisionKey]); match != nil {
+	commitAtEnd := regexp.MustCompile(`(?:^|@)sha1:([0-9a-f]{40})$`)
+	if match := commitAtEnd.FindStringSubmatch(annotations[revisionKey]); match != nil {
 		return match[1]
 	}
 	return ""
@@ -94,20 +96,27 @@ func Unpack(layer []byte) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{}
 	archive := tar.NewReader(decompressor)
-	for size := int64(0); ; {
+	var total int64
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return files, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
-		if size += header.Size; header.Size > maxUnpackedSize || size > maxUnpackedSize {
+		if header.Size > maxUnpackedSize-total {
 			return nil, fmt.Errorf("it expands to more than %d MiB", maxUnpackedSize>>20)
 		}
-		if name := path.Clean(header.Name); header.Typeflag == tar.TypeReg && fs.ValidPath(name) {
-			if files[name], err = io.ReadAll(archive); err != nil {
-				return nil, err
-			}
+		total += header.Size
+		name := path.Clean(header.Name)
+		if header.Typeflag != tar.TypeReg || !fs.ValidPath(name) {
+			continue
 		}
+		data, err := io.ReadAll(archive)
+		if err != nil {
+			return nil, err
+		}
+		files[name] = data
 	}
 }

@@ -28,29 +28,32 @@ const (
 	maxTagPages = 1000
 )
 
-// registry is a folder of an OCI registry, in which a chart is a repository and
-// a version is a tag. A tag cannot hold a +, so Helm writes _ for it.
-type registry struct {
+// ociRegistry is a folder of an OCI registry. In OCI's terms each chart is a
+// repository, and each version is a tag. A tag cannot hold a +, so Helm writes _ instead.
+type ociRegistry struct {
 	client   *Client
 	auth     *auth.Client
 	url      string
 	access   spec.RepositoryAccess
 	tags     parallel.Once[string, outcome[[]string]]
-	releases parallel.Once[[2]string, outcome[Release]]
+	releases parallel.Once[releaseKey, outcome[Release]]
 }
 
-func (c *Client) newRegistry(url string, access spec.RepositoryAccess) (Repository, error) {
+type releaseKey struct{ name, version string }
+
+func (c *Client) newOCIRegistry(url string, access spec.RepositoryAccess) (*ociRegistry, error) {
 	client, err := c.httpClient(access.CAFile, helmEntry{})
 	if err != nil {
 		return nil, err
 	}
-	r := &registry{client: c, url: url, access: access}
+	r := &ociRegistry{client: c, url: url, access: access}
 	r.auth = &auth.Client{
 		Client: client,
 		Header: http.Header{"User-Agent": {userAgent}},
 		Cache:  auth.NewCache(),
 		Credential: func(ctx context.Context, host string) (auth.Credential, error) {
-			// The next page of a tag list can be anywhere.
+			// The link to the next page of a tag list can lead to any host, and
+			// only the registry itself may get the credentials.
 			if host != r.host() {
 				return auth.EmptyCredential, nil
 			}
@@ -60,16 +63,18 @@ func (c *Client) newRegistry(url string, access spec.RepositoryAccess) (Reposito
 	return r, nil
 }
 
-func (r *registry) host() string {
+func (r *ociRegistry) host() string {
 	host, _, _ := strings.Cut(strings.TrimPrefix(r.url, ociScheme), "/")
 	return orasregistry.Reference{Registry: host}.Host()
 }
 
-func (r *registry) login(ctx context.Context) login {
+// login prefers the variables that the chart names to a stored login.
+func (r *ociRegistry) login(ctx context.Context) login {
 	return r.client.environmentLogin(r.access).or(func() login { return r.client.registryLogin(ctx, r.host()) })
 }
 
-func (r *registry) chart(name string) (*oras.Repository, error) {
+// chart returns the OCI repository that holds the versions of a chart.
+func (r *ociRegistry) chart(name string) (*oras.Repository, error) {
 	reference, err := orasregistry.ParseReference(strings.TrimPrefix(r.url, ociScheme) + "/" + name)
 	if err != nil || reference.Reference != "" {
 		return nil, problem("%s/%s is not a valid name in a registry", r.url, name).
@@ -78,48 +83,57 @@ func (r *registry) chart(name string) (*oras.Repository, error) {
 	return &oras.Repository{Client: r.auth, Reference: reference, PlainHTTP: r.access.PlainHTTP}, nil
 }
 
-func (r *registry) problem(ctx context.Context, name, suffix string, err error) error {
+// fetchProblem explains a failed request for a chart. suffix is ":TAG" or empty.
+func (r *ociRegistry) fetchProblem(ctx context.Context, name, suffix string, err error) error {
 	nameHint := "check the chart's name and repo"
-	if strings.HasSuffix(r.url, "/"+name) {
-		nameHint = "repo does not include the chart's name: try " + strings.TrimSuffix(r.url, "/"+name)
+	if parent, endsInName := strings.CutSuffix(r.url, "/"+name); endsInName {
+		nameHint = "repo does not include the chart's name: try " + parent
 	}
-	return r.client.fetchProblem(r.url+"/"+name+suffix, err, func() string {
-		// Registries refuse what does not exist, so as not to tell what does.
+	loginHint := func() string {
+		// To hide which private charts exist, registries answer a wrong name with a refusal.
 		return r.login(ctx).hint("helm registry login "+r.host(), r.client.AccessNames()) + "\nif the chart is public, " + nameHint
-	}, nameHint)
+	}
+	return r.client.requestProblem("fetch", r.url+"/"+name+suffix, err, loginHint, nameHint)
 }
 
-func (r *registry) Versions(ctx context.Context, name string) ([]string, error) {
+func (r *ociRegistry) Versions(ctx context.Context, name string) ([]string, error) {
 	return once(&r.tags, name, func() ([]string, error) {
 		chart, err := r.chart(name)
 		if err != nil {
 			return nil, err
 		}
-		ctx, end := r.client.begin(ctx, "the versions of "+r.url+"/"+name, maxAnswerSize)
+		ctx, end := r.client.beginDownload(ctx, "the versions of "+r.url+"/"+name, maxAnswerSize)
 		defer end()
 		var versions []string
 		pages := 0
 		err = chart.Tags(ctx, "", func(tags []string) error {
 			for _, tag := range tags {
-				// Tags such as 1, 1.2 and 20240101 would pass for loose versions.
-				if core, _, _ := strings.Cut(tag, "-"); strings.Count(core, ".") >= 2 {
+				if isVersionTag(tag) {
 					versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
 				}
 			}
-			if pages++; pages > maxTagPages {
+			pages++
+			if pages > maxTagPages {
 				return errors.New("the list of tags does not end")
 			}
 			return nil
 		})
 		if err != nil {
-			return nil, r.problem(ctx, name, "", err)
+			return nil, r.fetchProblem(ctx, name, "", err)
 		}
 		return versions, nil
 	})
 }
 
-func (r *registry) Find(ctx context.Context, name, version string) (Release, error) {
-	return once(&r.releases, [2]string{name, version}, func() (Release, error) {
+// isVersionTag reports whether a tag has all three numbers of a version. The
+// semver library would also take tags such as 1, 1.2 and 20240101 for versions.
+func isVersionTag(tag string) bool {
+	numbers, _, _ := strings.Cut(tag, "-")
+	return strings.Count(numbers, ".") >= 2
+}
+
+func (r *ociRegistry) Find(ctx context.Context, name, version string) (Release, error) {
+	return once(&r.releases, releaseKey{name, version}, func() (Release, error) {
 		chart, err := r.chart(name)
 		if err != nil {
 			return Release{}, err
@@ -130,7 +144,7 @@ func (r *registry) Find(ctx context.Context, name, version string) (Release, err
 			return Release{}, ErrNoVersion
 		}
 		if err != nil {
-			return Release{}, r.problem(ctx, name, ":"+tag, err)
+			return Release{}, r.fetchProblem(ctx, name, ":"+tag, err)
 		}
 		i := slices.IndexFunc(manifest.Layers, func(l ocispec.Descriptor) bool {
 			return l.MediaType == chartLayerType || l.MediaType == legacyChartLayerType
@@ -143,7 +157,7 @@ func (r *registry) Find(ctx context.Context, name, version string) (Release, err
 		release := Release{Version: version, Download: func(ctx context.Context) ([]byte, error) {
 			data, err := r.layer(ctx, chart, name+" "+version, layer)
 			if err != nil {
-				return nil, r.problem(ctx, name, ":"+tag, err)
+				return nil, r.fetchProblem(ctx, name, ":"+tag, err)
 			}
 			return data, nil
 		}}
@@ -154,8 +168,9 @@ func (r *registry) Find(ctx context.Context, name, version string) (Release, err
 	})
 }
 
-func (r *registry) manifest(ctx context.Context, chart *oras.Repository, subject, tag string) (manifest ocispec.Manifest, err error) {
-	ctx, end := r.client.begin(ctx, subject, maxAnswerSize)
+// manifest downloads the manifest of a tag. subject names the download in progress events.
+func (r *ociRegistry) manifest(ctx context.Context, chart *oras.Repository, subject, tag string) (manifest ocispec.Manifest, err error) {
+	ctx, end := r.client.beginDownload(ctx, subject, maxAnswerSize)
 	defer end()
 	descriptor, body, err := chart.FetchReference(ctx, tag)
 	if err != nil {
@@ -169,14 +184,17 @@ func (r *registry) manifest(ctx context.Context, chart *oras.Repository, subject
 	return manifest, nil
 }
 
-func (r *registry) layer(ctx context.Context, chart *oras.Repository, subject string, layer ocispec.Descriptor) ([]byte, error) {
+// layer downloads a layer, and verifies it against its descriptor.
+func (r *ociRegistry) layer(ctx context.Context, chart *oras.Repository, subject string, layer ocispec.Descriptor) ([]byte, error) {
 	if layer.Size > maxArchiveSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxArchiveSize>>20)
 	}
-	ctx, end := r.client.begin(ctx, subject, maxArchiveSize)
+	ctx, end := r.client.beginDownload(ctx, subject, maxArchiveSize)
 	defer end()
 	data, err := content.FetchAll(ctx, chart.Blobs(), layer)
-	if errors.Is(err, content.ErrMismatchedDigest) || err != nil && strings.Contains(err.Error(), "mismatch Content-Length") {
+	// oras-go has no error value for a blob of the wrong length.
+	hasWrongLength := err != nil && strings.Contains(err.Error(), "mismatch Content-Length")
+	if hasWrongLength || errors.Is(err, content.ErrMismatchedDigest) {
 		return nil, errors.New("the download is not the archive that the manifest describes")
 	}
 	return data, err
