@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"platen.dev/platen/internal/source"
 )
 
 // unpack returns the files of a chart archive, without its top folder. Nothing
@@ -20,14 +22,16 @@ func unpack(archive []byte, spent *budget) ([]File, error) {
 	if err != nil {
 		return nil, errors.New("it is not a gzipped archive")
 	}
-	// Headers and padding cost no budget, so the stream has a bound of its own.
+	// The budget does not count tar's headers and padding, so the stream needs its own limit.
 	stream := io.LimitReader(unzipped, 2*maxChartSize)
 	var files []File
-	for entries := tar.NewReader(stream); ; {
+	entries := tar.NewReader(stream)
+	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
+		// readEntry reports an insecure path, and names the entry.
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, damaged(err)
 		}
@@ -43,11 +47,13 @@ func unpack(archive []byte, spent *budget) ([]File, error) {
 		}
 		files = append(files, file)
 	}
-	// gzip verifies its checksum only at the end.
+	// gzip verifies its checksum only at the end of the stream. ErrHeader means that
+	// other bytes follow the stream, which does no harm.
 	if _, err := io.Copy(io.Discard, stream); err != nil && !errors.Is(err, gzip.ErrHeader) {
 		return nil, damaged(err)
 	}
-	// Of two entries with one name the last wins, as under Helm.
+	// Of two entries with one name the last wins, as under Helm. CompactFunc
+	// keeps the first, so the order is reversed beforehand.
 	slices.Reverse(files)
 	slices.SortStableFunc(files, compareFiles)
 	return slices.CompactFunc(files, func(a, b File) bool { return a.Name == b.Name }), nil
@@ -55,28 +61,32 @@ func unpack(archive []byte, spent *budget) ([]File, error) {
 
 func damaged(err error) error { return fmt.Errorf("the archive is damaged: %w", err) }
 
+// readEntry reads one file of an archive, and drops the top folder from its name.
 func readEntry(header *tar.Header, contents io.Reader) (File, error) {
 	// Archives that were packed on Windows can have backslashes.
 	full := strings.TrimPrefix(strings.ReplaceAll(header.Name, `\`, "/"), "./")
 	top, name, _ := strings.Cut(full, "/")
-	switch {
-	case top == "" || top == ".." || name == "" || !staysInside(name):
+	hasTopFolder := top != "" && top != ".."
+	if !hasTopFolder || !staysInside(name) {
 		return File{}, fmt.Errorf("the entry %q is outside the chart's folder", header.Name)
-	case header.Typeflag == tar.TypeLink || !header.FileInfo().Mode().IsRegular():
+	}
+	if header.Typeflag == tar.TypeLink || !header.FileInfo().Mode().IsRegular() {
 		return File{}, fmt.Errorf("the entry %q is a link or a special file", header.Name)
 	}
 	data := make([]byte, header.Size)
 	if _, err := io.ReadFull(contents, data); err != nil {
 		return File{}, damaged(err)
 	}
-	return File{Name: path.Clean(name), Data: bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))}, nil
+	return File{Name: path.Clean(name), Data: source.TrimBOM(data)}, nil
 }
 
 // staysInside reports whether a slash-separated path names something below its folder.
 func staysInside(name string) bool {
 	clean := path.Clean(name)
 	hasDrive := len(clean) > 2 && clean[1:3] == ":/"
-	return !path.IsAbs(clean) && !hasDrive && clean != "." && clean != ".." && !strings.HasPrefix(clean, "../")
+	isAbsolute := path.IsAbs(clean) || hasDrive
+	leadsUp := clean == ".." || strings.HasPrefix(clean, "../")
+	return clean != "." && !isAbsolute && !leadsUp
 }
 
 func compareFiles(a, b File) int { return strings.Compare(a.Name, b.Name) }

@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -26,37 +27,43 @@ type assembly struct {
 	within []string
 }
 
-func (a *assembly) fail(err error) { a.problems.Add(diag.From(err, diag.Position{})...) }
+// report records an error or a warning.
+func (a *assembly) report(err error) { a.problems.Add(diag.From(err, diag.Position{})...) }
 
-// local reads the folder or archive at name, with the dependencies it lacks.
+// local reads the chart in the folder or archive at name, and adds the
+// dependencies that the chart does not carry.
 func (a *assembly) local(name string, depth int) *node {
 	info, err := a.files.Stat(name)
 	if err != nil {
-		a.fail(a.notFound(name, err))
+		a.report(a.notFound(name, err))
 		return nil
 	}
 	if !info.IsDir() {
 		data, err := a.files.ReadRaw(name)
 		if err != nil {
-			a.fail(err)
+			a.report(err)
 			return nil
 		}
-		return a.complete(a.archive(name, data, depth), depth)
+		chart := a.archive(name, data, depth)
+		return a.complete(chart, depth)
 	}
-	// Without this, a wrong path would have a whole tree read for nothing.
+	// Chart.yaml is looked for first, so that a wrong path does not cause a large folder to be read.
 	if _, err := a.files.Stat(path.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
-		a.fail(diag.Errorf(diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
+		a.report(diag.Errorf(diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
 			WithHint("name the folder that holds Chart.yaml, or a .tgz file"))
 		return nil
 	}
 	files, err := readFolder(a.files, name, &a.spent)
 	if err != nil {
-		a.fail(err)
+		a.report(err)
 		return nil
 	}
-	return a.complete(a.tree(&node{dir: name, label: name}, files, depth), depth)
+	chart := a.tree(&node{dir: name, label: name}, files, depth)
+	return a.complete(chart, depth)
 }
 
+// notFound explains a missing chart, and suggests a similar name from the same
+// folder. It returns other errors as they are.
 func (a *assembly) notFound(name string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -70,23 +77,25 @@ func (a *assembly) notFound(name string, err error) error {
 		WithHint("%s", diag.Suggest(path.Base(name), siblings, "the path is relative to the folder of the component or chart that names it"))
 }
 
+// archive unpacks a chart. label names the chart in messages.
 func (a *assembly) archive(label string, data []byte, depth int) *node {
 	files, err := unpack(data, &a.spent)
 	if err != nil {
 		problem := diag.Errorf(diag.Position{}, "cannot unpack %s: %v", label, err)
-		if strings.HasPrefix(string(data[:min(len(data), 64)]), "version https://git-lfs") {
+		if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
 			problem = problem.WithHint("it is a Git LFS pointer; run `git lfs pull`")
 		}
-		a.fail(problem)
+		a.report(problem)
 		return nil
 	}
 	return a.tree(&node{label: label}, files, depth)
 }
 
-// tree sorts files into those of n and those of the subcharts that it carries.
+// tree fills n from files. Each folder and archive under charts/ becomes a
+// subchart, and the other files are n's own.
 func (a *assembly) tree(n *node, files []File, depth int) *node {
 	if depth > maxDepth {
-		a.fail(diag.Errorf(diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
+		a.report(diag.Errorf(diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
 		return nil
 	}
 	var archives []File
@@ -102,13 +111,13 @@ func (a *assembly) tree(n *node, files []File, depth int) *node {
 		case path.Ext(entry) == ".tgz":
 			archives = append(archives, f)
 		default:
-			a.fail(n.problemIn(f.Name, 0, "Helm takes everything in charts/ for a chart, and this is none").
+			a.report(n.problemIn(f.Name, 0, "Helm takes everything in charts/ for a chart, and this is none").
 				WithHint("list it in .helmignore, or start its name with _"))
 			return nil
 		}
 	}
 	if err := n.readMetadata(); err != nil {
-		a.fail(err)
+		a.report(err)
 		return nil
 	}
 	for _, folder := range slices.Sorted(maps.Keys(folders)) {

@@ -9,9 +9,10 @@ import (
 )
 
 // cache keeps archives under their digests. It needs no lock: a file appears
-// whole or not at all, every writer writes the same bytes, and readers verify.
+// whole or not at all, every writer writes the same bytes, and readers check the digest.
 type cache struct{ dir string }
 
+// errDamaged says that a cached file does not have the digest in its name.
 var errDamaged = errors.New("damaged")
 
 func newCache(root string) cache {
@@ -36,26 +37,34 @@ func (c cache) read(digest string) ([]byte, error) {
 	return data, err
 }
 
-// write does its best. A cache that is read-only or full costs a download next
-// time, and is no reason to fail a render.
+// write stores an archive, and ignores failures. A cache that is read-only or full
+// costs a download next time, and is no reason to fail a render.
 func (c cache) write(digest string, data []byte) {
-	// Private charts are for their owner's eyes.
-	if c.dir == "" || os.MkdirAll(c.dir, 0o700) != nil {
+	if c.dir == "" {
 		return
 	}
-	c.sweep()
+	// Charts can be private, so other users of the machine may not read the folder.
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return
+	}
+	c.removeAbandoned()
 	file, err := os.CreateTemp(c.dir, "partial-*")
 	if err != nil {
 		return
 	}
 	_, err = file.Write(data)
-	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), c.path(digest)) != nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
+		err = os.Rename(file.Name(), c.path(digest))
+	}
+	if err != nil {
 		_ = os.Remove(file.Name())
 	}
 }
 
-// sweep removes what killed processes left.
-func (c cache) sweep() {
+// removeAbandoned deletes the partial files of processes that were killed. A
+// recent file stays, because another process may still be writing it.
+func (c cache) removeAbandoned() {
 	entries, _ := os.ReadDir(c.dir)
 	for _, entry := range entries {
 		if !strings.HasPrefix(entry.Name(), "partial-") {

@@ -13,7 +13,7 @@ import (
 	"platen.dev/platen/internal/source"
 )
 
-// readFolder returns the files of the chart in dir that its .helmignore leaves in.
+// readFolder returns the files of the chart in dir that .helmignore does not exclude.
 func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
 	rules, err := ignoreRules(files, path.Join(dir, ignore.HelmIgnore))
 	if err != nil {
@@ -26,16 +26,19 @@ func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
 		}
 		name := strings.TrimPrefix(full, dir+"/")
 		info, err := entry.Info()
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case rules.Ignore(name, info) && entry.IsDir():
+		}
+		ignored := rules.Ignore(name, info)
+		switch {
+		case ignored && entry.IsDir():
 			return fs.SkipDir
-		case rules.Ignore(name, info):
+		case ignored:
 			return nil
 		case entry.IsDir():
 			return spent.spend(name, 0)
 		}
+		// ReadFile normalises line ends, which must not happen to an archive.
 		read := files.ReadFile
 		if path.Ext(name) == ".tgz" {
 			read = files.ReadRaw
@@ -50,6 +53,7 @@ func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
 	return found, err
 }
 
+// ignoreRules reads a .helmignore, which may be missing, and adds Helm's default rules.
 func ignoreRules(files *source.FS, name string) (*ignore.Rules, error) {
 	text, err := files.ReadFile(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -60,7 +64,7 @@ func ignoreRules(files *source.FS, name string) (*ignore.Rules, error) {
 		rules.AddDefaults()
 		return rules, nil
 	}
-	// Helm does not say which rule is wrong.
+	// Helm does not say which rule is wrong, so each line is tried alone.
 	at := diag.Position{File: name}
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if _, err := ignore.Parse(bytes.NewReader(line)); err != nil {

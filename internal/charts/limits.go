@@ -20,7 +20,8 @@ type budget struct {
 	files int
 }
 
-// spend accounts for a file or folder, before its contents are held in memory.
+// spend counts a file or folder against the limits. For an archive, call it before
+// the file is read, so that a huge file never reaches memory.
 func (b *budget) spend(name string, size int64) error {
 	if size > maxFileSize {
 		return fmt.Errorf("the file %q is larger than the limit of %d MiB", name, maxFileSize>>20)

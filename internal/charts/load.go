@@ -16,8 +16,9 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// loaded is shared by all references to one chart, so positions in a reference
-// are stand-ins, which place replaces.
+// loaded is the result of loading a chart. All references to the chart share it,
+// so its problems cannot point into any one reference. They hold stand-in
+// positions instead, which place replaces for each caller.
 type loaded struct {
 	chart    *Chart
 	problems diag.List
@@ -27,21 +28,26 @@ type loaded struct {
 // need is a remote chart that a load asked for, with or without success.
 type need struct {
 	request
-	// at is where its version is written.
+	// at is where the chart's version is written.
 	at  diag.Position
 	pin Pin
 }
 
-// inReference is the file of a stand-in, which no path from the root can be. The
-// zero position stands for the whole reference.
+// inReference is the File of a stand-in position. No path from the root starts
+// with a slash, so no real file has this name. The zero position is a stand-in
+// too, for the reference as a whole.
 const inReference = "/reference"
 
-func atVersion() diag.Position    { return diag.Position{File: inReference} }
+// atVersion stands in for the position of a reference's version.
+func atVersion() diag.Position { return diag.Position{File: inReference} }
+
+// atPatch stands in for the position of a reference's patch at index i.
 func atPatch(i int) diag.Position { return diag.Position{File: inReference, Line: i + 1} }
 
 // isPlaced reports whether a position is in a file of the repository.
 func isPlaced(at diag.Position) bool { return at.IsValid() && at.File != inReference }
 
+// place turns a stand-in into the position in ref that it stands for.
 func place(at diag.Position, ref spec.Chart) diag.Position {
 	switch {
 	case isPlaced(at):
@@ -54,6 +60,7 @@ func place(at diag.Position, ref spec.Chart) diag.Position {
 	return ref.Patches[at.Line-1].Position.Or(ref.Position)
 }
 
+// placeAll returns a copy of problems in which the stand-ins point into ref.
 func placeAll(problems diag.List, ref spec.Chart) diag.List {
 	placed := slices.Clone(problems)
 	for i := range placed {
@@ -63,27 +70,32 @@ func placeAll(problems diag.List, ref spec.Chart) diag.List {
 }
 
 // Load returns the chart that ref names, or nil and at least one error. Each
-// chart is loaded once, and every caller's files are credited with its reads.
+// chart is loaded once, but its reads are recorded in every caller's files, because
+// the render cache depends on them.
 func (s *Store) Load(ctx context.Context, files *source.FS, ref spec.Chart) (*Chart, diag.List) {
 	result := s.load(ctx, files, ref)
 	return result.chart, placeAll(result.problems, ref)
 }
 
-// Prefetch loads charts side by side, as many as suits the network rather than
-// the cores. Their problems are kept for Load.
+// Prefetch loads charts in parallel. The work mostly waits for the network, so the
+// limit is that on requests, not the number of cores. The charts' problems are kept for Load.
 func (s *Store) Prefetch(ctx context.Context, refs []spec.Chart) {
 	seen := map[string]bool{}
-	distinct := slices.DeleteFunc(slices.Clone(refs), func(ref spec.Chart) bool {
+	var distinct []spec.Chart
+	for _, ref := range refs {
 		key := identity(ref)
-		defer func() { seen[key] = true }()
-		return seen[key]
-	})
+		if !seen[key] {
+			seen[key] = true
+			distinct = append(distinct, ref)
+		}
+	}
 	_ = parallel.Each(ctx, registry.MaxRequests, len(distinct), func(i int) error {
 		s.load(ctx, s.opts.Files, distinct[i])
 		return nil
 	})
 }
 
+// identity is equal for references that load the same chart, wherever they are written.
 func identity(ref spec.Chart) string {
 	parts := []string{ref.Path.Value, ref.Repo, ref.Name, ref.Version.Value}
 	for _, p := range ref.Patches {
@@ -94,7 +106,7 @@ func identity(ref spec.Chart) string {
 
 func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) loaded {
 	return s.charts.Do(files, identity(ref), func(files *source.FS) (result loaded) {
-		// Prefetch runs this on goroutines that no caller guards.
+		// Prefetch loads on goroutines of its own, where a panic would end the process.
 		defer func() {
 			if cause := recover(); cause != nil {
 				result = loaded{problems: diag.List{diag.Internal(diag.Position{}, cause)}}
@@ -114,19 +126,21 @@ func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) load
 	})
 }
 
+// reference reads the local chart or pulls the remote chart that ref names.
 func (a *assembly) reference(ref spec.Chart) *node {
 	if ref.Path.Value != "" {
 		return a.local(ref.Path.Value, 0)
 	}
 	wanted, err := a.store.newRequest(ref.Repo, ref.Name, ref.Version.Value, ref.Access)
 	if err != nil {
-		a.fail(err)
+		a.report(err)
 		return nil
 	}
-	return a.pulled(wanted, atVersion(), 0)
+	return a.remote(wanted, atVersion(), 0)
 }
 
-// patch stops at the first patch that fails, since later ones build on it.
+// patch returns root with the patches applied. It stops at the first patch that
+// fails, because later patches build on earlier ones.
 func (a *assembly) patch(root *node, patches []spec.Text) *node {
 	files := map[string][]byte{}
 	for _, f := range root.flatten() {
@@ -135,11 +149,11 @@ func (a *assembly) patch(root *node, patches []spec.Text) *node {
 	for i, p := range patches {
 		text, err := a.files.ReadFile(p.Value)
 		if err != nil {
-			a.fail(diag.Errorf(atPatch(i), "cannot read the patch: %v", err))
+			a.report(diag.Errorf(atPatch(i), "cannot read the patch: %v", err))
 			return nil
 		}
 		if problems := patch.Apply(files, root.label, p.Value, text); len(problems) > 0 {
-			a.fail(problems)
+			a.report(problems)
 			return nil
 		}
 	}
@@ -150,20 +164,21 @@ func (a *assembly) patch(root *node, patches []spec.Text) *node {
 	slices.SortFunc(patched, compareFiles)
 	// A patch may have added a dependency. The subcharts are no longer the
 	// folders on disk, so they are read as if from an archive.
-	again := a.tree(&node{label: root.label, origin: root.origin}, patched, 0)
-	if again == nil {
+	rebuilt := a.tree(&node{label: root.label, origin: root.origin}, patched, 0)
+	if rebuilt == nil {
 		return nil
 	}
-	again.dir = root.dir
-	for _, sub := range again.subcharts {
-		if root.lists(sub) && !again.lists(sub) {
-			a.fail(diag.Warnf(diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).
+	rebuilt.dir = root.dir
+	for _, sub := range rebuilt.subcharts {
+		if root.lists(sub) && !rebuilt.lists(sub) {
+			a.report(diag.Warnf(diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).
 				WithHint("a patch cannot change the version of a dependency; to leave one out, use its condition or `exclude`"))
 		}
 	}
-	return a.complete(again, 0)
+	return a.complete(rebuilt, 0)
 }
 
+// pins returns the entries of platen.lock that needs used, sorted and without repeats.
 func pins(needs []need) []Pin {
 	var all []Pin
 	for _, n := range needs {
@@ -173,6 +188,8 @@ func pins(needs []need) []Pin {
 	return slices.Compact(all)
 }
 
+// digestFiles hashes names and contents. The lengths are hashed too, so that two
+// different lists of files cannot give the same stream of bytes.
 func digestFiles(files []File) string {
 	hash := sha256.New()
 	for _, f := range files {

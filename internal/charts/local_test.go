@@ -183,6 +183,7 @@ func TestBadFolders(t *testing.T) {
 		"web.cue:4:2: chart/a: a link leads out of the repository":                                                               {"chart/Chart.yaml": metadata, "chart/a": "-> ../../a"},
 		"chart/.helmignore:2:1: Helm cannot read this rule: double-star (**) syntax is not supported":                            {"chart/Chart.yaml": metadata, "chart/.helmignore": "a\n**/b\n"},
 		"chart/Chart.yaml:2:1: not valid: mapping values are not allowed in this context":                                        {"chart/Chart.yaml": "a: b\nc: d: e\n"},
+		"chart/Chart.yaml: not valid: it is not a mapping":                                                                       {"chart/Chart.yaml": "- web\n"},
 		"chart/Chart.yaml: not valid: dependencies cannot be of type string":                                                     {"chart/Chart.yaml": metadata + "dependencies: db\n"},
 	} {
 		_, problems := loadLocal(t, r, "chart")

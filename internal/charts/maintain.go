@@ -28,7 +28,7 @@ type Status struct {
 	// Republished is true if an update accepted other contents for Locked.
 	Republished bool
 	// Places are where Version is written, sorted. A dependency that a remote
-	// chart lists has none, since it moves only with that chart.
+	// chart lists has no places, because the user cannot edit that chart.
 	Places []diag.Position
 }
 
@@ -39,27 +39,31 @@ func (s Status) IsExact() bool { return isExact(s.Version) }
 // of a remote chart can move only within its range.
 func (s Status) IsOutdated() bool {
 	current := cmp.Or(s.Locked, s.Wanted)
-	return current != s.Wanted || len(s.Places) > 0 && isNewer(s.Latest, current)
+	if current != s.Wanted {
+		return true
+	}
+	canEditRange := len(s.Places) > 0
+	return canEditRange && isNewer(s.Latest, current)
 }
 
-// Changes are what a command wants done to the repository, by paths from the
-// root. Done in order, every step leaves a repository that renders.
+// Changes are the files that a command wants written and removed, by paths from
+// the root. If they are made in order, the repository renders after every step.
 type Changes struct {
 	Write  []File
 	Remove []string
 }
 
-// Outdated says how each remote chart stands. Those that can be compared are
-// returned even if others have problems.
+// Outdated compares each remote chart with what its repository offers. A problem
+// with one chart does not keep the others' statuses from being returned.
 func (s *Store) Outdated(ctx context.Context, refs []spec.Chart) ([]Status, diag.List) {
 	s.purpose.mendsVendor = true
 	needs, problems := s.survey(ctx, refs)
-	statuses, unlisted := s.compare(ctx, needs)
-	return statuses, append(problems, unlisted...).Merged()
+	statuses, listProblems := s.compare(ctx, needs)
+	return statuses, append(problems, listProblems...).Merged()
 }
 
-// Update moves the charts with these names, or all for none, to the newest
-// version in their ranges. If one of them cannot be loaded, nothing changes.
+// Update moves the charts with these names, or all charts if there are no names, to
+// the newest version in their ranges. If any chart cannot be loaded, nothing changes.
 func (s *Store) Update(ctx context.Context, refs []spec.Chart, names []string, acceptRepublished bool) ([]Status, Changes, diag.List) {
 	chosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
 	s.purpose = purpose{refresh: chosen, acceptRepublished: acceptRepublished, mendsVendor: true}
@@ -70,13 +74,14 @@ func (s *Store) Update(ctx context.Context, refs []spec.Chart, names []string, a
 	if problems.HasErrors() {
 		return nil, Changes{}, problems
 	}
-	changes := s.changes(ctx, needs, s.vendoring(), true)
-	statuses, unlisted := s.compare(ctx, slices.DeleteFunc(needs, func(n need) bool {
+	changes := s.changes(ctx, needs, changeScope{vendor: s.vendoring(), dropUnused: true})
+	resolved := slices.DeleteFunc(needs, func(n need) bool {
 		_, locked := s.locked[n.Key]
 		return locked && !chosen(n.Name)
-	}))
-	// The update itself did not need these lists.
-	for _, p := range unlisted {
+	})
+	statuses, listProblems := s.compare(ctx, resolved)
+	// The lists of versions serve only the report, so a failure to get one is a warning.
+	for _, p := range listProblems {
 		p.Severity = diag.Warning
 		problems.Add(p)
 	}
@@ -91,17 +96,21 @@ func (s *Store) Vendor(ctx context.Context, refs []spec.Chart) (int, Changes, di
 	if problems.HasErrors() {
 		return 0, Changes{}, problems
 	}
-	return len(s.archives(ctx, needs)), s.changes(ctx, needs, len(needs) > 0 || s.vendoring(), true), problems
+	// A platform without remote charts does not get an empty folder.
+	vendor := len(needs) > 0 || s.vendoring()
+	changes := s.changes(ctx, needs, changeScope{vendor: vendor, dropUnused: true})
+	return len(s.archives(ctx, needs)), changes, problems
 }
 
-// Add loads one more chart, and returns what locks it beside the others.
+// Add loads one more chart, and returns the changes that lock it. The entries of
+// other charts stay.
 func (s *Store) Add(ctx context.Context, ref spec.Chart) (Changes, diag.List) {
 	s.purpose.mendsVendor = true
 	needs, problems := s.survey(ctx, []spec.Chart{ref})
 	if problems.HasErrors() {
 		return Changes{}, problems
 	}
-	return s.changes(ctx, needs, s.vendoring(), false), problems
+	return s.changes(ctx, needs, changeScope{vendor: s.vendoring()}), problems
 }
 
 // survey loads the charts, and returns the remote ones that they need.
@@ -120,6 +129,7 @@ func (s *Store) survey(ctx context.Context, refs []spec.Chart) (needs []need, pr
 	return needs, problems.Merged()
 }
 
+// unknownNames returns an error for each name that no remote chart has.
 func unknownNames(names []string, needs []need) diag.List {
 	var (
 		known    []string
@@ -132,13 +142,15 @@ func unknownNames(names []string, needs []need) diag.List {
 	known = slices.Compact(known)
 	for _, name := range names {
 		if !slices.Contains(known, name) {
+			inUse := "it uses " + cmp.Or(diag.Enumerate(known, 12), "none")
 			problems.Add(diag.Errorf(diag.Position{}, "the platform uses no remote chart named %s", name).
-				WithHint("%s", diag.Suggest(name, known, "it uses "+cmp.Or(diag.Enumerate(known, 12), "none"))))
+				WithHint("%s", diag.Suggest(name, known, inUse)))
 		}
 	}
 	return problems
 }
 
+// archives returns the archives of needs, by their paths in VendorDir.
 func (s *Store) archives(ctx context.Context, needs []need) map[string][]byte {
 	archives := map[string][]byte{}
 	for _, n := range needs {
@@ -147,34 +159,48 @@ func (s *Store) archives(ctx context.Context, needs []need) map[string][]byte {
 	return archives
 }
 
-func (s *Store) changes(ctx context.Context, needs []need, vendor, dropUnused bool) Changes {
+// changeScope says how much a command may change.
+type changeScope struct {
+	// vendor is true if VendorDir is updated along with platen.lock.
+	vendor bool
+	// dropUnused is true if entries and archives that no chart needs are removed.
+	dropUnused bool
+}
+
+// changes writes platen.lock after the archives, so that the lock never names
+// an archive that is not vendored yet.
+func (s *Store) changes(ctx context.Context, needs []need, scope changeScope) Changes {
 	var changes Changes
-	if vendor {
-		changes = s.vendorChanges(s.archives(ctx, needs), dropUnused)
+	if scope.vendor {
+		changes = s.vendorChanges(s.archives(ctx, needs), scope.dropUnused)
 	}
-	if data, changed := s.Lock(dropUnused); changed {
+	if data, changed := s.Lock(scope.dropUnused); changed {
 		changes.Write = append(changes.Write, File{LockFile, data})
 	}
 	return changes
 }
 
-// compare asks the repositories for their versions.
+// compare asks the repositories for their versions, and returns one status for
+// each distinct repository, name and range.
 func (s *Store) compare(ctx context.Context, needs []need) (statuses []Status, problems diag.List) {
 	byKey := map[lockfile.Key][]need{}
 	for _, n := range needs {
 		byKey[n.Key] = append(byKey[n.Key], n)
 	}
 	groups := slices.SortedFunc(maps.Values(byKey), func(a, b []need) int { return a[0].Compare(b[0].Key) })
-	all, failures := make([]Status, len(groups)), make([]error, len(groups))
-	if err := parallel.Each(ctx, registry.MaxRequests, len(groups), func(i int) error {
+	all := make([]Status, len(groups))
+	failures := make([]error, len(groups))
+	err := parallel.Each(ctx, registry.MaxRequests, len(groups), func(i int) error {
 		all[i], failures[i] = s.status(ctx, groups[i])
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}
 	for i, status := range all {
-		// A failure that stopped the load has been reported there.
-		if first := groups[i][0]; failures[i] != nil && s.pull(ctx, first.request).err == nil {
+		first := groups[i][0]
+		// If the chart could not be pulled either, survey has reported the failure.
+		if failures[i] != nil && s.pull(ctx, first.request).err == nil {
 			problems.Add(diag.From(failures[i], first.at)...)
 		}
 		if failures[i] == nil || status.Wanted != "" {
@@ -184,8 +210,10 @@ func (s *Store) compare(ctx context.Context, needs []need) (statuses []Status, p
 	return statuses, problems
 }
 
+// status describes a group of needs that share one key.
 func (s *Store) status(ctx context.Context, group []need) (Status, error) {
-	first, locked := group[0], s.locked[group[0].Key]
+	first := group[0]
+	locked := s.locked[first.Key]
 	status := Status{Repo: first.Repo, Name: first.Name, Version: first.Version, Locked: locked.Resolved}
 	for _, n := range group {
 		if n.at.IsValid() && !slices.Contains(status.Places, n.at) {
@@ -196,11 +224,15 @@ func (s *Store) status(ctx context.Context, group []need) (Status, error) {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	versions, err := s.versions(ctx, first.request)
-	if status.Wanted = choose(versions, first.Version); s.purpose.refresh(first.Name) {
+	if s.purpose.refresh(first.Name) {
+		// The update has just resolved this chart.
 		status.Wanted = first.pin.Resolved
 		status.Republished = locked.Resolved == first.pin.Resolved && locked.Digest != first.pin.Digest
+	} else {
+		status.Wanted = newestMatch(versions, first.Version)
 	}
-	if status.Latest = latest(versions); status.Wanted != "" && !isNewer(status.Latest, status.Wanted) {
+	status.Latest = latest(versions)
+	if status.Wanted != "" && !isNewer(status.Latest, status.Wanted) {
 		status.Latest = status.Wanted
 	}
 	return status, err

@@ -28,45 +28,63 @@ type pulled struct {
 }
 
 func (s *Store) newRequest(repo, name, version string, access spec.RepositoryAccess) (request, error) {
-	repo, err := spec.NormalizeRepositoryWith(repo, s.remote.AccessNames())
+	repo, err := spec.NormalizeRepositoryWith(repo, s.client.AccessNames())
 	if err != nil {
 		return request{}, err
 	}
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+	isInvisible := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
+	if name == "" || strings.ContainsFunc(name, isInvisible) {
 		return request{}, diag.Errorf(diag.Position{}, "%q is not the name of a chart", name)
 	}
-	return request{lockfile.Key{Repo: repo, Name: name, Version: version}, access}, checkRange(version)
+	key := lockfile.Key{Repo: repo, Name: name, Version: version}
+	return request{Key: key, access: access}, checkRange(version)
 }
 
 // pull returns the archive that platen.lock holds for r, or else resolves r.
 func (s *Store) pull(ctx context.Context, r request) pulled {
 	return s.pulls.Do(r, func() (result pulled) {
-		// Dependencies are pulled on goroutines that no caller guards.
+		// Dependencies are pulled on goroutines of their own, where a panic would end the process.
 		defer func() {
 			if cause := recover(); cause != nil {
 				result.err = diag.Internal(diag.Position{}, cause)
 			}
 		}()
-		pin, locked := s.locked[r.Key]
-		if !locked || s.purpose.refresh(r.Name) {
-			if pin, result.data, result.err = s.resolve(ctx, r); result.err != nil {
-				return result
-			}
-		}
-		if result.pin = s.use(pin); result.data == nil || result.pin != pin {
-			result.data, result.err = s.archive(ctx, r, result.pin)
-		}
-		return result
+		return s.pullOnce(ctx, r)
 	})
 }
 
-// archive looks in the vendor folder, then in the cache, then in the repository.
+func (s *Store) pullOnce(ctx context.Context, r request) pulled {
+	pin, locked := s.locked[r.Key]
+	var downloaded []byte
+	if !locked || s.purpose.refresh(r.Name) {
+		var err error
+		pin, downloaded, err = s.resolve(ctx, r)
+		if err != nil {
+			return pulled{err: err}
+		}
+	}
+	// A request for the same key with other access settings may have been
+	// resolved first. Its answer stands, because the lock has one entry for a key.
+	used := s.use(pin)
+	if downloaded != nil && used == pin {
+		return pulled{pin: used, data: downloaded}
+	}
+	data, err := s.archive(ctx, r, used)
+	return pulled{pin: used, data: data, err: err}
+}
+
+// archive returns the archive of pin. It looks in the vendor folder, then in the
+// cache, then in the repository.
 func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error) {
 	data, err := s.readVendored(pin)
-	if data != nil || err != nil && !s.purpose.mendsVendor {
-		return data, err
+	if data != nil {
+		return data, nil
 	}
-	if data, err = s.cache.read(pin.Digest); err == nil {
+	if err != nil && !s.purpose.mendsVendor {
+		return nil, err
+	}
+	data, err = s.cache.read(pin.Digest)
+	if err == nil {
 		return data, nil
 	}
 	if s.opts.Offline {
@@ -92,6 +110,7 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 	return got.data, got.err
 }
 
+// republished is the error for a locked version that now has another digest.
 func republished(pin Pin, digest string) error {
 	return diag.Errorf(atVersion(), "digest mismatch: %s %s from %s is %s, but platen.lock has %s", pin.Name, pin.Resolved, pin.Repo, digest, pin.Digest).
 		WithHint("the version was published again with other contents, or was tampered with\n"+
@@ -105,7 +124,7 @@ func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 		return Pin{}, nil, diag.Errorf(atVersion(), "platen.lock has no entry for %s %s from %s", r.Name, r.Version, r.Repo).
 			WithHint("run `platen render` with the network at hand, and commit platen.lock")
 	}
-	release, err := s.choose(ctx, r)
+	release, err := s.chooseRelease(ctx, r)
 	if err != nil {
 		return Pin{}, nil, err
 	}
@@ -115,11 +134,15 @@ func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 		return pin, nil, nil
 	}
 	got := s.download(ctx, r, release)
-	switch pin.Digest = got.pin.Digest; {
-	case got.err != nil:
+	if got.err != nil {
 		return Pin{}, nil, got.err
+	}
+	pin.Digest = got.pin.Digest
+	mayChangeDigest := s.purpose.acceptRepublished && s.purpose.refresh(r.Name)
+	switch {
 	case known && earlier.Digest == pin.Digest:
-	case known && (!s.purpose.acceptRepublished || !s.purpose.refresh(r.Name)):
+		// The archive is the one that platen.lock trusts, whatever the index says.
+	case known && !mayChangeDigest:
 		return Pin{}, nil, republished(earlier, pin.Digest)
 	case release.Digest != "" && release.Digest != pin.Digest:
 		return Pin{}, nil, diag.Errorf(diag.Position{}, "digest mismatch: %s %s from %s is %s, but the repository's index says %s", r.Name, pin.Resolved, r.Repo, pin.Digest, release.Digest).
@@ -139,7 +162,8 @@ func (s *Store) lockedRelease(pin Pin) (Pin, bool) {
 	return Pin{}, false
 }
 
-func (s *Store) choose(ctx context.Context, r request) (registry.Release, error) {
+// chooseRelease finds the newest release that satisfies r's version or range.
+func (s *Store) chooseRelease(ctx context.Context, r request) (registry.Release, error) {
 	// Not every registry lets tags be listed, and an exact version needs no list.
 	if isExact(r.Version) {
 		if release, err := s.find(ctx, r, r.Version); !errors.Is(err, registry.ErrNoVersion) {
@@ -150,22 +174,23 @@ func (s *Store) choose(ctx context.Context, r request) (registry.Release, error)
 	if err != nil {
 		return registry.Release{}, err
 	}
-	if version := choose(versions, r.Version); version != "" {
-		release, err := s.find(ctx, r, version)
-		if errors.Is(err, registry.ErrNoVersion) {
-			err = diag.Errorf(atVersion(), "%s lists %s %s, but does not have it", r.Repo, r.Name, version)
+	version := newestMatch(versions, r.Version)
+	if version == "" {
+		problem := diag.Errorf(atVersion(), "%s has no version of %s that matches %s", r.Repo, r.Name, r.Version)
+		if sorted := newestFirst(versions); len(sorted) > 0 {
+			problem = problem.WithHint("it has %s", diag.Enumerate(sorted, 5))
 		}
-		return release, err
+		return registry.Release{}, problem
 	}
-	problem := diag.Errorf(atVersion(), "%s has no version of %s that matches %s", r.Repo, r.Name, r.Version)
-	if sorted := newestFirst(versions); len(sorted) > 0 {
-		problem = problem.WithHint("it has %s", diag.Enumerate(sorted, 5))
+	release, err := s.find(ctx, r, version)
+	if errors.Is(err, registry.ErrNoVersion) {
+		err = diag.Errorf(atVersion(), "%s lists %s %s, but does not have it", r.Repo, r.Name, version)
 	}
-	return registry.Release{}, problem
+	return release, err
 }
 
 func (s *Store) versions(ctx context.Context, r request) ([]string, error) {
-	repository, err := s.remote.Repository(r.Repo, r.access)
+	repository, err := s.client.Repository(r.Repo, r.access)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +198,7 @@ func (s *Store) versions(ctx context.Context, r request) ([]string, error) {
 }
 
 func (s *Store) find(ctx context.Context, r request, version string) (registry.Release, error) {
-	repository, err := s.remote.Repository(r.Repo, r.access)
+	repository, err := s.client.Repository(r.Repo, r.access)
 	if err != nil {
 		return registry.Release{}, err
 	}
@@ -195,7 +220,8 @@ func (s *Store) download(ctx context.Context, r request, release registry.Releas
 			return pulled{err: err}
 		}
 		digest := digestArchive(data)
-		// Half an archive, or a login page, must not pass for a republished chart.
+		// An unexpected digest can also mean half an archive or a login page.
+		// Those must not be reported as a republished chart.
 		if digest != release.Digest {
 			if _, err := unpack(data, &budget{}); err != nil {
 				return pulled{err: diag.Errorf(diag.Position{}, "cannot unpack the download of %s %s: %v", r.Name, r.Version, err)}
@@ -206,13 +232,13 @@ func (s *Store) download(ctx context.Context, r request, release registry.Releas
 	})
 }
 
-// pulled returns a remote chart with the dependencies it lacks. at is where its
-// version is written.
-func (a *assembly) pulled(r request, at diag.Position, depth int) *node {
+// remote pulls a chart, and adds the dependencies that the chart does not carry.
+// at is where the chart's version is written.
+func (a *assembly) remote(r request, at diag.Position, depth int) *node {
 	result := a.store.pull(a.ctx, r)
 	a.needs = append(a.needs, need{request: r, at: at, pin: result.pin})
 	if result.err != nil {
-		a.fail(result.err)
+		a.report(result.err)
 		return nil
 	}
 	a.checkVendored(result.pin)

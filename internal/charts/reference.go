@@ -13,16 +13,13 @@ import (
 // Without a version it asks the repository for the latest.
 func (s *Store) Reference(ctx context.Context, text string, access spec.RepositoryAccess) (spec.Chart, error) {
 	if strings.Contains(text, "?") {
-		// It would pass for part of the name or version, which messages repeat.
+		// A query can hold a secret. It would be read as part of the name or the
+		// version, and messages repeat those.
 		return spec.Chart{}, diag.Errorf(diag.Position{}, "the chart's URL has a query, which would end up in platen.lock").
-			WithHint("remove it, and name environment variables with %s", s.remote.AccessNames().Credentials())
+			WithHint("remove it, and name environment variables with %s", s.client.AccessNames().Credentials())
 	}
-	slash := strings.LastIndexByte(text, '/')
-	repo, name, version := text[:max(slash, 0)], text[slash+1:], ""
-	if i := strings.IndexAny(name, "@:"); i >= 0 {
-		name, version = name[:i], name[i+1:]
-	}
-	if url, found := s.remote.Alias(repo); found {
+	repo, name, version := splitReference(text)
+	if url, found := s.client.Alias(repo); found {
 		repo = url
 	}
 	if !strings.Contains(repo, "://") || name == "" || strings.HasSuffix(name, ".tgz") {
@@ -33,11 +30,33 @@ func (s *Store) Reference(ctx context.Context, text string, access spec.Reposito
 	version = strings.ReplaceAll(version, "_", "+")
 	wanted, err := s.newRequest(repo, name, "*", access)
 	if err == nil && version == "" {
-		var versions []string
-		versions, err = s.versions(ctx, wanted)
-		if version = latest(versions); err == nil && version == "" {
-			err = diag.Errorf(diag.Position{}, "%s has no version of %s", wanted.Repo, name)
-		}
+		version, err = s.latestVersion(ctx, wanted)
 	}
 	return spec.Chart{Repo: wanted.Repo, Name: name, Version: spec.Text{Value: version}, Access: access}, err
+}
+
+// splitReference splits REPO/NAME@VERSION or REPO/NAME:VERSION. Missing parts are empty.
+func splitReference(text string) (repo, name, version string) {
+	name = text
+	if slash := strings.LastIndexByte(text, '/'); slash >= 0 {
+		repo = text[:slash]
+		name = text[slash+1:]
+	}
+	if mark := strings.IndexAny(name, "@:"); mark >= 0 {
+		version = name[mark+1:]
+		name = name[:mark]
+	}
+	return repo, name, version
+}
+
+func (s *Store) latestVersion(ctx context.Context, r request) (string, error) {
+	versions, err := s.versions(ctx, r)
+	if err != nil {
+		return "", err
+	}
+	version := latest(versions)
+	if version == "" {
+		return "", diag.Errorf(diag.Position{}, "%s has no version of %s", r.Repo, r.Name)
+	}
+	return version, nil
 }

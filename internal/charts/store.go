@@ -33,14 +33,14 @@ type Options struct {
 	Locked bool
 	// Getenv reads the environment. If it is nil, the environment is empty.
 	Getenv func(string) string
-	// Progress, if set, hears of downloads. It is called from many goroutines.
+	// Progress, if set, is called for each step of a download, from many goroutines.
 	Progress func(Event)
 }
 
 // Event is a step of a download.
 type Event = registry.Event
 
-// Every download starts, is retried some times or never, and ends.
+// Every download starts, is retried zero or more times, and ends.
 const (
 	Started  = registry.Started
 	Retrying = registry.Retrying
@@ -75,19 +75,21 @@ const LockFile = lockfile.Name
 // Store loads the charts of one run. It is safe for concurrent use.
 type Store struct {
 	opts   Options
-	remote *registry.Client
+	client *registry.Client
 	cache  cache
 	// locked is platen.lock as it was read.
 	locked map[lockfile.Key]Pin
 	// purpose is set before the first chart is loaded.
 	purpose purpose
 
+	// These remember results, so that each piece of work is done once in a run.
 	charts    source.Memo[string, loaded]
 	pulls     parallel.Once[request, pulled]
 	downloads parallel.Once[request, pulled]
 	vendored  parallel.Once[string, pulled]
 
-	mu   sync.Mutex
+	mu sync.Mutex
+	// used holds the entries that this run needed. mu guards it.
 	used map[lockfile.Key]Pin
 }
 
@@ -95,9 +97,9 @@ type Store struct {
 type purpose struct {
 	// refresh chooses the charts whose entries are resolved anew.
 	refresh func(name string) bool
-	// acceptRepublished lets those keep their version and change their digest.
+	// acceptRepublished lets a refreshed chart keep its version and change its digest.
 	acceptRepublished bool
-	// mendsVendor is true if gaps in the vendor folder are no problem.
+	// mendsVendor is true if a missing or damaged vendored archive is not reported.
 	mendsVendor bool
 }
 
@@ -111,9 +113,12 @@ func Open(opts Options) (*Store, diag.List) {
 		cache:   newCache(opts.CacheDir),
 		used:    map[lockfile.Key]Pin{},
 		purpose: purpose{refresh: func(string) bool { return false }},
-		remote: registry.NewClient(registry.Options{
+		client: registry.NewClient(registry.Options{
 			AccessNames:  opts.AccessNames,
-			Repositories: opts.Repositories, ReadFile: opts.Files.ReadFile, Getenv: opts.Getenv, Progress: opts.Progress,
+			Repositories: opts.Repositories,
+			ReadFile:     opts.Files.ReadFile,
+			Getenv:       opts.Getenv,
+			Progress:     opts.Progress,
 		}),
 	}
 	text, err := opts.Files.ReadFile(LockFile)
@@ -129,8 +134,8 @@ func Open(opts Options) (*Store, diag.List) {
 }
 
 // Holds reports whether platen.lock has exactly this entry, which then counts
-// as used. It stands in for Load where the result of a render is cached, so it
-// is false too if Load would object to the vendored archive.
+// as used. A render that is answered from the cache calls Holds instead of Load,
+// so Holds is also false if Load would object to the vendored archive.
 func (s *Store) Holds(pin Pin) bool {
 	if locked, found := s.locked[pin.Key()]; !found || locked != pin {
 		return false
@@ -142,7 +147,8 @@ func (s *Store) Holds(pin Pin) bool {
 	return true
 }
 
-// use records an entry. If the same key was resolved before, that answer stands.
+// use records that the run needs pin, and returns the entry for pin's key. If
+// the key was recorded before, the earlier entry is kept and returned.
 func (s *Store) use(pin Pin) Pin {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,7 +160,7 @@ func (s *Store) use(pin Pin) Pin {
 }
 
 // Lock returns the platen.lock that this run wants, and whether its entries
-// differ from those that were read. Write it only if they do.
+// differ from those that were read. Write the file only if they differ.
 func (s *Store) Lock(dropUnused bool) (data []byte, changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -166,5 +172,6 @@ func (s *Store) Lock(dropUnused bool) (data []byte, changed bool) {
 	if len(wanted) == 0 && s.locked == nil {
 		return nil, false
 	}
-	return lockfile.Format(slices.Collect(maps.Values(wanted))), !maps.Equal(wanted, s.locked)
+	data = lockfile.Format(slices.Collect(maps.Values(wanted)))
+	return data, !maps.Equal(wanted, s.locked)
 }

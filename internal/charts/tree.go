@@ -22,13 +22,13 @@ type node struct {
 	label string
 	// folder is the chart's name under its parent's charts/.
 	folder string
-	// files leave out the subcharts.
+	// files are the chart's own files, without those of its subcharts.
 	files     []File
 	subcharts []*node
 	metadata  chart.Metadata
 	// listedIn is the file that lists the dependencies.
 	listedIn string
-	// origin is the request that the chart was pulled for, if it was.
+	// origin is the request that pulled the chart. It is zero for other charts.
 	origin request
 }
 
@@ -49,24 +49,38 @@ func (n *node) problemIn(file string, line int, format string, args ...any) diag
 	return diag.Errorf(diag.Position{}, "%s of %s: %s", file, n.label, fmt.Sprintf(format, args...))
 }
 
-// decode reads one of the chart's YAML files, if it has it, the way Helm does.
+// decode reads one of the chart's YAML files, the way Helm does. A missing file
+// is no error.
 func (n *node) decode(file string, into any) (found bool, err error) {
 	data, found := n.file(file)
-	if err = yaml.Unmarshal(data, into); err == nil {
-		return found, nil
+	if err := yaml.Unmarshal(data, into); err != nil {
+		line, reason := explainDecodeError(err)
+		return found, n.problemIn(file, line, "not valid: %s", reason)
 	}
-	line, message := 0, err.Error()
-	if match := regexp.MustCompile(`yaml: line (\d+): (.*)`).FindStringSubmatch(message); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		message = match[2]
-	} else if match := regexp.MustCompile(`cannot unmarshal (\w+) into Go struct field \w*\.(\S+)`).FindStringSubmatch(message); match != nil {
-		message = match[2] + " cannot be of type " + match[1]
-	} else if strings.Contains(message, "cannot unmarshal") {
-		message = "it is not a mapping"
-	}
-	return found, n.problemIn(file, line, "not valid: %s", message)
+	return found, nil
 }
 
+// explainDecodeError rewords an error of the YAML library, which speaks of JSON
+// and of Go types. line is 0 if the library gives none.
+func explainDecodeError(err error) (line int, reason string) {
+	message := err.Error()
+	syntaxError := regexp.MustCompile(`yaml: line (\d+): (.*)`)
+	if match := syntaxError.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		return line, match[2]
+	}
+	wrongType := regexp.MustCompile(`cannot unmarshal (\w+) into Go struct field \w*\.(\S+)`)
+	if match := wrongType.FindStringSubmatch(message); match != nil {
+		return 0, match[2] + " cannot be of type " + match[1]
+	}
+	if strings.Contains(message, "cannot unmarshal") {
+		return 0, "it is not a mapping"
+	}
+	return 0, message
+}
+
+// readMetadata reads Chart.yaml, and then requirements.yaml, where charts of
+// apiVersion v1 list their dependencies.
 func (n *node) readMetadata() error {
 	n.listedIn = "Chart.yaml"
 	found, err := n.decode("Chart.yaml", &n.metadata)
@@ -76,24 +90,29 @@ func (n *node) readMetadata() error {
 	if err != nil {
 		return err
 	}
-	if found, err = n.decode("requirements.yaml", &n.metadata); found {
+	found, err = n.decode("requirements.yaml", &n.metadata)
+	if found {
 		n.listedIn = "requirements.yaml"
 	}
 	return err
 }
 
-// adopt adds a subchart that has no folder yet. It gets its own name where that
-// is free, so that patches to it outlive its upgrades.
+// adopt adds a subchart that has no folder yet. The folder is named after the
+// subchart, without a version, so that the paths in patches survive an upgrade.
 func (n *node) adopt(sub *node) {
 	base := sub.metadata.Name
 	if !isSubchartName(base) || strings.ContainsAny(base, `/\`) || path.Ext(base) == ".tgz" {
 		base = "chart"
 	}
 	sub.folder = base
-	for i := 2; slices.ContainsFunc(n.subcharts, func(other *node) bool { return other.folder == sub.folder }); i++ {
+	for i := 2; n.hasSubchartIn(sub.folder); i++ {
 		sub.folder = base + "-" + strconv.Itoa(i)
 	}
 	n.subcharts = append(n.subcharts, sub)
+}
+
+func (n *node) hasSubchartIn(folder string) bool {
+	return slices.ContainsFunc(n.subcharts, func(sub *node) bool { return sub.folder == folder })
 }
 
 // isSubchartName reports whether Helm takes this entry of charts/ for a chart.

@@ -17,6 +17,7 @@ func isExact(text string) bool {
 	return err == nil
 }
 
+// checkRange returns an error unless text is a version or a range of versions.
 func checkRange(text string) error {
 	if _, err := semver.NewConstraint(text); err != nil || strings.TrimSpace(text) == "" {
 		return diag.Errorf(atVersion(), "%q is neither a version nor a range of versions", text).
@@ -25,21 +26,23 @@ func checkRange(text string) error {
 	return nil
 }
 
-// satisfies follows Helm, except that build metadata counts where it is asked
-// for: 1.0.0+a and 1.0.0+b are different archives.
+// satisfies reports whether version is in the range wanted. It follows Helm,
+// except that build metadata must match if wanted has any:
+// 1.0.0+a and 1.0.0+b are different archives.
 func satisfies(version, wanted string) bool {
 	v, versionErr := semver.NewVersion(version)
 	constraint, rangeErr := semver.NewConstraint(wanted)
 	if versionErr != nil || rangeErr != nil {
 		return false
 	}
-	if _, build, found := strings.Cut(wanted, "+"); found && isExact(wanted) && build != v.Metadata() {
+	_, build, hasBuild := strings.Cut(wanted, "+")
+	if hasBuild && isExact(wanted) && build != v.Metadata() {
 		return false
 	}
 	return constraint.Check(v)
 }
 
-// newestFirst orders versions, and drops what is not one.
+// newestFirst sorts versions, and drops repeats and texts that are not versions.
 func newestFirst(versions []string) []string {
 	var parsed []*semver.Version
 	for _, text := range versions {
@@ -48,8 +51,12 @@ func newestFirst(versions []string) []string {
 		}
 	}
 	slices.SortFunc(parsed, func(a, b *semver.Version) int {
-		// Semver gives builds no order. By length first, build 10 follows build 9.
-		return cmp.Or(b.Compare(a), cmp.Compare(len(b.Metadata()), len(a.Metadata())), cmp.Compare(b.Original(), a.Original()))
+		return cmp.Or(
+			b.Compare(a),
+			// Semver does not order builds. Comparing lengths first makes build 10 newer than build 9.
+			cmp.Compare(len(b.Metadata()), len(a.Metadata())),
+			cmp.Compare(b.Original(), a.Original()),
+		)
 	})
 	sorted := make([]string, len(parsed))
 	for i, v := range parsed {
@@ -58,8 +65,8 @@ func newestFirst(versions []string) []string {
 	return slices.Compact(sorted)
 }
 
-// choose returns the newest version that satisfies wanted, or "".
-func choose(versions []string, wanted string) string {
+// newestMatch returns the newest version that satisfies wanted, or "".
+func newestMatch(versions []string, wanted string) string {
 	if isExact(wanted) && slices.Contains(versions, wanted) {
 		return wanted
 	}
@@ -73,7 +80,7 @@ func choose(versions []string, wanted string) string {
 
 // latest returns the newest release, or the newest pre-release if there is none.
 func latest(versions []string) string {
-	return cmp.Or(choose(versions, "*"), choose(versions, ">=0.0.0-0"))
+	return cmp.Or(newestMatch(versions, "*"), newestMatch(versions, ">=0.0.0-0"))
 }
 
 func isNewer(version, than string) bool {
@@ -82,7 +89,8 @@ func isNewer(version, than string) bool {
 	return errA == nil && errB == nil && a.GreaterThan(b)
 }
 
-// checkPin finds entries that were edited by hand.
+// checkPin refuses an entry whose resolved version is outside its range, which
+// happens only when platen.lock is edited by hand.
 func checkPin(pin Pin) error {
 	if !satisfies(pin.Resolved, pin.Version) {
 		return fmt.Errorf("%s is locked at %s, which does not satisfy %s", pin.Name, pin.Resolved, pin.Version)

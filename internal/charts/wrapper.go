@@ -1,7 +1,6 @@
 package charts
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -35,40 +34,60 @@ helm: %[2]s: {
 // Wrapper returns the CUE of a component in dir that renders one chart. The
 // release is named after the folder.
 func Wrapper(dir string, ref spec.Chart) []byte {
-	fromDir := func(name string) string {
-		if relative, err := filepath.Rel(dir, name); err == nil && name != "" {
-			return filepath.ToSlash(relative)
-		}
-		return name
-	}
-	fields := slices.DeleteFunc([][2]string{
-		{"path", fromDir(ref.Path.Value)}, {"repo", ref.Repo}, {"name", ref.Name}, {"version", ref.Version.Value},
-		{"usernameEnv", ref.Access.UsernameEnv}, {"passwordEnv", ref.Access.PasswordEnv}, {"caFile", fromDir(ref.Access.CAFile)},
-	}, func(field [2]string) bool { return field[1] == "" })
-	for i := range fields {
-		fields[i][1] = strconv.Quote(fields[i][1])
-	}
-	if ref.Access.PlainHTTP {
-		fields = append(fields, [2]string{"plainHTTP", "true"})
-	}
-	longest := slices.MaxFunc(fields, func(a, b [2]string) int { return cmp.Compare(len(a[0]), len(b[0])) })
-	var chart strings.Builder
-	for _, field := range fields {
-		fmt.Fprintf(&chart, "\t\t%-*s %s\n", len(longest[0])+1, field[0]+":", field[1])
-	}
 	name := path.Base(dir)
 	pkg := strings.ReplaceAll(name, "-", "")
 	if Label(pkg) != pkg {
+		// A package's name cannot be quoted, so a prefix has to make it an identifier.
 		pkg = "chart" + pkg
 	}
-	return fmt.Appendf(nil, wrapperText, pkg, Label(name), chart.String())
+	return fmt.Appendf(nil, wrapperText, pkg, Label(name), chartFields(dir, ref))
 }
 
-// Label writes a DNS label as the name of a CUE field. It is quoted where it is
-// no identifier, or would hide one that the CUE around it needs.
+// chartFields writes the fields of ref that are set, aligned as `cue fmt` would.
+func chartFields(dir string, ref spec.Chart) string {
+	type field struct{ name, value string }
+	var fields []field
+	addText := func(name, text string) {
+		if text != "" {
+			fields = append(fields, field{name, strconv.Quote(text)})
+		}
+	}
+	addText("path", relativeTo(dir, ref.Path.Value))
+	addText("repo", ref.Repo)
+	addText("name", ref.Name)
+	addText("version", ref.Version.Value)
+	addText("usernameEnv", ref.Access.UsernameEnv)
+	addText("passwordEnv", ref.Access.PasswordEnv)
+	addText("caFile", relativeTo(dir, ref.Access.CAFile))
+	if ref.Access.PlainHTTP {
+		fields = append(fields, field{"plainHTTP", "true"})
+	}
+	width := 0
+	for _, f := range fields {
+		width = max(width, len(f.name+":"))
+	}
+	var text strings.Builder
+	for _, f := range fields {
+		fmt.Fprintf(&text, "\t\t%-*s %s\n", width, f.name+":", f.value)
+	}
+	return text.String()
+}
+
+// relativeTo turns a path from the root into a path from dir. An empty path stays empty.
+func relativeTo(dir, name string) string {
+	relative, err := filepath.Rel(dir, name)
+	if err != nil || name == "" {
+		return name
+	}
+	return filepath.ToSlash(relative)
+}
+
+// Label writes a DNS label as the name of a CUE field. The name is quoted if it
+// is not an identifier, or would hide an identifier that the surrounding CUE needs.
 func Label(name string) string {
 	taken := []string{"config", "int", "string", "bool", "true", "false", "null", "if", "for", "in", "let", "import", "package"}
-	if strings.Contains(name, "-") || name[0] <= '9' || slices.Contains(taken, name) {
+	startsWithDigit := name[0] <= '9'
+	if strings.Contains(name, "-") || startsWithDigit || slices.Contains(taken, name) {
 		return strconv.Quote(name)
 	}
 	return name

@@ -58,8 +58,10 @@ func Zeros(name string, mebibytes int) []byte {
 	}
 	var header bytes.Buffer
 	must(tar.NewWriter(&header).WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(mebibytes) << 20}))
-	// Gzip streams can be joined. The last one ends the archive.
-	return append(zip(header.Bytes()), bytes.Repeat(zip(make([]byte, 1<<20)), mebibytes+1)...)
+	// Gzip streams can be concatenated, so one MiB is compressed once and repeated.
+	// The extra MiB of zeros is tar's end marker.
+	mebibyte := zip(make([]byte, 1<<20))
+	return append(zip(header.Bytes()), bytes.Repeat(mebibyte, mebibytes+1)...)
 }
 
 // Metadata returns the least that a Chart.yaml must say.

@@ -69,7 +69,12 @@ type Fault func(w http.ResponseWriter, r *http.Request, next http.Handler)
 // Serve starts a server. The caller must close it.
 func Serve(opts Options) *Server {
 	quiet := log.New(io.Discard, "", 0)
-	s := &Server{opts: opts, registry: registry.New(registry.Logger(quiet)), entries: map[string][]entry{}, archives: map[string][]byte{}}
+	s := &Server{
+		opts:     opts,
+		registry: registry.New(registry.Logger(quiet)),
+		entries:  map[string][]entry{},
+		archives: map[string][]byte{},
+	}
 	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(s.handle))
 	s.Config.ErrorLog = quiet
 	if opts.TLS {
@@ -106,14 +111,21 @@ func (s *Server) Publish(name, version string, archive []byte) {
 		return
 	}
 	s.Withdraw(name, version)
-	file, prefix := name+"-"+version+".tgz", ""
+	file := name + "-" + version + ".tgz"
+	prefix := ""
 	if s.opts.ArchiveURL != nil {
 		prefix = s.opts.ArchiveURL(s)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.archives[file] = archive
-	s.entries[name] = append(s.entries[name], entry{"v2", name, version, strings.TrimPrefix(Digest(archive), "sha256:"), []string{prefix + file}})
+	s.entries[name] = append(s.entries[name], entry{
+		APIVersion: "v2",
+		Name:       name,
+		Version:    version,
+		Digest:     strings.TrimPrefix(Digest(archive), "sha256:"),
+		URLs:       []string{prefix + file},
+	})
 }
 
 // Withdraw removes a version.
@@ -142,16 +154,18 @@ func (s *Server) Push(name, tag, layerType string, layer []byte) {
 	s.call(http.MethodPut, name, "/manifests/"+tag, manifest)
 }
 
+// call goes straight to the registry's handler, so no login or fault applies.
 func (s *Server) call(method, name, path string, body []byte) {
 	request := httptest.NewRequest(method, "/v2/charts/"+name+path, bytes.NewReader(body))
 	request.Header.Set("Content-Type", "application/vnd.oci.image.manifest.v1+json")
 	response := httptest.NewRecorder()
-	if s.registry.ServeHTTP(response, request); response.Code >= 300 {
+	s.registry.ServeHTTP(response, request)
+	if response.Code >= 300 {
 		must(fmt.Errorf("%s %s: %d %s", method, path, response.Code, response.Body))
 	}
 }
 
-// Break puts a fault behind the server's login, or with nil removes it.
+// Break makes fault answer the requests that pass the login. nil removes the fault.
 func (s *Server) Break(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -173,16 +187,19 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	fault := s.intercept
 	s.mu.Unlock()
 	user, password, _ := r.BasicAuth()
-	loggedIn := !s.opts.Password || user == Username && password == Password
+	hasRightLogin := user == Username && password == Password
+	loggedIn := hasRightLogin || !s.opts.Password
+	hasToken := r.Header.Get("Authorization") == "Bearer "+Token
+	needsToken := s.opts.Tokens || !loggedIn
 	switch {
 	case r.URL.Path == "/token" && loggedIn:
 		fmt.Fprintf(w, `{"token":%q}`, Token)
-	case r.Header.Get("Authorization") != "Bearer "+Token && (s.opts.Tokens || !loggedIn):
+	case needsToken && !hasToken:
 		w.Header().Set("WWW-Authenticate", `Basic realm="charts"`)
 		if s.opts.Tokens {
 			w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="%s/token",service="charts"`, s.URL))
 		}
-		// Some servers repeat what they were sent, which no message may do.
+		// Some real servers echo the password. Tests check that platen does not show it.
 		http.Error(w, fmt.Sprintf(`{"errors":[{"code":"UNAUTHORIZED","message":%q}]}`, password), http.StatusUnauthorized)
 	case fault != nil:
 		fault(w, r, http.HandlerFunc(s.serve))

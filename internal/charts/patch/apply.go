@@ -11,8 +11,9 @@ import (
 	"platen.dev/platen/internal/diag"
 )
 
-// Apply changes the entries of files, by path, as the patch file called name
-// says. It writes to none of their bytes. subject names the files in messages.
+// Apply applies the patch in text to files, which maps paths to contents. It
+// replaces entries of the map, and never changes the bytes that they point to.
+// In messages, name is the patch file and subject is the chart.
 func Apply(files map[string][]byte, subject, name string, text []byte) diag.List {
 	d, err := parse(name, text)
 	if err != nil {
@@ -25,16 +26,19 @@ func Apply(files map[string][]byte, subject, name string, text []byte) diag.List
 	return problems
 }
 
+// apply makes the change to one file. A change that fails leaves files as they were.
 func (d *diff) apply(change *gitdiff.File, files map[string][]byte, subject string) error {
 	at := d.at(0)
 	if len(change.TextFragments) > 0 {
 		at = d.at(d.lines[change.TextFragments[0]])
 	}
-	from, to := d.path(change.OldName, files), d.path(change.NewName, files)
+	from := d.path(change.OldName, files)
+	to := d.path(change.NewName, files)
 	old, found := files[from]
 	_, taken := files[to]
 	switch {
 	case change.IsBinary:
+		// One of the two names is empty if the file is added or deleted.
 		return diag.Errorf(at, "the change to %s is binary, and a patch can change only text", max(from, to))
 	case !change.IsDelete && !fs.ValidPath(to):
 		return diag.Errorf(at, "the path %q is outside the chart", to).WithHint(makeHint)
@@ -65,21 +69,28 @@ func (d *diff) apply(change *gitdiff.File, files map[string][]byte, subject stri
 	return nil
 }
 
-// path returns a name from the chart's folder. `diff -ru old new` starts names
-// with a folder of its own, and `diff -u` inside the chart does not.
+// path turns a name in the patch into a path from the chart's folder.
+// `diff -ru old new` starts names with an extra folder, which is removed here.
+// `diff -u` inside the chart adds no such folder.
 func (d *diff) path(name string, files map[string][]byte) string {
 	name = strings.TrimPrefix(name, "./")
 	first, rest, nested := strings.Cut(name, "/")
-	if _, exists := files[name]; d.byGit || !nested || exists || slices.Contains([]string{"templates", "crds", "charts"}, first) {
+	_, exists := files[name]
+	startsInChart := slices.Contains([]string{"templates", "crds", "charts"}, first)
+	if d.byGit || !nested || exists || startsInChart {
 		return name
 	}
 	return rest
 }
 
+// pathHint suggests the file that name may mean. The usual mistake is a patch
+// that was made in a folder above the chart.
 func pathHint(name string, files map[string][]byte) string {
-	for rest, nested := name, true; nested; {
-		if _, rest, nested = strings.Cut(rest, "/"); files[rest] != nil {
-			return "paths start at the chart's folder: did you mean " + rest + "?"
+	folders := strings.Split(name, "/")
+	for i := 1; i < len(folders); i++ {
+		shorter := strings.Join(folders[i:], "/")
+		if files[shorter] != nil {
+			return "paths start at the chart's folder: did you mean " + shorter + "?"
 		}
 	}
 	return diag.Suggest(name, slices.Collect(maps.Keys(files)), refreshHint)

@@ -16,25 +16,28 @@ type failure struct {
 	reason, hint string
 }
 
-// applyHunks lets a hunk move, as lines come and go upstream, but its context
-// must match in full: a guess would change the wrong object without a word.
-// The library's own applier allows no move.
+// applyHunks returns text with the hunks applied. A hunk may be found at another
+// line than it states, because lines come and go upstream; gitdiff's own Apply
+// does not allow that. The context must still match in full, because a guess
+// could silently change the wrong object.
 func applyHunks(text string, hunks []*gitdiff.TextFragment) (string, []failure) {
+	lines := slices.Collect(strings.Lines(text))
 	var (
-		lines       = slices.Collect(strings.Lines(text))
-		result      []string
-		failures    []failure
-		done, shift int
+		result   []string
+		failures []failure
+		done     int // how many of lines have been copied or deleted
+		shift    int // how far the last hunk was from its stated line
 	)
 	for i, hunk := range hunks {
 		stated := max(int(hunk.OldPosition)-1, 0)
-		start, why := place(lines, done, stated+shift, hunk)
+		start, why := findHunk(lines, done, stated+shift, hunk)
 		if why != nil {
 			failures = append(failures, failure{i, why.reason, why.hint})
 			continue
 		}
 		result = append(result, lines[done:start]...)
-		done, shift = start, start-stated
+		done = start
+		shift = start - stated
 		for _, line := range hunk.Lines {
 			switch line.Op {
 			case gitdiff.OpAdd:
@@ -47,12 +50,13 @@ func applyHunks(text string, hunks []*gitdiff.TextFragment) (string, []failure) 
 			}
 		}
 	}
-	return join(append(result, lines[done:]...)), failures
+	result = append(result, lines[done:]...)
+	return joinLines(result), failures
 }
 
-// join ends every line but the last, which is how a file's old last line gets
-// its newline when lines come after it.
-func join(lines []string) string {
+// joinLines adds a newline to every line but the last that lacks one. A file's
+// old last line needs that when a hunk adds lines after it.
+func joinLines(lines []string) string {
 	var b strings.Builder
 	for i, line := range lines {
 		b.WriteString(line)
@@ -63,18 +67,23 @@ func join(lines []string) string {
 	return b.String()
 }
 
-// place returns the index, from first on, at which the hunk's old lines are.
-func place(lines []string, first, expected int, hunk *gitdiff.TextFragment) (int, *failure) {
+// findHunk returns the index in lines at which the hunk's old lines start. The
+// search starts at first. Among several matches, only one at expected is accepted.
+func findHunk(lines []string, first, expected int, hunk *gitdiff.TextFragment) (int, *failure) {
 	old := side(hunk, gitdiff.Line.Old)
 	if len(old) == 0 && len(lines) > 0 {
 		return 0, &failure{reason: "it has no context to find its place by", hint: "make the patch with context lines, as `git diff` does by default"}
 	}
-	found := slices.DeleteFunc(occurrences(lines, first, old), func(start int) bool {
-		// Context on one side only means that the file ended on the other.
-		atEnd := hunk.LeadingContext > 0 && hunk.TrailingContext == 0
-		atStart := hunk.LeadingContext == 0 && hunk.TrailingContext > 0 && hunk.OldPosition <= 1
-		return atEnd && start+len(old) != len(lines) || atStart && start != 0
-	})
+	// A diff has context on one side only if the file ends on the other side.
+	mustBeAtEnd := hunk.LeadingContext > 0 && hunk.TrailingContext == 0
+	mustBeAtStart := hunk.LeadingContext == 0 && hunk.TrailingContext > 0 && hunk.OldPosition <= 1
+	found := occurrences(lines, first, old)
+	if mustBeAtEnd {
+		found = slices.DeleteFunc(found, func(start int) bool { return start+len(old) != len(lines) })
+	}
+	if mustBeAtStart {
+		found = slices.DeleteFunc(found, func(start int) bool { return start != 0 })
+	}
 	switch {
 	case slices.Contains(found, expected):
 		return expected, nil
@@ -82,12 +91,20 @@ func place(lines []string, first, expected int, hunk *gitdiff.TextFragment) (int
 		return found[0], nil
 	case len(found) > 1:
 		return 0, &failure{reason: fmt.Sprintf("it has moved, and fits in %d places", len(found)), hint: refreshHint}
-	case hunk.LinesAdded > 0 && len(occurrences(lines, 0, side(hunk, gitdiff.Line.New))) > 0:
+	case isApplied(lines, hunk):
 		return 0, &failure{reason: "the file already has this change", hint: "remove the hunk from the patch"}
 	}
 	return 0, &failure{reason: "the lines that it expects are not there", hint: refreshHint}
 }
 
+// isApplied reports whether lines already hold what the hunk would add.
+func isApplied(lines []string, hunk *gitdiff.TextFragment) bool {
+	changed := side(hunk, gitdiff.Line.New)
+	return hunk.LinesAdded > 0 && len(occurrences(lines, 0, changed)) > 0
+}
+
+// side returns a hunk's lines before the change for gitdiff.Line.Old, and after
+// the change for gitdiff.Line.New.
 func side(hunk *gitdiff.TextFragment, has func(gitdiff.Line) bool) []string {
 	var lines []string
 	for _, line := range hunk.Lines {
@@ -98,7 +115,8 @@ func side(hunk *gitdiff.TextFragment, has func(gitdiff.Line) bool) []string {
 	return lines
 }
 
-// occurrences ignores line ends: git may have changed those of the patch.
+// occurrences returns each index, from first on, at which wanted starts in lines.
+// Line ends are ignored, because git may have changed those of the patch.
 func occurrences(lines []string, first int, wanted []string) []int {
 	same := func(a, b string) bool { return strings.TrimRight(a, "\r\n") == strings.TrimRight(b, "\r\n") }
 	var starts []int
