@@ -21,30 +21,37 @@ type API struct {
 	manifest.GroupKind
 	APIVersion    string
 	ClusterScoped bool
-	// Exists are the versions of Kubernetes that can serve it, and Default those
-	// that do so without being told to.
+	// Exists are the versions of Kubernetes that can serve the API. Default are
+	// the versions that serve it without a flag to enable it.
 	Exists, Default Span
 	// Replacement is the apiVersion that Kubernetes names as its successor, or "".
 	Replacement string
 
-	typeName    string
+	typeName string
+	// subresource is set for a kind such as Scale, which discovery lists but no manifest can hold.
 	subresource bool
 }
 
 // Span is a range of minor versions, ends included. The zero value is empty.
 type Span struct{ First, Last int }
 
-// Has reports whether the span includes a minor version. One outside the data
-// counts as the nearest one within it.
+// Has reports whether the span includes a minor version. A version that the data
+// does not cover counts as the nearest version that it does cover.
 func (s Span) Has(minor int) bool {
-	minor = min(max(minor, Oldest), Newest)
+	minor = nearestKnown(minor)
 	return s.First <= minor && minor <= s.Last
 }
+
+// nearestKnown clamps a minor version to those that the data covers.
+func nearestKnown(minor int) int { return min(max(minor, Oldest), Newest) }
 
 // Builtin reports whether any version of Kubernetes has the kind, and its scope.
 func Builtin(gk manifest.GroupKind) (clusterScoped, ok bool) {
 	versions := Versions(gk)
-	return len(versions) > 0 && versions[0].ClusterScoped, len(versions) > 0
+	if len(versions) == 0 {
+		return false, false
+	}
+	return versions[0].ClusterScoped, true
 }
 
 // Versions returns every version that a built-in kind has ever had.
@@ -55,20 +62,23 @@ func APIs() []*API { return apis().kinds }
 
 // APIVersions returns what discovery on a cluster with default settings gives
 // Helm's .Capabilities.APIVersions: "group/version" and "group/version/Kind",
-// sorted. The caller may append to it.
+// sorted. The caller may append to the list.
 func APIVersions(minor int) []string {
-	return apis().discovery[min(max(minor, Oldest), Newest)-Oldest]()
+	list := apis().discovery[nearestKnown(minor)-Oldest]
+	return list()
 }
 
 //go:embed apis.txt
 var apiData string
 
 type apiTable struct {
-	kinds     []*API
-	byKind    map[manifest.GroupKind][]*API
+	kinds  []*API
+	byKind map[manifest.GroupKind][]*API
+	// discovery has a function for each minor version, which computes its list on first use.
 	discovery [Newest - Oldest + 1]func() []string
 }
 
+// apis parses apis.txt on first use.
 var apis = sync.OnceValue(func() *apiTable {
 	table := &apiTable{byKind: map[manifest.GroupKind][]*API{}}
 	var all []*API
@@ -89,6 +99,7 @@ var apis = sync.OnceValue(func() *apiTable {
 	return table
 })
 
+// parseAPI reads a line of apis.txt, whose header names the columns.
 func parseAPI(words []string) *API {
 	group, _ := manifest.SplitAPIVersion(words[0])
 	return &API{
@@ -103,6 +114,7 @@ func parseAPI(words []string) *API {
 	}
 }
 
+// parseSpan reads a span such as "16-21".
 func parseSpan(text string) (s Span) {
 	first, last, _ := strings.Cut(text, "-")
 	s.First, _ = strconv.Atoi(first)
@@ -110,6 +122,8 @@ func parseSpan(text string) (s Span) {
 	return s
 }
 
+// discover computes the result of APIVersions. The list is clipped, so that a
+// caller's append copies it.
 func discover(all []*API, minor int) []string {
 	var names []string
 	for _, api := range all {

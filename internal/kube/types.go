@@ -37,11 +37,11 @@ type Type struct {
 	Fields []*Field
 	// Elem is what a List or Map holds.
 	Elem *Type
-	// Keys are the fields by which the items of a List must differ. With Set,
-	// the items themselves must.
+	// Keys are the fields by which the items of a List must differ.
 	Keys []string
-	Set  bool
-	// Enum are the values that a String may have besides "", if it is limited.
+	// Set is true if the items of a List must differ as a whole.
+	Set bool
+	// Enum are the values that a String may have besides "". If Enum is empty, any value is allowed.
 	Enum []string
 
 	byName map[string]*Field
@@ -70,6 +70,8 @@ func TypeNamed(name string) *Type { return types()[name] }
 //go:embed types.txt
 var typeData string
 
+// types parses types.txt on first use. An unindented line names a Struct, and the
+// indented lines below it are its fields.
 var types = sync.OnceValue(func() typeTable {
 	table := typeTable{}
 	var owner *Type
@@ -78,7 +80,8 @@ var types = sync.OnceValue(func() typeTable {
 		case '#':
 		case '\t':
 			field := table.parseField(strings.Split(strings.TrimSpace(line), "\t"))
-			owner.Fields, owner.byName[field.Name] = append(owner.Fields, field), field
+			owner.Fields = append(owner.Fields, field)
+			owner.byName[field.Name] = field
 		default:
 			owner = table.parseType(strings.TrimSpace(line))
 		}
@@ -88,6 +91,8 @@ var types = sync.OnceValue(func() typeTable {
 
 type typeTable map[string]*Type
 
+// parseType reads a type such as "string", "[]int32" or "core.v1.Pod". A Struct is
+// created at its first mention, which can come before its fields.
 func (table typeTable) parseType(text string) *Type {
 	if shape := Shape(text[:2]); shape == List || shape == Map {
 		return &Type{Shape: shape, Elem: table.parseType(text[2:])}
@@ -101,10 +106,12 @@ func (table typeTable) parseType(text string) *Type {
 	return table[text]
 }
 
+// parseField reads a field's name, its type and then its rules.
 func (table typeTable) parseField(words []string) *Field {
 	f := &Field{Name: words[0], Type: table.parseType(words[1]), Exists: Span{Oldest, Newest}}
 	for _, word := range words[2:] {
-		switch rule, value, _ := strings.Cut(word, "="); {
+		rule, value, _ := strings.Cut(word, "=")
+		switch {
 		case rule == "since":
 			f.Exists.First, _ = strconv.Atoi(value)
 		case rule == "until":

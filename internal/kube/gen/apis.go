@@ -13,13 +13,18 @@ type apiTable map[string]*api
 
 type api struct {
 	apiVersion, kind, typeName string
-	stored, namespaced         bool
-	exists, byDefault          span
-	replacement                string
+	// stored is false for a kind that is only ever a subresource.
+	stored, namespaced bool
+	exists, byDefault  span
+	replacement        string
 }
 
+// add records the kinds that a release serves. Releases must be added oldest first.
 func (t apiTable) add(r *release) {
-	kindTypes, endpoints := r.spec.kindTypes(), r.spec.endpoints()
+	kindTypes := r.spec.kindTypes()
+	endpoints := r.spec.endpoints()
+	// parents maps "apps/v1/deployments" to its type, which also decides when
+	// the resource's subresources are served.
 	parents := map[string]string{}
 	for _, e := range endpoints {
 		if !e.subresource {
@@ -29,11 +34,11 @@ func (t apiTable) add(r *release) {
 	for _, e := range endpoints {
 		parent := parents[e.apiVersion+"/"+e.resource]
 		if parent == "" {
-			continue // a subresource of nothing, as extensions/v1beta1 once had
+			continue // extensions/v1beta1 once had a subresource without a parent.
 		}
 		life := r.lifecycle[parent]
 		if life.removed != 0 && life.removed <= r.minor {
-			continue // still described, but the server no longer serves it
+			continue // The OpenAPI document still has the kind, but the server does not serve it.
 		}
 		key := e.apiVersion + "/" + e.kind
 		if t[key] == nil {
@@ -45,7 +50,8 @@ func (t apiTable) add(r *release) {
 			a.byDefault.extend(r.minor)
 		}
 		if !e.subresource {
-			a.stored, a.typeName = true, parent
+			a.stored = true
+			a.typeName = parent
 			a.namespaced = a.namespaced || e.namespaced
 		}
 	}
@@ -58,7 +64,8 @@ func (t apiTable) String() string {
 	var b strings.Builder
 	b.WriteString("# apiVersion, kind, scope, versions that have it, those that serve it by default, type, replacement\n")
 	for _, key := range slices.Sorted(maps.Keys(t)) {
-		a, scope := t[key], "subresource"
+		a := t[key]
+		scope := "subresource"
 		if a.namespaced {
 			scope = "namespaced"
 		} else if a.stored {

@@ -24,6 +24,7 @@ func packageName(file string) string {
 	return filepath.Base(filepath.Dir(dir)) + "." + filepath.Base(dir)
 }
 
+// readLifecycle returns the lifecycle of each type in k8s.io/api, by "batch.v1beta1.CronJob".
 func readLifecycle(dir string) (map[string]lifecycle, error) {
 	removed := regexp.MustCompile(`\*(\w+)\) APILifecycleRemoved\(.*\n\s*return 1, (\d+)`)
 	replaced := regexp.MustCompile(`\*(\w+)\) APILifecycleReplacement\(.*\n.*Group: "(.*)", Version: "(.*)", Kind: "(.*)"`)
@@ -40,7 +41,8 @@ func readLifecycle(dir string) (map[string]lifecycle, error) {
 		}
 		for _, m := range replaced.FindAllStringSubmatch(string(data), -1) {
 			name := packageName(file) + "." + m[1]
-			types[name] = lifecycle{types[name].removed, groupVersionKind{m[2], m[3], m[4]}.apiVersion()}
+			successor := groupVersionKind{Group: m[2], Version: m[3], Kind: m[4]}
+			types[name] = lifecycle{removed: types[name].removed, replacement: successor.apiVersion()}
 		}
 	}
 	return types, err
@@ -74,12 +76,17 @@ func readEnums(dir string) (map[string][]string, error) {
 	return byField, err
 }
 
+// enums collects what Go source says about string types. Types are named as in "core.v1.PullPolicy".
 type enums struct {
+	// marked are the types with an +enum comment.
 	marked map[string]bool
-	// computed are the types with a constant that is no literal.
+	// computed are the types with a constant that is not a literal, so that
+	// their values are not all known.
 	computed map[string]bool
-	values   map[string][]string
-	fields   map[string]string
+	// values are the constants of each type.
+	values map[string][]string
+	// fields gives the type of each struct field.
+	fields map[string]string
 }
 
 func (e enums) declare(pkg string, decl *ast.GenDecl) {
@@ -99,14 +106,19 @@ func (e enums) declare(pkg string, decl *ast.GenDecl) {
 	}
 }
 
+// declareValue records a constant, written as `A T = "a"` or as `A = T("a")`.
 func (e enums) declareValue(pkg string, goType, value ast.Expr) {
 	if conversion, ok := value.(*ast.CallExpr); ok && len(conversion.Args) == 1 {
-		goType, value = conversion.Fun, conversion.Args[0]
+		goType = conversion.Fun
+		value = conversion.Args[0]
 	}
 	name := elementType(pkg, goType)
-	if literal, ok := value.(*ast.BasicLit); !ok {
+	literal, ok := value.(*ast.BasicLit)
+	if !ok {
 		e.computed[name] = true
-	} else if text, _ := strconv.Unquote(literal.Value); text != "" {
+		return
+	}
+	if text, _ := strconv.Unquote(literal.Value); text != "" {
 		e.values[name] = append(e.values[name], text)
 	}
 }
@@ -114,7 +126,8 @@ func (e enums) declareValue(pkg string, goType, value ast.Expr) {
 func (e enums) declareFields(pkg, owner string, fields *ast.StructType) {
 	for _, field := range fields.Fields.List {
 		if field.Tag != nil {
-			name, _, _ := strings.Cut(reflect.StructTag(strings.Trim(field.Tag.Value, "`")).Get("json"), ",")
+			tag := reflect.StructTag(strings.Trim(field.Tag.Value, "`"))
+			name, _, _ := strings.Cut(tag.Get("json"), ",")
 			e.fields[pkg+owner+"."+name] = elementType(pkg, field.Type)
 		}
 	}
@@ -129,7 +142,7 @@ func elementType(pkg string, goType ast.Expr) string {
 		return elementType(pkg, goType.X)
 	case *ast.ArrayType:
 		return elementType(pkg, goType.Elt)
-	case *ast.SelectorExpr: // of the other packages, only core/v1 lends enums
+	case *ast.SelectorExpr: // core/v1 is the only package whose enums other packages use.
 		if from := goType.X.(*ast.Ident).Name; from == "v1" || from == "corev1" {
 			return "core.v1." + goType.Sel.Name
 		}

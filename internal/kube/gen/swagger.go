@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// swagger is the part of Kubernetes' OpenAPI document that gen reads.
 type swagger struct {
 	Paths       map[string]struct{ Get, Post, Put *operation }
 	Definitions map[string]*definition
@@ -69,13 +70,16 @@ func (s swagger) endpoints() []endpoint {
 	return endpoints
 }
 
+// parseEndpoint reads a path such as /apis/apps/v1/namespaces/{namespace}/deployments/{name}/scale.
 func parseEndpoint(path, kind string) endpoint {
 	e := endpoint{kind: kind}
 	path, rest, _ := strings.Cut(path, "/{name}")
 	e.subresource = rest != ""
 	e.namespaced = strings.Contains(path, "/namespaces/{namespace}")
 	parts := strings.Split(strings.Replace(path, "/namespaces/{namespace}", "", 1), "/")
-	e.apiVersion, e.resource = strings.Join(parts[2:len(parts)-1], "/"), parts[len(parts)-1]
+	// The first two parts are "" and either "api" or "apis".
+	e.apiVersion = strings.Join(parts[2:len(parts)-1], "/")
+	e.resource = parts[len(parts)-1]
 	return e
 }
 

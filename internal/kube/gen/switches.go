@@ -20,7 +20,7 @@ func (s switches) on(typeName, resource string) bool {
 	if on, ok := s[pkg+"/"+resource]; ok {
 		return on
 	}
-	// These two belong to servers of their own, which enable all that they have.
+	// The groups apiextensions and apiregistration have their own servers, which enable every version.
 	return s[pkg] || strings.HasPrefix(pkg, "apiextensions.") || strings.HasPrefix(pkg, "apiregistration.")
 }
 
@@ -28,11 +28,14 @@ func (s switches) on(typeName, resource string) bool {
 func readSwitches(dir string) (switches, error) {
 	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(dir, "pkg/controlplane/instance.go"), nil, 0)
 	if err != nil {
-		if file, err = parser.ParseFile(token.NewFileSet(), filepath.Join(dir, "pkg/master/master.go"), nil, 0); err != nil {
-			return nil, err
-		}
+		// Older releases keep the function in another file.
+		file, err = parser.ParseFile(token.NewFileSet(), filepath.Join(dir, "pkg/master/master.go"), nil, 0)
 	}
-	s, source := switches{}, newServerSource(file)
+	if err != nil {
+		return nil, err
+	}
+	s := switches{}
+	source := newServerSource(file)
 	for node := range ast.Preorder(file) {
 		call, method := methodCall(node)
 		switch method {
@@ -48,6 +51,7 @@ func readSwitches(dir string) (switches, error) {
 	return s, nil
 }
 
+// methodCall returns the call and the method's name if node has the form x.Method(...).
 func methodCall(node ast.Node) (*ast.CallExpr, string) {
 	if call, ok := node.(*ast.CallExpr); ok {
 		if selector, ok := call.Fun.(*ast.SelectorExpr); ok {
@@ -92,7 +96,9 @@ func (s serverSource) apis(exprs []ast.Expr) []string {
 			names = append(names, s.packages[expr.X.(*ast.Ident).Name])
 		case *ast.CallExpr: // batchv1.SchemeGroupVersion.WithResource("jobs")
 			resource, _ := strconv.Unquote(expr.Args[0].(*ast.BasicLit).Value)
-			names = append(names, s.apis([]ast.Expr{expr.Fun.(*ast.SelectorExpr).X})[0]+"/"+resource)
+			receiver := expr.Fun.(*ast.SelectorExpr).X
+			groupVersion := s.apis([]ast.Expr{receiver})[0]
+			names = append(names, groupVersion+"/"+resource)
 		}
 	}
 	return names

@@ -15,8 +15,8 @@ type structType struct {
 	exists span
 }
 
-// field is as the last release that has it describes it, since the
-// descriptions get corrected more often than the server changes.
+// field is a struct's field, as the newest release with that field describes it.
+// The newest wins because descriptions get corrected more often than the server changes.
 type field struct {
 	goType   string
 	exists   span
@@ -25,6 +25,7 @@ type field struct {
 	enum     []string
 }
 
+// add records the types that a release's kinds use. Releases must be added oldest first.
 func (t typeTable) add(r *release) {
 	byName := map[string]*definition{}
 	for name, d := range r.spec.Definitions {
@@ -41,17 +42,18 @@ func (t typeTable) add(r *release) {
 // reach adds a named type and those it uses, and returns how to refer to it.
 func (t typeTable) reach(r *release, byName map[string]*definition, name string) string {
 	d := byName[name]
+	isFreeForm := d.Type == "" || strings.HasSuffix(name, ".RawExtension") || strings.HasSuffix(name, ".FieldsV1")
 	switch {
 	case strings.HasSuffix(name, ".Quantity"):
 		return "quantity"
 	case d.Type == "string":
 		return t.describe(r, byName, d)
-	case d.Properties == nil && (d.Type == "" || strings.HasSuffix(name, ".RawExtension") || strings.HasSuffix(name, ".FieldsV1")):
+	case d.Properties == nil && isFreeForm:
 		return "any"
 	case t[name] == nil:
 		t[name] = &structType{fields: map[string]*field{}}
 	case t[name].exists.last == r.minor:
-		return name
+		return name // This release has reached the type already, and types can be recursive.
 	}
 	s := t[name]
 	s.exists.extend(r.minor)
@@ -61,11 +63,13 @@ func (t typeTable) reach(r *release, byName map[string]*definition, name string)
 		}
 		f := s.fields[key]
 		f.exists.extend(r.minor)
-		f.goType, f.required, f.keys = t.describe(r, byName, property), isRequired(name, key, d), listKeys(property)
+		f.goType = t.describe(r, byName, property)
+		f.required = isRequired(name, key, d)
+		f.keys = listKeys(property)
 		if values := r.enums[name+"."+key]; values != nil {
 			f.enum = append(f.enum, values...)
 		} else {
-			f.enum = nil // some releases marked types that take any value
+			f.enum = nil // An older release may have marked a type that takes any value.
 		}
 	}
 	return name
@@ -75,7 +79,8 @@ func (t typeTable) reach(r *release, byName map[string]*definition, name string)
 // missing or empty. The OpenAPI document says so for most fields; where it and a
 // real server were seen to disagree, the server wins.
 func isRequired(owner, key string, d *definition) bool {
-	switch owner[strings.LastIndex(owner, ".")+1:] + "." + key {
+	structName := owner[strings.LastIndex(owner, ".")+1:]
+	switch structName + "." + key {
 	case "CSIDriver.spec", "CSINode.spec", "CSINodeSpec.drivers", "CustomResourceDefinitionVersion.served",
 		"CustomResourceDefinitionVersion.storage", "EndpointSlice.endpoints", "Event.involvedObject", "GroupResource.group",
 		"HTTPHeader.value", "ISCSIPersistentVolumeSource.lun", "ISCSIVolumeSource.lun", "LimitRangeSpec.limits",
@@ -95,6 +100,7 @@ func isRequired(owner, key string, d *definition) bool {
 	return slices.Contains(d.Required, key)
 }
 
+// describe returns a type as types.txt writes it, and adds the structs that it uses.
 func (t typeTable) describe(r *release, byName map[string]*definition, d *definition) string {
 	switch {
 	case d.Ref != "":
@@ -103,7 +109,9 @@ func (t typeTable) describe(r *release, byName map[string]*definition, d *defini
 		return "[]" + t.describe(r, byName, d.Items)
 	case d.AdditionalProperties != nil:
 		return "{}" + t.describe(r, byName, d.AdditionalProperties)
-	case d.Type == "integer" || d.Type == "string" && d.Format != "":
+	case d.Type == "integer":
+		return d.Format
+	case d.Type == "string" && d.Format != "":
 		return d.Format
 	}
 	return d.Type
@@ -136,6 +144,7 @@ func (t typeTable) String() string {
 	return b.String()
 }
 
+// format writes a field's type and rules. owner are the versions that have the field's struct.
 func (f *field) format(owner span) string {
 	words := []string{f.goType}
 	if f.exists.first != owner.first {
@@ -151,7 +160,8 @@ func (f *field) format(owner span) string {
 		words = append(words, "keys="+f.keys)
 	}
 	if len(f.enum) > 0 {
-		words = append(words, "enum="+strings.Join(slices.Compact(slices.Sorted(slices.Values(f.enum))), ","))
+		sorted := slices.Sorted(slices.Values(f.enum))
+		words = append(words, "enum="+strings.Join(slices.Compact(sorted), ","))
 	}
 	return strings.Join(words, "\t")
 }
