@@ -80,6 +80,10 @@ func parseIndex(text []byte) (map[string][]listing, error) {
 // cutSections splits the mapping under `entries:` into the text of each chart,
 // going by indentation alone. It returns nil for any layout that needs a real parser.
 func cutSections(text []byte) map[string][]byte {
+	// YAML also ends a line at a lone CR, which bytes.Lines does not.
+	if bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) {
+		return nil
+	}
 	body, found := afterEntriesLine(text)
 	if !found {
 		return nil

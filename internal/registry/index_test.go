@@ -51,6 +51,7 @@ var indexLayouts = map[string]struct {
 	"indented": {"entries:\n    db:\n        - version: 1.0.0\n    web:\n        - version: 2.0.0", true},
 	"anchors":  {"entries:\n  db:\n  - &one {version: 1.0.0}\n  web:\n  - *one\n", true},
 	"alias":    {"entries:\n  db: &all\n  - version: 1.0.0\n  web: *all\n", false},
+	"lone CR":  {"entries:\n  db: []\n  # a comment\r  web:\r  - version: 1.0.0\n", false},
 	"flow":     {"entries: {web: [{version: 1.0.0}]}\n", false},
 	"brace":    {"entries:\n  {\n  web: [{version: 1.0.0}]}\n", false},
 	"JSON":     {"{\n\t\"entries\": {\"web\": [{\"version\": \"1.0.0\", \"urls\": [\"a\\/b\"]}]}}", false},
