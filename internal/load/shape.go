@@ -22,16 +22,17 @@ import (
 // shape is what the schema allows at one place. A nil shape allows any data.
 type shape struct {
 	kind cue.Kind
-	// alternatives are shapes of different kinds.
+	// alternatives are the branches of a disjunction whose branches differ in kind.
 	alternatives []*shape
 
 	fields   map[string]*shape
 	required []string
 	// isOpen says that a struct takes any key, with the shape of rest.
 	isOpen bool
-	// rest is also the shape of a list's elements.
+	// rest is the shape of an open struct's other fields, or of a list's elements.
 	rest *shape
 
+	// choices and pattern restrict a string.
 	choices []string
 	pattern *regexp.Regexp
 
@@ -44,8 +45,9 @@ type shape struct {
 // schema holds the shapes of the two kinds of package.
 type schema struct{ platform, component *shape }
 
-// compileSchema derives shapes from the embedded schema. It understands as much
-// CUE as the schema uses and panics at the rest, which any test would show.
+// compileSchema derives shapes from the embedded schema. It understands only the
+// CUE that the schema uses, and panics on anything else. Every test that loads a
+// platform therefore fails if the schema starts to use more.
 func compileSchema() schema {
 	definitions := definitions{}
 	names, _ := fs.Glob(platen.Files(), platen.SchemaDir+"/*.cue")
@@ -61,42 +63,79 @@ func compileSchema() schema {
 			}
 		}
 	}
-	s := schema{platform: definitions.shape(definitions["#Platform"]), component: definitions.shape(definitions["#Component"])}
+	s := schema{
+		platform:  definitions.shape(definitions["#Platform"]),
+		component: definitions.shape(definitions["#Component"]),
+	}
 	s.platform.fields["policies"].rest.fields["require"] = &shape{isConstraint: true}
 	s.component.fields["instance"] = &shape{isSkipped: true}
 	s.component.fields["config"] = &shape{isSkipped: true}
 	return s
 }
 
+// definitions holds the schema's top-level definitions by name, such as #Platform.
 type definitions map[string]ast.Expr
 
+// shape derives the shape of an expression of the schema.
 func (d definitions) shape(expr ast.Expr) *shape {
 	switch expr := expr.(type) {
 	case *ast.Ident:
-		if kind, ok := map[string]cue.Kind{"string": cue.StringKind, "bool": cue.BoolKind, "int": cue.IntKind}[expr.Name]; ok {
-			return &shape{kind: kind}
-		}
-		if expr.Name == "_" {
-			return nil
-		}
-		return d.shape(d[expr.Name])
+		return d.namedShape(expr.Name)
 	case *ast.BasicLit:
+		if expr.Kind != token.STRING {
+			panic(fmt.Sprintf("the schema uses the literal %s", expr.Value))
+		}
 		choice, _ := literal.Unquote(expr.Value)
 		return &shape{kind: cue.StringKind, choices: []string{choice}}
 	case *ast.UnaryExpr:
-		return &shape{kind: cue.StringKind, pattern: regexp.MustCompile(d.shape(expr.X).choices[0])}
-	case *ast.BinaryExpr:
-		left, right := d.shape(expr.X), d.shape(expr.Y)
-		if left.kind == right.kind {
-			return &shape{kind: left.kind, choices: append(left.choices, right.choices...)}
+		if expr.Op != token.MAT {
+			panic(fmt.Sprintf("the schema uses the unary operator %s", expr.Op))
 		}
-		return &shape{kind: left.kind | right.kind, alternatives: []*shape{left, right}}
+		pattern := d.shape(expr.X).choices[0]
+		return &shape{kind: cue.StringKind, pattern: regexp.MustCompile(pattern)}
+	case *ast.BinaryExpr:
+		if expr.Op != token.OR {
+			panic(fmt.Sprintf("the schema uses the binary operator %s", expr.Op))
+		}
+		return either(d.shape(expr.X), d.shape(expr.Y))
 	case *ast.ListLit:
-		return &shape{kind: cue.ListKind, rest: d.shape(expr.Elts[0].(*ast.Ellipsis).Type)}
+		element := expr.Elts[0].(*ast.Ellipsis).Type
+		return &shape{kind: cue.ListKind, rest: d.shape(element)}
 	case *ast.StructLit:
 		return d.structShape(expr)
 	}
 	panic(fmt.Sprintf("the schema uses %T", expr))
+}
+
+// namedShape derives the shape of a built-in type or of a definition.
+func (d definitions) namedShape(name string) *shape {
+	switch name {
+	case "_":
+		return nil
+	case "string":
+		return &shape{kind: cue.StringKind}
+	case "bool":
+		return &shape{kind: cue.BoolKind}
+	case "int":
+		return &shape{kind: cue.IntKind}
+	}
+	if d[name] == nil {
+		panic(fmt.Sprintf("the schema uses the name %s", name))
+	}
+	return d.shape(d[name])
+}
+
+// either derives the shape of left | right. A shape can describe a choice among
+// string literals, or between two different kinds.
+func either(left, right *shape) *shape {
+	if len(left.choices) > 0 && len(right.choices) > 0 {
+		return &shape{kind: cue.StringKind, choices: slices.Concat(left.choices, right.choices)}
+	}
+	isNested := len(left.alternatives) > 0 || len(right.alternatives) > 0
+	if left.kind == right.kind || isNested {
+		panic("the schema uses a disjunction that is neither of string literals nor of two kinds")
+	}
+	return &shape{kind: left.kind | right.kind, alternatives: []*shape{left, right}}
 }
 
 func (d definitions) structShape(lit *ast.StructLit) *shape {
@@ -112,10 +151,13 @@ func (d definitions) structShape(lit *ast.StructLit) *shape {
 		case *ast.Field:
 			name, _, err := ast.LabelName(decl.Label)
 			if err != nil {
-				s.isOpen, s.rest = true, d.shape(decl.Value)
+				// A label without a name is a pattern, such as [string].
+				s.isOpen = true
+				s.rest = d.shape(decl.Value)
 				continue
 			}
-			if s.fields[name] = d.shape(decl.Value); decl.Constraint == token.NOT {
+			s.fields[name] = d.shape(decl.Value)
+			if decl.Constraint == token.NOT {
 				s.required = append(s.required, name)
 			}
 		}
@@ -136,6 +178,7 @@ func (s *shape) forKind(kind cue.Kind) (*shape, bool) {
 	return s, s.kind == kind
 }
 
+// field returns the shape of a struct's field, and whether the struct allows the key.
 func (s *shape) field(key string) (*shape, bool) {
 	if s == nil {
 		return nil, true
@@ -153,6 +196,8 @@ func (s *shape) element() *shape {
 	return s.rest
 }
 
+// checkFields reports the unknown fields of the struct n, and the required fields
+// that n lacks. A required field that is only misspelt is reported once, as unknown.
 func (s *shape) checkFields(n *node, unknown []*node) diag.List {
 	var (
 		problems diag.List
@@ -176,8 +221,10 @@ func (s *shape) checkFields(n *node, unknown []*node) diag.List {
 	return problems
 }
 
+// checkText reports a string that is none of the choices, or that does not match the pattern.
 func (s *shape) checkText(n *node) diag.List {
-	switch text := n.text(); {
+	text := n.text()
+	switch {
 	case len(s.choices) > 0 && !slices.Contains(s.choices, text):
 		quoted := make([]string, len(s.choices))
 		for i, choice := range s.choices {
@@ -185,6 +232,7 @@ func (s *shape) checkText(n *node) diag.List {
 		}
 		return diag.List{n.errorf("%s cannot be %q", n.shortPath(), text).
 			WithHint("it is one of %s", strings.Join(quoted, ", "))}
+	// #Duration is the schema's only pattern.
 	case s.pattern != nil && !s.pattern.MatchString(text):
 		return diag.List{n.errorf("%s cannot be %q", n.shortPath(), text).
 			WithHint(`write a length of time such as "90s" or "1h30m"`)}
@@ -192,6 +240,7 @@ func (s *shape) checkText(n *node) diag.List {
 	return nil
 }
 
+// wrongKind reports a value of the wrong kind, with a hint for the common slips.
 func wrongKind(n *node, want *shape) diag.Problem {
 	problem := n.errorf("%s must be %s, not %s", n.shortPath(), kindName(want.kind), kindName(n.kind))
 	switch {
@@ -205,6 +254,7 @@ func wrongKind(n *node, want *shape) diag.Problem {
 	return problem
 }
 
+// kindName names a kind for a message, in words that need no knowledge of CUE.
 func kindName(kind cue.Kind) string {
 	switch kind {
 	case cue.ListKind | cue.StructKind:

@@ -1,8 +1,10 @@
 package load
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"testing"
 
 	"cuelang.org/go/cue"
@@ -36,6 +38,36 @@ func TestEveryFieldOfTheSchemaHasAComment(t *testing.T) {
 	}
 	if fields < 100 {
 		t.Errorf("only %d fields were found", fields)
+	}
+}
+
+// A shape that misread the schema would silently accept or refuse the wrong values.
+func TestShapesPanicOnCUEThatTheyDoNotKnow(t *testing.T) {
+	for text, want := range map[string]string{
+		`!~"a"`:            "unary operator !~",
+		`!="a"`:            "unary operator !=",
+		`*"a" | "b"`:       "unary operator *",
+		`string & =~"a"`:   "binary operator &",
+		`"a" + "b"`:        "binary operator +",
+		`1`:                "literal 1",
+		`float`:            "name float",
+		`"a" | string`:     "disjunction",
+		`{a: _} | {b: _}`:  "disjunction",
+		`"a" | int | bool`: "disjunction",
+		`close({})`:        "CallExpr",
+	} {
+		t.Run(text, func(t *testing.T) {
+			expr, err := parser.ParseExpr("", text)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer func() {
+				if got := fmt.Sprint(recover()); !strings.Contains(got, want) {
+					t.Errorf("the panic is %q, want one about %q", got, want)
+				}
+			}()
+			definitions{}.shape(expr)
+		})
 	}
 }
 
