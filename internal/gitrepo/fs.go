@@ -51,7 +51,8 @@ func (r *Repo) FS(ctx context.Context, commit Commit) (fs.FS, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if f.root.Hash = root.Hash; root.Mode != filemode.Dir {
+	f.root.Hash = root.Hash
+	if root.Mode != filemode.Dir {
 		f.root.Hash = plumbing.ZeroHash
 	}
 	return f, nil
@@ -124,7 +125,8 @@ func (f *commitFS) find(op, name string, follow bool) (object.TreeEntry, error) 
 		if err != nil {
 			return fail(err)
 		}
-		if links++; links > maxLinks || path.IsAbs(string(target)) {
+		links++
+		if links > maxLinks || path.IsAbs(string(target)) {
 			return fail(errors.New("a link leads in a loop or out of the repository"))
 		}
 		pending = append(strings.Split(string(target), "/"), pending...)

@@ -84,7 +84,8 @@ func (f *objectFiles) add(dir string) error {
 	}
 	alternates, _ := os.ReadFile(filepath.Join(dir, "info", "alternates"))
 	for line := range strings.Lines(string(alternates)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			if err := f.add(resolvePath(dir, line)); err != nil {
 				return err
 			}

@@ -65,13 +65,15 @@ func (r *Repo) locate(root string) error {
 	if err != nil {
 		return err
 	}
-	if root, err = filepath.EvalSymlinks(root); err != nil {
+	root, err = filepath.EvalSymlinks(root)
+	if err != nil {
 		return err
 	}
 	for r.top = root; ; r.top = filepath.Dir(r.top) {
 		r.gitDir = filepath.Join(r.top, ".git")
 		if linked, ok := readPointer(r.gitDir, "gitdir: "); ok {
-			if r.gitDir = linked; !exists(filepath.Join(linked, "HEAD")) {
+			r.gitDir = linked
+			if !exists(filepath.Join(linked, "HEAD")) {
 				return errors.New("the .git file points to a repository that is not there")
 			}
 		}

@@ -28,7 +28,8 @@ func (f *commitFS) readTree(hash plumbing.Hash) (plumbing.EncodedObject, error) 
 func (f *commitFS) readBlob(name string, hash plumbing.Hash) ([]byte, error) {
 	encoded, err := f.repo.objects.read(hash)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		if err = f.fetchAround(name, hash); err == nil {
+		err = f.fetchAround(name, hash)
+		if err == nil {
 			encoded, err = f.repo.objects.read(hash)
 		}
 	}

@@ -24,7 +24,7 @@ type Remote struct {
 // Remote returns the remote with a name or URL, without contacting it.
 func (r *Repo) Remote(name string) (*Remote, error) {
 	if name == "" || strings.HasPrefix(name, "-") {
-		return nil, fmt.Errorf("%q is neither the name nor the URL of a git remote", Redact(name))
+		return nil, fmt.Errorf("%q is neither the name nor the URL of a git remote", diag.RedactURLs(name))
 	}
 	if !hasSystemGit() {
 		return nil, diag.Errorf(diag.Position{}, "reaching a remote needs git, which is not on the PATH").
@@ -34,7 +34,7 @@ func (r *Repo) Remote(name string) (*Remote, error) {
 }
 
 // String names the remote, without any login.
-func (r *Remote) String() string { return Redact(r.name) }
+func (r *Remote) String() string { return diag.RedactURLs(r.name) }
 
 // RemoteURL returns the address of a configured remote, or "". Over HTTP it
 // has no login, and over SSH no password.
@@ -48,7 +48,7 @@ func (r *Repo) RemoteURL(name string) string {
 	if regexp.MustCompile(`^(ssh://)?[^:/@]+@[^@]*$`).MatchString(address) {
 		return address
 	}
-	return Redact(address)
+	return diag.RedactURLs(address)
 }
 
 func (r *Remote) failure(verb string, err error) error {
@@ -119,7 +119,8 @@ func (r *Remote) Fetch(ctx context.Context, tipsOnly bool, commits ...Commit) er
 		args = append(args, "--negotiation-tip="+string(commit))
 	}
 	_, err := r.repo.git(ctx, "", slices.Concat(args, []string{"--", r.name}, wanted)...)
-	if r.repo.objects.reset(); err != nil {
+	r.repo.objects.reset()
+	if err != nil {
 		return r.failure("fetch from", err)
 	}
 	r.Know(commits...)
@@ -159,7 +160,7 @@ func (r *Remote) Push(ctx context.Context, atomic bool, updates ...Update) error
 	}
 	var reasons []string
 	for _, match := range regexp.MustCompile(`(?m)^!\t\S+\t\[(?:remote )?rejected\] \((.*)\)`).FindAllStringSubmatch(report, -1) {
-		reasons = append(reasons, Redact(match[1]))
+		reasons = append(reasons, diag.RedactURLs(match[1]))
 	}
 	if strings.Contains(failure.stderr, "does not support --atomic") {
 		reasons = append(reasons, "it takes no atomic push")
@@ -180,7 +181,7 @@ func remoteLines(stderr string) string {
 	var lines []string
 	for line := range strings.Lines(stderr) {
 		if text, ok := strings.CutPrefix(line, "remote:"); ok && strings.TrimSpace(text) != "" && len(lines) < 10 {
-			lines = append(lines, "remote: "+Redact(strings.TrimSpace(text)))
+			lines = append(lines, "remote: "+diag.RedactURLs(strings.TrimSpace(text)))
 		}
 	}
 	return strings.Join(lines, "\n")

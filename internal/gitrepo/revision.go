@@ -130,7 +130,8 @@ func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, 
 		rest := strings.TrimLeft(steps[1:], "0123456789")
 		number := 1
 		if digits := steps[1 : len(steps)-len(rest)]; digits != "" {
-			if number, err = strconv.Atoi(digits); err != nil {
+			number, err = strconv.Atoi(digits)
+			if err != nil {
 				return nil, errors.New("there is no such parent")
 			}
 		}
@@ -142,7 +143,8 @@ func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, 
 			if parent > len(commit.ParentHashes) {
 				return nil, errors.New("there is no such parent")
 			}
-			if commit, err = r.commit(commit.ParentHashes[parent-1]); err != nil {
+			commit, err = r.commit(commit.ParentHashes[parent-1])
+			if err != nil {
 				return nil, err
 			}
 		}

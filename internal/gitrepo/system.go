@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"platen.dev/platen/internal/diag"
 )
 
 // cleanUpTime is how long a git that was told to stop has to remove its locks.
@@ -32,7 +34,7 @@ func (f *gitFailure) Error() string {
 	diagnosis := regexp.MustCompile(`(?m)^(?:(?:fatal|error|ssh|gpg): (.*)|(Host key verification failed.*)|.*: (Permission denied \(.*))$`)
 	var lines []string
 	for _, match := range diagnosis.FindAllStringSubmatch(strings.ReplaceAll(f.stderr, "\r", ""), 3) {
-		lines = append(lines, Redact(strings.TrimRight(match[1]+match[2]+match[3], ".: ")))
+		lines = append(lines, diag.RedactURLs(strings.TrimRight(match[1]+match[2]+match[3], ".: ")))
 	}
 	if len(lines) == 0 {
 		return fmt.Sprintf("git exited with %d", f.status)
@@ -40,19 +42,17 @@ func (f *gitFailure) Error() string {
 	return strings.Join(lines, "; ")
 }
 
-// Redact removes users, passwords and queries from the URLs in text.
-func Redact(text string) string {
-	text = regexp.MustCompile(`(://)\S*@|[^\s'"/]*@`).ReplaceAllString(text, "$1")
-	return regexp.MustCompile(`(://[^\s'"?]*)\?[^\s'"]*`).ReplaceAllString(text, "$1")
-}
-
 // git runs the system's git at the top of the work tree, and returns what it
 // printed even if it fails.
 func (r *Repo) git(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	var stdout, stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.WaitDelay = r.top, r.gitEnv(), cleanUpTime
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
+	cmd.Dir = r.top
+	cmd.Env = r.gitEnv()
+	cmd.WaitDelay = cleanUpTime
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	stopGently(cmd, r.getenv("GIT_TERMINAL_PROMPT") != "0")
 	err := cmd.Run()
 	if ctx.Err() != nil {

@@ -120,7 +120,8 @@ func replaceLocked(name string, write func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(lock), lock.Close()); err == nil {
+	err = errors.Join(write(lock), lock.Close())
+	if err == nil {
 		err = os.Rename(lock.Name(), name)
 	}
 	if err != nil {

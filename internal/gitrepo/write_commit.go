@@ -38,7 +38,8 @@ func (r *Repo) NewCommit(ctx context.Context, parent Commit, edits []Edit, messa
 		return "", err
 	}
 	commit := &object.Commit{Author: settings.author, Committer: settings.committer, Message: message}
-	if commit.TreeHash, err = r.storeEdits(ctx, parent, edits); err != nil {
+	commit.TreeHash, err = r.storeEdits(ctx, parent, edits)
+	if err != nil {
 		return "", err
 	}
 	if parent != "" {
@@ -111,7 +112,8 @@ func (f *commitFS) editTree(dir object.TreeEntry, wanted map[string]plumbing.Has
 		if !found {
 			entry = object.TreeEntry{Name: name, Mode: filemode.Dir}
 		}
-		if entry.Hash, err = f.editTree(entry, wanted); err != nil {
+		entry.Hash, err = f.editTree(entry, wanted)
+		if err != nil {
 			return plumbing.ZeroHash, err
 		}
 		entries[name] = entry
@@ -170,10 +172,12 @@ func writeLoose(name string, kind plumbing.ObjectType, data []byte) error {
 	defer os.Remove(file.Name())
 	buffer := bufio.NewWriter(file)
 	writer := objfile.NewWriter(buffer)
-	if err = writer.WriteHeader(kind, int64(len(data))); err == nil {
+	err = writer.WriteHeader(kind, int64(len(data)))
+	if err == nil {
 		_, err = writer.Write(data)
 	}
-	if err = errors.Join(err, writer.Close(), buffer.Flush(), file.Chmod(0o444), file.Close()); err != nil {
+	err = errors.Join(err, writer.Close(), buffer.Flush(), file.Chmod(0o444), file.Close())
+	if err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), name); err != nil && !exists(name) {

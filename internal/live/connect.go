@@ -59,10 +59,13 @@ func Connect(access Access) (*Client, error) {
 	}
 	config = dynamic.ConfigFor(config)
 	// The number of workers bounds the load, and the server has its own fairness.
-	config.UserAgent, config.QPS, config.WarningHandler = fieldManager, -1, rest.NoWarnings{}
+	config.QPS = -1
+	config.UserAgent = fieldManager
+	config.WarningHandler = rest.NoWarnings{}
 	config.Wrap(newImpatientTransport)
-	if c.rest, err = rest.UnversionedRESTClientFor(config); err != nil {
-		return nil, failure("the context %q cannot be used: %s", context, oneLine(err.Error()))
+	c.rest, err = rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, failure("the context %q cannot be used: %s", context, shortLine(err.Error()))
 	}
 	return c, nil
 }
@@ -81,7 +84,7 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: a.Kubeconfig, Precedence: a.files()}
 	file, err := rules.Load()
 	if err != nil {
-		return nil, "", failure("cannot read the kubeconfig: %s", oneLine(err.Error()))
+		return nil, "", failure("cannot read the kubeconfig: %s", shortLine(err.Error()))
 	}
 	context = cmp.Or(a.Context, file.CurrentContext)
 	known := slices.Sorted(maps.Keys(file.Contexts))
@@ -103,7 +106,7 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 		err = errors.New("its cluster has no server")
 	}
 	if err != nil {
-		return nil, "", failure("the context %q cannot be used: %s", context, oneLine(err.Error()))
+		return nil, "", failure("the context %q cannot be used: %s", context, shortLine(err.Error()))
 	}
 	return config, context, nil
 }

@@ -15,13 +15,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
 
 const (
 	ownerName      = kustomizeGroup + "/name"
 	ownerNamespace = kustomizeGroup + "/namespace"
-	lastApplied    = "kubectl.kubernetes.io/last-applied-configuration"
 )
 
 func ownerOf(fields map[string]any) reference {
@@ -29,13 +29,8 @@ func ownerOf(fields map[string]any) reference {
 	return reference{Namespace: o.Label(ownerNamespace), Name: o.Label(ownerName)}
 }
 
-// asks reports whether an object gives Flux an instruction, by label or annotation.
-func asks(fields map[string]any, key, value string) bool {
-	return utils.AnyInMetadata(&unstructured.Unstructured{Object: fields}, map[string]string{kustomizeGroup + "/" + key: value})
-}
-
 func isLeftAlone(fields map[string]any) bool {
-	return asks(fields, "reconcile", "disabled") || asks(fields, "ssa", "Ignore")
+	return flux.Directs(fields, "reconcile", "disabled") || flux.Directs(fields, "ssa", "Ignore")
 }
 
 // compare fills in the live and the wanted form of a rendered object.
@@ -47,8 +42,10 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 	if err != nil && !errors.Is(err, errNotServed) {
 		return p.explain(err, "read "+it.id.String())
 	}
+	isCreatedOnce := flux.Directs(it.Fields, "ssa", "IfNotPresent")
+	isAlreadyCreated := isCreatedOnce && it.live != nil
 	switch {
-	case isLeftAlone(it.Fields) || isLeftAlone(it.live) || it.live != nil && asks(it.Fields, "ssa", "IfNotPresent"):
+	case isLeftAlone(it.Fields) || isLeftAlone(it.live) || isAlreadyCreated:
 		it.wanted = it.live
 	case it.settings.substitutes(it.Fields):
 		it.problems.Add(diag.Warnf(diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))
@@ -65,14 +62,16 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 
 // assume takes wanted as the outcome, or the rendered object if it is new.
 func (it *item) assume(wanted map[string]any) {
-	if it.wanted = wanted; it.live == nil {
+	it.wanted = wanted
+	if it.live == nil {
 		it.wanted = it.Fields
 	}
 }
 
 // guess compares the rendered fields alone, where the server gives no answer.
 func (it *item) guess(applied map[string]any) {
-	if it.assume(applied); it.live != nil {
+	it.assume(applied)
+	if it.live != nil {
 		live, _ := shapedLike(it.live, applied).(map[string]any)
 		it.live, it.wanted = it.settings.withoutIgnored(live, applied)
 	}
@@ -142,7 +141,7 @@ func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType
 // by rewriting managedFields before it applies, which no single dry run can show.
 func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, outcome map[string]any) map[string]any {
 	manual, others := splitFields((&unstructured.Unstructured{Object: outcome}).GetManagedFields(), isUndone)
-	if len(manual) == 0 || asks(it.Fields, "ssa", "Merge") || asks(it.live, "ssa", "Merge") {
+	if len(manual) == 0 || flux.Directs(it.Fields, "ssa", "Merge") || flux.Directs(it.live, "ssa", "Merge") {
 		return outcome
 	}
 	undone, _ := withoutFields(outcome, manual, others).(map[string]any)
@@ -167,7 +166,7 @@ func settled(fields map[string]any) map[string]any {
 // judgeRefusal reports a refusal, unless Flux would get past it.
 func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
 	details := refusal.ErrStatus.Details
-	isForced := it.settings.force() || asks(it.Fields, "force", "enabled") || asks(it.live, "force", "enabled")
+	isForced := it.settings.force() || flux.Directs(it.Fields, "force", "enabled") || flux.Directs(it.live, "force", "enabled")
 	switch {
 	case p.redefined[it.id.GroupKind]:
 		it.problems.Add(diag.Warnf(diag.Position{}, "the server cannot judge a %s until its CRD has changed, so removed fields do not show", it.Kind()))
@@ -189,7 +188,7 @@ func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
 // value, so of a Secret only the fields are named.
 func reason(o *manifest.Object, refusal *apierrors.StatusError) string {
 	status := refusal.ErrStatus
-	isSecret := o.GroupKind() == manifest.GroupKind{Kind: "Secret"} || o.HasSOPS()
+	isSecret := o.IsSecret() || o.HasSOPS()
 	var causes []string
 	if status.Details != nil {
 		for _, cause := range status.Details.Causes {
@@ -206,11 +205,11 @@ func reason(o *manifest.Object, refusal *apierrors.StatusError) string {
 	}
 	switch {
 	case len(causes) > 0:
-		return oneLine(strings.Join(slices.Compact(causes), "; "))
+		return shortLine(strings.Join(slices.Compact(causes), "; "))
 	case isSecret:
 		return "its reason is left out, since it may quote a secret"
 	}
-	return oneLine(status.Message)
+	return shortLine(status.Message)
 }
 
 func containsAny(text string, parts ...string) bool {

@@ -51,7 +51,8 @@ func (c *Client) Open(ctx context.Context, cluster *spec.Cluster, selection spec
 
 func (f *Flux) refresh(ctx context.Context) error {
 	list, err := f.list(ctx)
-	if f.isInstalled = !errors.Is(err, errNotServed); f.isInstalled && err != nil {
+	f.isInstalled = !errors.Is(err, errNotServed)
+	if f.isInstalled && err != nil {
 		return f.explain(err, "list the Flux Kustomizations in "+diag.Enumerate(f.namespaces, 3))
 	}
 	return f.identify(list)
@@ -159,7 +160,9 @@ func (f *Flux) listPages(ctx context.Context, path string) ([]*kustomization, er
 		if err := send(ctx, f.rest.Get().AbsPath(path).Param("limit", "500").Param("continue", next), &page); err != nil {
 			return nil, err
 		}
-		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
+		all = append(all, page.Items...)
+		next = page.Metadata.Continue
+		if next == "" {
 			return all, nil
 		}
 	}

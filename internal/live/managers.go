@@ -33,7 +33,8 @@ func splitFields(entries []metav1.ManagedFieldsEntry, matches func(metav1.Manage
 		}
 		raw, _ := entry.FieldsV1.MarshalJSON()
 		value, _ := manifest.FromJSON(raw)
-		if set, _ := value.(fieldSet); matches(entry) {
+		set, _ := value.(fieldSet)
+		if matches(entry) {
 			matched = manifest.Merge(matched, set)
 		} else {
 			rest = manifest.Merge(rest, set)

@@ -236,10 +236,10 @@ func essentials(fields map[string]any) map[string]any {
 		}
 	}
 	for _, key := range []string{"labels", "annotations"} {
-		all, _ := manifest.Dig(fields, "metadata", key).(map[string]any)
+		all := manifest.MapAt(fields, "metadata", key)
 		own := maps.Clone(all)
 		maps.DeleteFunc(own, func(name string, _ any) bool {
-			return name == ownerName || name == ownerNamespace || name == lastApplied
+			return name == ownerName || name == ownerNamespace || name == manifest.LastApplied
 		})
 		if len(own) > 0 {
 			metadata[key] = own

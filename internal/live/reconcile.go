@@ -97,9 +97,11 @@ func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) erro
 		} else if err != nil {
 			break
 		}
+		ready := o.ready()
 		// Should someone else ask meanwhile, the answer to that request serves too.
-		ready, isAnswered := o.ready(), isAsked && o.Status.LastHandledReconcileAt == o.Annotations[requestKey]
-		if state = oneLine(ready.Message); !isAnswered && ready.Status != metav1.ConditionUnknown && ready.Reason != reasonWaiting {
+		isAnswered := isAsked && o.Status.LastHandledReconcileAt == o.Annotations[requestKey]
+		state = shortLine(ready.Message)
+		if !isAnswered && ready.Status != metav1.ConditionUnknown && ready.Reason != reasonWaiting {
 			state = "Flux has not answered the request yet"
 		}
 		switch {

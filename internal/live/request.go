@@ -69,12 +69,13 @@ func (c *Client) explain(err error, toDo string) error {
 	case isDenied(err):
 		return failure("the context %q may not %s", c.Context, toDo)
 	case isStatus:
-		return failure("the context %q cannot %s: %s", c.Context, toDo, oneLine(err.Error()))
+		return failure("the context %q cannot %s: %s", c.Context, toDo, shortLine(err.Error()))
 	}
-	return failure("cannot reach %s, of the context %q: %s", c.server, c.Context, oneLine(networkCause(err).Error()))
+	return failure("cannot reach %s, of the context %q: %s", c.server, c.Context, shortLine(networkCause(err).Error()))
 }
 
 // isDenied tells missing rights from a refusal by admission, which has the same status.
+// Only the API server's wording differs: User "name" cannot patch resource ...
 func isDenied(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `" cannot `)
 }
@@ -93,10 +94,12 @@ func networkCause(err error) error {
 	return err
 }
 
-func oneLine(text string) string {
+// shortLine puts the first paragraph of text on one line. If that line is
+// longer than maxMessage, shortLine leaves out its middle.
+func shortLine(text string) string {
 	// A credential plugin's error goes on with advice, after an empty line.
 	text, _, _ = strings.Cut(strings.TrimSpace(text), "\n\n")
-	line := []rune(strings.Join(strings.Fields(text), " "))
+	line := []rune(diag.OneLine(text))
 	if len(line) > maxMessage {
 		// Kubernetes puts the reason after the value.
 		return string(line[:maxMessage*2/3]) + " ... " + string(line[len(line)-maxMessage/3:])

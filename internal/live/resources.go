@@ -69,7 +69,8 @@ func (c *Client) anyResource(ctx context.Context, kind manifest.GroupKind, versi
 		return resource{}, err
 	}
 	for _, other := range group.Versions {
-		if found, err = c.resource(ctx, kind, other.Version); !errors.Is(err, errNotServed) {
+		found, err = c.resource(ctx, kind, other.Version)
+		if !errors.Is(err, errNotServed) {
 			break
 		}
 	}

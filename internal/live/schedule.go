@@ -77,7 +77,8 @@ func (s *schedule) add(k *kustomization) *task {
 func (s *schedule) run(ctx context.Context, t *task) {
 	defer close(t.finished)
 	for _, other := range t.after {
-		if <-other.finished; other.cause != nil && t.err == nil {
+		<-other.finished
+		if other.cause != nil && t.err == nil {
 			t.cause = other.cause
 			return
 		}

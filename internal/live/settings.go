@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -44,7 +45,7 @@ func (s *settings) commonMetadata() map[string]any {
 
 // substitutes reports whether Flux would replace variables in the object.
 func (s *settings) substitutes(fields map[string]any) bool {
-	if s.spec["postBuild"] == nil || asks(fields, "substitute", "disabled") {
+	if s.spec["postBuild"] == nil || flux.Directs(fields, "substitute", "disabled") {
 		return false
 	}
 	text, _ := json.Marshal(fields)
@@ -57,11 +58,11 @@ func (s *settings) withoutIgnored(live, wanted map[string]any) (map[string]any, 
 	subject := &manifest.Object{Fields: wanted}
 	unescape := strings.NewReplacer("~1", "/", "~0", "~")
 	for _, rule := range rules {
-		target, _ := manifest.Dig(rule, "target").(map[string]any)
+		target := manifest.MapAt(rule, "target")
 		if !isTargeted(subject, target) {
 			continue
 		}
-		pointers, _ := manifest.Dig(rule, "paths").([]any)
+		pointers := manifest.ListAt(rule, "paths")
 		for _, pointer := range pointers {
 			text, _ := pointer.(string)
 			keys := strings.Split(text, "/")[1:]
@@ -86,7 +87,7 @@ func isTargeted(o *manifest.Object, target map[string]any) bool {
 	}
 	for key, field := range map[string]string{"labelSelector": "labels", "annotationSelector": "annotations"} {
 		text, _ := target[key].(string)
-		entries, _ := manifest.Dig(o.Fields, "metadata", field).(map[string]any)
+		entries := manifest.MapAt(o.Fields, "metadata", field)
 		set := make(map[string]string, len(entries))
 		for name, value := range entries {
 			set[name], _ = value.(string)

@@ -13,7 +13,7 @@ const unknownValue = "encrypted+by+SOPS+++"
 // platen cannot read. What is left to compare is the keys and the plain fields.
 func withLiveSecrets(o *manifest.Object, live map[string]any) map[string]any {
 	fields := manifest.Without(o.Fields, "sops")
-	if texts, ok := fields["stringData"].(map[string]any); ok && o.GroupKind() == (manifest.GroupKind{Kind: "Secret"}) {
+	if texts, ok := fields["stringData"].(map[string]any); ok && o.IsSecret() {
 		// The server keeps stringData only as data.
 		fields = manifest.Without(fields, "stringData")
 		for key, value := range texts {

@@ -102,7 +102,7 @@ func warnOfStandstill(what reference, o *fluxObject) diag.List {
 	case o.Spec.Suspend:
 		return diag.List{diag.Warnf(diag.Position{}, "changes do not arrive: the %s is suspended", what)}
 	case ready.Status == metav1.ConditionFalse:
-		return diag.List{diag.Warnf(diag.Position{}, "changes may not arrive: the %s fails: %s", what, oneLine(ready.Message))}
+		return diag.List{diag.Warnf(diag.Position{}, "changes may not arrive: the %s fails: %s", what, shortLine(ready.Message))}
 	}
 	return nil
 }
@@ -110,7 +110,8 @@ func warnOfStandstill(what reference, o *fluxObject) diag.List {
 func (j judge) instance(address spec.Address) Status {
 	status := Status{Address: address, State: Missing, Message: "not in the cluster: is it rendered and pushed?"}
 	for _, k := range j.stages[address] {
-		if status.Stages = append(status.Stages, j.stage(k)); k.place.Stage == spec.Main {
+		status.Stages = append(status.Stages, j.stage(k))
+		if k.place.Stage == spec.Main {
 			status.Revision = k.Status.LastAppliedRevision
 		}
 	}
@@ -131,11 +132,13 @@ func (j judge) instance(address spec.Address) Status {
 
 func (j judge) stage(k *kustomization) StageStatus {
 	status := StageStatus{Stage: k.place.Stage, Namespace: k.Namespace, Name: k.Name, Revision: k.Status.LastAppliedRevision}
-	if status.State, status.Message = j.state(k); status.State != Blocked {
+	status.State, status.Message = j.state(k)
+	if status.State != Blocked {
 		return status
 	}
 	ref, root, isCycle := j.rootOfWait(k)
-	if status.BlockedBy = ref.Namespace + "/" + ref.Name; root != nil && root.isStage() {
+	status.BlockedBy = ref.Namespace + "/" + ref.Name
+	if root != nil && root.isStage() {
 		status.BlockedBy = root.place.Address.String()
 	}
 	switch {
@@ -172,11 +175,11 @@ func (j judge) state(k *kustomization) (State, string) {
 	case k.Spec.Suspend:
 		return Suspended, ""
 	case ready.Reason == reasonWaiting:
-		return Blocked, oneLine(ready.Message)
+		return Blocked, shortLine(ready.Message)
 	case ready.Status == metav1.ConditionFalse && ready.Reason != reasonRestarted:
-		return Failed, oneLine(ready.Message)
+		return Failed, shortLine(ready.Message)
 	case ready.Status != metav1.ConditionTrue:
-		return Progressing, oneLine(ready.Message)
+		return Progressing, shortLine(ready.Message)
 	case j.isBehind(k):
 		return Progressing, "has yet to apply " + ShortRevision(j.latest[k.source()])
 	}
@@ -204,7 +207,8 @@ func (j judge) rootOfWait(k *kustomization) (ref reference, root *kustomization,
 			return k.reference(), k, false
 		}
 		ref = k.resolve(k.Spec.DependsOn[i])
-		if k = j.all[ref]; k == nil {
+		k = j.all[ref]
+		if k == nil {
 			return ref, nil, false
 		}
 	}

@@ -104,8 +104,11 @@ func (j *branchJob) aim(ctx context.Context) (err error) {
 	}
 	if j.inCheckout {
 		j.local = j.head
-	} else if j.local, err = j.repo.Tip(gitrepo.BranchRef(j.Branch)); err != nil {
-		return err
+	} else {
+		j.local, err = j.repo.Tip(gitrepo.BranchRef(j.Branch))
+		if err != nil {
+			return err
+		}
 	}
 	if !j.Push && !j.inCheckout && j.repo.IsCheckedOut(j.Branch) {
 		return diag.Errorf(diag.Position{}, "the branch %s is checked out in another work tree", j.Branch).
@@ -121,7 +124,8 @@ func (j *branchJob) commitHere(ctx context.Context) (BranchOutcome, error) {
 	parent, err := j.local, error(nil)
 	if !j.inCheckout {
 		// A fresh clone has the branch only as origin/NAME.
-		if parent, err = j.later(j.tracking, j.local); err != nil {
+		parent, err = j.later(j.tracking, j.local)
+		if err != nil {
 			return BranchOutcome{}, err
 		}
 	}
@@ -136,7 +140,8 @@ func (j *branchJob) commitHere(ctx context.Context) (BranchOutcome, error) {
 	if err := j.checkCheckout(ctx, p); err != nil || j.DryRun {
 		return outcome, err
 	}
-	if outcome.Commit, err = j.commit(ctx, p); err != nil {
+	outcome.Commit, err = j.commit(ctx, p)
+	if err != nil {
 		return outcome, err
 	}
 	return outcome, j.follow(ctx, p, outcome.Commit)
@@ -168,13 +173,15 @@ func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) 
 	}
 	if p.result != nil {
 		p.changes = tree.Compare(existing.Files, p.result.Files)
-		if p.isDirty, err = j.isDirty(ctx, p.rendering); err != nil {
+		p.isDirty, err = j.isDirty(ctx, p.rendering)
+		if err != nil {
 			return p, err
 		}
 	}
 	// Old sources may well fail on a newer tree, as when it has one more cluster.
 	if !j.AllowOlder {
-		if p.superseded, err = j.supersededBy(ctx, p, seen); err != nil || p.superseded != "" {
+		p.superseded, err = j.supersededBy(ctx, p, seen)
+		if err != nil || p.superseded != "" {
 			return p, err
 		}
 	}

@@ -40,7 +40,8 @@ func (j *registryJob) carriedBy(ctx context.Context, commit gitrepo.Commit, rend
 	files := map[string][]byte{}
 	for _, name := range j.carried(committed, rendered) {
 		name = path.Join(tree.Dir, name)
-		if files[name], err = fs.ReadFile(fsys, name); err != nil {
+		files[name], err = fs.ReadFile(fsys, name)
+		if err != nil {
 			return nil, err
 		}
 	}

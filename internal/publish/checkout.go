@@ -51,7 +51,8 @@ func (j *branchJob) follow(ctx context.Context, p plan, commit gitrepo.Commit) e
 func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit) (err error) {
 	committed, changes := p.existing, p.changes
 	if p.parent != j.head {
-		if committed, err = j.published(ctx, j.head); err != nil {
+		committed, err = j.published(ctx, j.head)
+		if err != nil {
 			return err
 		}
 		changes = tree.Compare(committed.Files, p.result.Files)

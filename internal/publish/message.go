@@ -73,7 +73,8 @@ func (s *sources) lastSource(tip gitrepo.Commit) gitrepo.Commit {
 		if source := trailer(message, sourceTrailer); source != "" && moduleOf(message) == s.module() {
 			return source
 		}
-		if seen++; seen > maxForeignCommits {
+		seen++
+		if seen > maxForeignCommits {
 			break
 		}
 	}

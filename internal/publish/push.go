@@ -24,12 +24,14 @@ type view struct{ tip, record, source gitrepo.Commit }
 
 // connect finds the source branch. A detached HEAD publishes to it by default.
 func (j *branchJob) connect(ctx context.Context, current string) (err error) {
-	if j.remote, err = j.repo.Remote(j.Remote); err != nil {
+	j.remote, err = j.repo.Remote(j.Remote)
+	if err != nil {
 		return err
 	}
 	j.source = sourceBranch{remote: j.remote, name: j.SourceBranch}
 	if j.SourceRemote != j.Remote {
-		if j.source.remote, err = j.repo.Remote(j.SourceRemote); err != nil {
+		j.source.remote, err = j.repo.Remote(j.SourceRemote)
+		if err != nil {
 			return err
 		}
 	}
@@ -40,11 +42,13 @@ func (j *branchJob) connect(ctx context.Context, current string) (err error) {
 	case j.isOnBranch:
 		j.source.name = current
 	default:
-		if j.source.name, err = j.findSourceBranch(ctx, current); err != nil {
+		j.source.name, err = j.findSourceBranch(ctx, current)
+		if err != nil {
 			return err
 		}
 	}
-	if j.Branch = cmp.Or(j.Branch, j.source.name); j.Branch == "" {
+	j.Branch = cmp.Or(j.Branch, j.source.name)
+	if j.Branch == "" {
 		return diag.Errorf(diag.Position{}, "HEAD is detached, and %s has no default branch with these sources", j.source.remote).
 			WithHint("name the branch with --source-branch or --branch")
 	}
@@ -133,10 +137,12 @@ func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
 		}
 		before := seen
 		// The push may even have arrived, and only its answer been lost.
-		if seen, err = j.observe(ctx, false); err != nil {
+		seen, err = j.observe(ctx, false)
+		if err != nil {
 			return outcome, cmp.Or[error](ctx.Err(), failed)
 		}
-		switch hasMoved := seen.tip != before.tip || seen.record != before.record; {
+		hasMoved := seen.tip != before.tip || seen.record != before.record
+		switch {
 		case hasMoved && retries == j.Retries:
 			return outcome, diag.Errorf(diag.Position{}, "%s on %s moved during each of %d attempts to push", j.Branch, j.remote, retries+1).
 				WithHint("run this again, or allow more with --retries")
@@ -191,7 +197,8 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 	if err := j.checkCheckout(ctx, p); err != nil || j.DryRun {
 		return outcome, err
 	}
-	if outcome.Commit, err = j.commit(ctx, p); err != nil || outcome.Commit == "" {
+	outcome.Commit, err = j.commit(ctx, p)
+	if err != nil || outcome.Commit == "" {
 		return outcome, err
 	}
 	if err := j.push(ctx, outcome.Commit, seen); err != nil {

@@ -70,14 +70,17 @@ func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome Reg
 			return outcome, err
 		}
 	}
-	if outcome.Reason, err = j.supersededBy(ctx, r); err != nil || outcome.Reason != "" {
+	outcome.Reason, err = j.supersededBy(ctx, r)
+	if err != nil || outcome.Reason != "" {
 		return outcome, err
 	}
-	outcome.Status, outcome.Digest = Unchanged, packed.Digest()
+	outcome.Status = Unchanged
+	outcome.Digest = packed.Digest()
 	if current, err := j.tag.Digest(ctx); err != nil || current == outcome.Digest {
 		return outcome, err
 	}
-	if outcome.Status = Published; job.DryRun {
+	outcome.Status = Published
+	if job.DryRun {
 		return outcome, nil
 	}
 	return outcome, j.tag.Push(ctx, packed)
@@ -89,7 +92,8 @@ func (j *registryJob) open(ctx context.Context, name string, location registry.L
 	}
 	var names []string
 	for _, cluster := range j.workspace.Platform.Clusters {
-		if names = append(names, cluster.Name); cluster.Name == name {
+		names = append(names, cluster.Name)
+		if cluster.Name == name {
 			j.cluster = cluster
 		}
 	}
@@ -97,7 +101,8 @@ func (j *registryJob) open(ctx context.Context, name string, location registry.L
 		return diag.Errorf(diag.Position{}, "the platform has no cluster %q", name).
 			WithHint("%s", diag.Suggest(name, names, "an artifact holds one whole cluster: "+diag.Enumerate(names, 10)))
 	}
-	if j.Request.Selection, err = spec.ParseSelection([]string{name}, nil); err != nil {
+	j.Request.Selection, err = spec.ParseSelection([]string{name}, nil)
+	if err != nil {
 		return err
 	}
 	client := registry.NewClient(registry.Options{Repositories: j.workspace.Platform.Repositories, ReadFile: j.workspace.Files.ReadFile, Getenv: j.Options.Getenv})
@@ -205,7 +210,8 @@ func (j *registryJob) origin(ctx context.Context, local *tree.Tree, r rendering)
 	if err != nil {
 		return origin, err
 	}
-	if origin.IsDirty, err = j.isDirty(ctx, r, strays...); err != nil || j.head == "" {
+	origin.IsDirty, err = j.isDirty(ctx, r, strays...)
+	if err != nil || j.head == "" {
 		return origin, err
 	}
 	origin.Revision = "sha1:" + string(j.head)

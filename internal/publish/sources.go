@@ -85,10 +85,12 @@ func (s *sources) load(ctx context.Context) error {
 }
 
 func (s *sources) openRepo(offline bool) (err error) {
-	if s.repo, err = gitrepo.Open(s.Root, gitrepo.Options{Env: s.Options.Env, Offline: offline}); err != nil {
+	s.repo, err = gitrepo.Open(s.Root, gitrepo.Options{Env: s.Options.Env, Offline: offline})
+	if err != nil {
 		return err
 	}
-	if s.head, err = s.repo.Resolve("HEAD"); err != nil {
+	s.head, err = s.repo.Resolve("HEAD")
+	if err != nil {
 		s.repo.Close()
 	}
 	return err

@@ -91,11 +91,14 @@ func (c *Cluster) connect() error {
 	if err != nil {
 		return err
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	if c.discovery, err = discovery.NewDiscoveryClientForConfig(config); err != nil {
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	c.discovery, err = discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
 		return err
 	}
-	if c.client, err = dynamic.NewForConfig(config); err != nil {
+	c.client, err = dynamic.NewForConfig(config)
+	if err != nil {
 		return err
 	}
 	c.mapper = restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(c.discovery))

@@ -117,7 +117,7 @@ func whyNotReady(k *unstructured.Unstructured, revision string) string {
 	case manifest.Dig(k.Object, "spec", "suspend") == true:
 		return ""
 	}
-	conditions, _ := manifest.Dig(k.Object, "status", "conditions").([]any)
+	conditions := manifest.ListAt(k.Object, "status", "conditions")
 	for _, condition := range conditions {
 		if manifest.Dig(condition, "type") == "Ready" && manifest.Dig(condition, "status") != "True" {
 			return fmt.Sprint(manifest.Dig(condition, "message"))
