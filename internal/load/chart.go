@@ -40,8 +40,8 @@ func (d *decoder) chart(n *node) spec.Chart {
 	return chart
 }
 
-// version follows references to the line that has the text, since that is the
-// one to edit for an upgrade.
+// version returns a chart's version. Its position is that of the line with the
+// literal text, found by following references, because an upgrade edits that line.
 func (d *decoder) version(n *node) spec.Text {
 	const maxHops = 8
 	version := n.located()
@@ -79,6 +79,7 @@ func (d *decoder) setting(target cue.Path) (*node, bool) {
 	return d.config.find(manifest.Keys(keys[1:]...))
 }
 
+// checkRemote checks a chart that has no path, and so must come from a repository.
 func (d *decoder) checkRemote(n *node) {
 	var missing []string
 	for _, field := range []string{"repo", "name", "version"} {
@@ -99,7 +100,8 @@ func (d *decoder) checkRemote(n *node) {
 func (d *decoder) checkRepository(n *node, written string, settings *node) {
 	url, err := spec.NormalizeRepository(written)
 	d.problems.Add(diag.From(err, n.position())...)
-	if plain := settings.get("plainHTTP"); err == nil && plain.flag(false) && !strings.HasPrefix(url, "oci://") {
+	plain := settings.get("plainHTTP")
+	if err == nil && plain.flag(false) && !strings.HasPrefix(url, "oci://") {
 		d.problems.Add(plain.errorf("plainHTTP is for oci:// registries").WithHint("the URL of a Helm repository says http:// or https:// itself"))
 	}
 }
@@ -125,7 +127,8 @@ func (d *decoder) access(n *node) spec.RepositoryAccess {
 	return access
 }
 
-// variable does not repeat a wrong name, which may be the password itself.
+// variable returns the name of an environment variable. Its error does not quote
+// a wrong name, because the user may have written the password itself.
 func (d *decoder) variable(n *node) string {
 	if n != nil && !spec.IsVariableName(n.text()) {
 		d.problems.Add(n.errorf("%s is not the name of an environment variable", n.key).

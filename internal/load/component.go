@@ -13,6 +13,7 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
+// component compiles the component in dir once, for all instances that use it.
 func (l *Loader) component(files *source.FS, dir string) *cuePackage {
 	return l.components.Do(files, dir, func(files *source.FS) *cuePackage {
 		if _, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
@@ -45,7 +46,8 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 	}
 	r := reader{incomplete: func(n *node, err error) diag.List { return e.describe(err, value, n.position()) }}
 	root := &node{}
-	if r.read(root, value, l.schema().component, 0); r.problems.HasErrors() {
+	r.read(root, value, l.schema().component, 0)
+	if r.problems.HasErrors() {
 		return nil, diag.From(r.problems, pkg.position)
 	}
 	d := decoder{dir: instance.Path.Value, config: e.given()}
@@ -90,6 +92,8 @@ func (d *decoder) component(n *node) *spec.Component {
 	return component
 }
 
+// resource decodes the entry resources.KIND.NAME. The keys supply the object's
+// kind and its default name. A List yields several objects.
 func (d *decoder) resource(kind string, n *node) []*manifest.Object {
 	fields := n.data().Fields
 	if given := n.get("kind"); given != nil && given.text() != kind {

@@ -3,7 +3,6 @@ package load
 import (
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -20,14 +19,19 @@ type clause struct {
 	position diag.Position
 }
 
-// isPackageFile follows CUE, which leaves other names out of a package.
+// isPackageFile reports whether CUE would take the entry into its folder's package.
 func isPackageFile(entry fs.DirEntry) bool {
 	name := entry.Name()
-	return !entry.IsDir() && strings.HasSuffix(name, ".cue") && name[0] != '.' && name[0] != '_' &&
-		!strings.HasSuffix(name, "_test.cue") && !strings.HasSuffix(name, "_tool.cue")
+	if entry.IsDir() || !strings.HasSuffix(name, ".cue") {
+		return false
+	}
+	isHidden := name[0] == '.' || name[0] == '_'
+	isTestOrTool := strings.HasSuffix(name, "_test.cue") || strings.HasSuffix(name, "_tool.cue")
+	return !isHidden && !isTestOrTool
 }
 
-// readClause reports false for a file that takes no part, or holds nothing.
+// readClause returns a file's package clause, and whether the file counts. A file
+// does not count if it is marked with @ignore() or declares nothing.
 func readClause(files *source.FS, name string) (clause, bool, error) {
 	data, err := files.ReadFile(name)
 	if err != nil {
@@ -53,8 +57,9 @@ func readClause(files *source.FS, name string) (clause, bool, error) {
 	return clause{position: diag.Position{File: name, Line: 1, Column: 1}}, true, nil
 }
 
-// packageIn finds the one package of a folder. CUE would skip a file with
-// another package clause or none, and whatever it declares would be pruned.
+// packageIn returns the name and position of a folder's package. A file with another
+// package clause, or none, is an error. CUE would skip that file, and Flux would
+// delete whatever the file declares.
 func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) {
 	entries, err := files.ReadDir(dir)
 	if err != nil {
@@ -64,7 +69,10 @@ func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) 
 		clauses  []clause
 		problems diag.List
 	)
-	for _, entry := range slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !isPackageFile(e) }) {
+	for _, entry := range entries {
+		if !isPackageFile(entry) {
+			continue
+		}
 		name := path.Join(dir, entry.Name())
 		found, takesPart, err := readClause(files, name)
 		problems.Add(diag.From(err, diag.Position{File: name})...)
@@ -86,8 +94,11 @@ func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) 
 	return main.name, main.position, append(problems, skippedFiles(files, dir, main.name, entries)...)
 }
 
+// likelyPackage returns the package name that the folder's name suggests.
 func likelyPackage(dir string) string { return strings.ReplaceAll(path.Base(dir), "-", "") }
 
+// mainClause picks the clause that the other files must agree with: the first
+// clause that has the likely name, or else the first that has any name.
 func mainClause(clauses []clause, likely string) clause {
 	main := clause{name: likely}
 	for _, c := range clauses {
@@ -106,7 +117,10 @@ func skippedFiles(files *source.FS, dir, name string, entries []fs.DirEntry) dia
 	var problems diag.List
 	for _, entry := range entries {
 		base := entry.Name()
-		if entry.IsDir() || !strings.HasSuffix(base, "_test.cue") && (base[0] != '_' || !strings.HasSuffix(base, ".cue")) {
+		isTest := strings.HasSuffix(base, "_test.cue")
+		isUnderscored := base[0] == '_' && strings.HasSuffix(base, ".cue")
+		isSkipped := isTest || isUnderscored
+		if entry.IsDir() || !isSkipped {
 			continue
 		}
 		if found, _, _ := readClause(files, path.Join(dir, base)); found.name == name {
@@ -117,9 +131,9 @@ func skippedFiles(files *source.FS, dir, name string, entries []fs.DirEntry) dia
 	return problems
 }
 
-// strayFiles reports files in the subfolders of packages that claim to be part
-// of them: CUE does not look there. A subfolder that is itself among dirs is a
-// variant, which takes in the files above it.
+// strayFiles reports files in the subfolders of dirs that have the package clause
+// of the folder above, because CUE does not look in subfolders. A subfolder that
+// is itself in dirs is fine: CUE loads it as a variant, with the files above it.
 func strayFiles(files *source.FS, dirs map[string]bool) diag.List {
 	var problems diag.List
 	for dir := range dirs {
@@ -127,7 +141,7 @@ func strayFiles(files *source.FS, dirs map[string]bool) diag.List {
 			name, _, _ := packageIn(files, dir)
 			return name
 		})
-		// What cannot be read is reported where it is needed.
+		// Read errors are ignored here. The step that needs a file reports its error.
 		_ = fs.WalkDir(files, dir, func(file string, entry fs.DirEntry, err error) error {
 			if err != nil || dirs[path.Dir(file)] || !isPackageFile(entry) {
 				return nil //nolint:nilerr // See above.

@@ -74,6 +74,7 @@ func (n *node) expr(omit []*node) ast.Expr {
 		return ast.NewLit(token.INT, strconv.FormatInt(scalar, 10))
 	case float64:
 		text := strconv.FormatFloat(scalar, 'f', -1, 64)
+		// Without a point, CUE would read the number as an int.
 		if !strings.Contains(text, ".") {
 			text += ".0"
 		}
@@ -89,6 +90,7 @@ func (l *Loader) WriteInputs(w io.Writer, instance *spec.Instance) {
 	out := fmt.Appendf(nil, "%s %q", instance.Address, l.tags)
 	for _, n := range []*node{in.cluster, in.project, in.settings} {
 		for _, child := range n.items() {
+			// These two fields describe other instances, whose changes must not alter the key.
 			if child.key != "components" && child.key != "clusters" {
 				out = child.appendTo(out)
 			}
@@ -98,6 +100,7 @@ func (l *Loader) WriteInputs(w io.Writer, instance *spec.Instance) {
 	_, _ = w.Write(out)
 }
 
+// appendTo appends an encoding of the node that differs for any two different values.
 func (n *node) appendTo(out []byte) []byte {
 	out = strconv.AppendQuote(out, n.key)
 	out = strconv.AppendUint(out, uint64(n.kind), 10)

@@ -6,8 +6,8 @@ import (
 	"cuelang.org/go/cue"
 )
 
-// layer lays over on base: structs merge, scalars and lists replace. Every
-// field keeps the position of the layer that it came from.
+// layer returns base with the overrides in over applied. Structs merge, while
+// scalars and lists replace. Every field keeps the position where it was written.
 func layer(base, over *node) *node {
 	if base.isDependencyList() && over != nil && over.kind == cue.StructKind {
 		base = base.asSet()
@@ -32,15 +32,20 @@ func layer(base, over *node) *node {
 	return &merged
 }
 
+// isDependencyList reports whether the node is the dependsOn list of a project or
+// an instance, and not a field with that name inside config.
 func (n *node) isDependencyList() bool {
 	if n == nil || n.key != "dependsOn" || n.kind != cue.ListKind {
 		return false
 	}
 	path := n.shortPath()
-	return len(path) == 1 || len(path) == 3 && path[0].Key == "components"
+	ofProject := len(path) == 1
+	ofInstance := len(path) == 3 && path[0].Key == "components"
+	return ofProject || ofInstance
 }
 
-// asSet lets a set add to a list of names, or take from it.
+// asSet converts a list of names to a struct of true values, so that an override
+// can add or remove single names.
 func (n *node) asSet() *node {
 	set := &node{kind: cue.StructKind, key: n.key, parent: n.parent, pos: n.pos}
 	for _, item := range n.children {

@@ -5,9 +5,7 @@ package load
 
 import (
 	"context"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -59,12 +57,14 @@ type cuePackage struct {
 	// position is the package clause of its first file.
 	position diag.Position
 	outline  *outline
+	// tags are the -t tags that the package uses.
 	tags     []string
 	problems diag.List
-	// errorCalls are the places where the package refuses in its own words.
+	// errorCalls are the positions at which the package or its imports call error().
 	errorCalls map[diag.Position]bool
 }
 
+// compile loads and builds the package in dir. Failures are in the result's problems.
 func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	view, problems := newOverlay(files, l.modules)
 	if problems.HasErrors() {
@@ -75,11 +75,16 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	if problems.HasErrors() {
 		return pkg
 	}
-	built := l.instance(view, dir, name, pkg.tags)
-	// CUE refuses a tag that a package does not use, but another package may.
-	for without := withoutRefusedTag(pkg.tags, built); len(without) < len(pkg.tags); without = withoutRefusedTag(pkg.tags, built) {
-		pkg.tags = without
-		built = l.instance(view, dir, name, pkg.tags)
+	built := l.loadFiles(view, dir, name, pkg.tags)
+	// CUE refuses a tag that this package does not use, but another package may
+	// use the tag. CUE names one tag at a time, so drop that tag and load again.
+	for {
+		accepted := withoutRefusedTag(pkg.tags, built)
+		if len(accepted) == len(pkg.tags) {
+			break
+		}
+		pkg.tags = accepted
+		built = l.loadFiles(view, dir, name, pkg.tags)
 	}
 	if built.Err != nil {
 		pkg.problems = describeLoadError(built.Err, position)
@@ -88,11 +93,13 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	pkg.errorCalls = errorCalls(built)
 	view.showsData.Store(true)
 	pkg.context = cuecontext.New()
-	pkg.value, pkg.outline = pkg.context.BuildInstance(built), newOutline(built.Files)
+	pkg.value = pkg.context.BuildInstance(built)
+	pkg.outline = newOutline(built.Files)
 	return pkg
 }
 
-func (l *Loader) instance(view overlay, dir, name string, tags []string) *build.Instance {
+// loadFiles parses the package and its imports, without evaluating them.
+func (l *Loader) loadFiles(view overlay, dir, name string, tags []string) *build.Instance {
 	return cueload.Instances([]string{"."}, &cueload.Config{
 		FS:         view,
 		ParseFile:  view.parseFile,
@@ -104,15 +111,15 @@ func (l *Loader) instance(view overlay, dir, name string, tags []string) *build.
 	})[0]
 }
 
+// withoutRefusedTag returns tags without the tag that made the load fail, if any did.
 func withoutRefusedTag(tags []string, built *build.Instance) []string {
 	if built.Err == nil || len(tags) == 0 {
 		return tags
 	}
-	match := regexp.MustCompile(`no tag for (".*")|tag (".*") not used in any file`).FindStringSubmatch(built.Err.Error())
-	if match == nil {
+	refused, ok := refusedTag(built.Err)
+	if !ok {
 		return tags
 	}
-	refused, _ := strconv.Unquote(match[1] + match[2])
 	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return tagName(tag) == refused })
 }
 

@@ -8,14 +8,21 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// isSensitive reports whether the fault may be about a secret value.
+// isSensitive reports whether the fault may be about a secret value, judging by
+// the keys in its path.
 func (f fault) isSensitive() bool {
-	return slices.ContainsFunc(f.path, func(segment manifest.Segment) bool {
-		key := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(segment.Key))
-		return slices.ContainsFunc([]string{
-			"secret", "stringdata", "password", "passphrase", "token", "credential", "credentials", "apikey", "secretkey", "privatekey",
-		}, func(suffix string) bool { return strings.HasSuffix(key, suffix) })
-	})
+	return slices.ContainsFunc(f.path, func(segment manifest.Segment) bool { return isSensitiveKey(segment.Key) })
+}
+
+// isSensitiveKey reports whether a key ends in a word for a secret, in any
+// spelling: apiKey, API_KEY and api-key all do.
+func isSensitiveKey(key string) bool {
+	key = strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
+	words := []string{
+		"secret", "stringdata", "password", "passphrase", "token",
+		"credential", "credentials", "apikey", "secretkey", "privatekey",
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(key, word) })
 }
 
 // withoutValues cuts a message short where CUE starts to quote values.
@@ -28,16 +35,13 @@ func withoutValues(message string) string {
 	return message
 }
 
-// quotingOpenings start the part of a message in which CUE quotes values.
-func quotingOpenings() []string {
-	return []string{"conflicting values", "invalid value", "invalid operand", "incomplete value", "cannot use", "cannot range over", "error in call"}
-}
-
-// withoutBodies shortens quoted structs and lists to {...} and [...]: they are
-// long, and nothing says what is in them.
+// withoutBodies shortens the structs and lists in a message to {...} and [...].
+// They are long, and may hold secrets that the fault's path does not reveal.
 func withoutBodies(message string) string {
 	var out strings.Builder
-	for depth := 0; message != ""; {
+	depth := 0
+	for message != "" {
+		// A piece is one byte, or a whole quoted string, whose brackets do not count.
 		piece := message[:1]
 		if quoted, err := strconv.QuotedPrefix(message); err == nil {
 			piece = quoted
@@ -50,7 +54,9 @@ func withoutBodies(message string) string {
 			out.WriteString(piece)
 		}
 		if piece == "{" || piece == "[" {
-			if depth++; depth == 1 && message != "" && message[0] != '}' && message[0] != ']' {
+			depth++
+			hasContent := message != "" && message[0] != '}' && message[0] != ']'
+			if depth == 1 && hasContent {
 				out.WriteString("...")
 			}
 		}

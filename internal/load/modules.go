@@ -18,8 +18,8 @@ import (
 	"cuelang.org/go/mod/module"
 )
 
-// modulesDir is where fetched modules appear to be. CUE reads every file
-// through one fs.FS, and this keeps the cache's path out of messages too.
+// modulesDir is where fetched modules appear to be, since CUE reads every file
+// through one fs.FS. Mounting them also keeps the cache's path out of messages.
 const modulesDir = ".cue-modules"
 
 // fetchTimeout bounds one request for a module.
@@ -33,16 +33,19 @@ type modules struct {
 	mounts sync.Map // folder to fs.FS
 }
 
+// newModules sets up the registry lazily, because most repositories have no dependencies.
 func newModules(ctx context.Context, opts Options) *modules {
-	return &modules{ctx: ctx, remote: &modconfig.LazyRegistry{New: func() (modconfig.CachedRegistry, error) {
+	newRegistry := func() (modconfig.CachedRegistry, error) {
 		config := &modconfig.Config{Env: opts.Env, ClientType: "platen"}
 		if opts.Offline {
 			config.Transport = offline{}
 		}
 		return modconfig.NewRegistry(config)
-	}}}
+	}
+	return &modules{ctx: ctx, remote: &modconfig.LazyRegistry{New: newRegistry}}
 }
 
+// offline is an HTTP transport that refuses every request.
 type offline struct{}
 
 func (offline) RoundTrip(*http.Request) (*http.Response, error) {
@@ -61,12 +64,14 @@ func (m *modules) ModuleVersions(_ context.Context, modulePath string) ([]string
 	return m.remote.ModuleVersions(ctx, modulePath)
 }
 
-// registry is the modules as one overlay sees them.
+// registry is what CUE's loader fetches modules from. It ties the shared modules
+// to the overlay of one load.
 type registry struct {
 	*modules
 	view overlay
 }
 
+// Fetch downloads a module, unless it is cached, and mounts it below modulesDir.
 func (m registry) Fetch(_ context.Context, version module.Version) (module.SourceLoc, error) {
 	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
 	defer cancel()
@@ -79,6 +84,7 @@ func (m registry) Fetch(_ context.Context, version module.Version) (module.Sourc
 	return module.SourceLoc{FS: mounted{FS: location.FS, dir: dir, view: m.view}, Dir: location.Dir}, nil
 }
 
+// route returns the mounted module that holds name, and the name in that module.
 func (m *modules) route(name string) (fs.FS, string, error) {
 	for dir := name; dir != "."; dir = path.Dir(dir) {
 		if fsys, ok := m.mounts.Load(dir); ok {
@@ -104,9 +110,10 @@ func (m mounted) ReadCUEFile(name string, config parser.Config) (*ast.File, erro
 	return m.view.parseFile(path.Join("/", m.dir, name), data, config)
 }
 
-// IsDirWithCUEFiles completes module.ReadCUEFS; the error makes CUE look for itself.
+// IsDirWithCUEFiles completes module.ReadCUEFS. ErrUnsupported makes CUE list the folder itself.
 func (m mounted) IsDirWithCUEFiles(string) (bool, error) { return false, errors.ErrUnsupported }
 
+// OSRoot returns the path that CUE's loader opens the module's files under.
 func (m mounted) OSRoot() string { return "/" + m.dir }
 
 // ModulePath checks the path of a new module, and gives it a major version if it has none.

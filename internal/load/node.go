@@ -26,7 +26,8 @@ type node struct {
 	// scalar is a string, []byte, bool, int64, float64 or nil.
 	scalar any
 
-	// Positions are slow to find, so value stands in for pos until one is needed.
+	// value is kept so that the position can be looked up later. The lookup is
+	// slow, and most nodes never need it. detach replaces value with pos.
 	value cue.Value
 	pos   token.Pos
 }
@@ -34,18 +35,23 @@ type node struct {
 // typesDir holds what `platen types` writes.
 const typesDir = "cue.mod/gen/platen.dev/types"
 
-// position gives a position's file from the root, and nothing within the schema
-// or the generated types, where users have nothing to mend.
+// position converts a CUE position to a position from the repository's root. It
+// returns no position inside the schema or the generated types, because users
+// have nothing to correct there.
 func position(pos token.Pos) diag.Position {
+	// Only an @embed-ed file has a relative name, and its folder is not known here.
+	if !pos.IsValid() || !strings.HasPrefix(pos.Filename(), "/") {
+		return diag.Position{}
+	}
 	file := realPath(pos.Filename())
-	// Only the name of an @embed-ed file is relative, to a folder that is not known here.
-	if !pos.IsValid() || !strings.HasPrefix(pos.Filename(), "/") || within(file, platen.SchemaDir) || within(file, typesDir) {
+	if within(file, platen.SchemaDir) || within(file, typesDir) {
 		return diag.Position{}
 	}
 	at := pos.Position()
 	return diag.Position{File: file, Line: at.Line, Column: at.Column}
 }
 
+// position returns where the user wrote the node, or else its nearest ancestor.
 func (n *node) position() diag.Position {
 	for ; n != nil; n = n.parent {
 		pos := n.pos
@@ -59,7 +65,8 @@ func (n *node) position() diag.Position {
 	return diag.Position{}
 }
 
-// detach lets go of the evaluation, which is many times larger than its result.
+// detach stores each node's position and drops its CUE value. The evaluation,
+// which is many times larger than the nodes, can then be freed.
 func (n *node) detach(outlines []*outline) {
 	if n.kind == cue.StructKind && len(outlines) > 0 {
 		n.pos = outlines[0].pos
@@ -67,6 +74,7 @@ func (n *node) detach(outlines []*outline) {
 	if !n.pos.IsValid() {
 		n.pos = n.value.Pos()
 	}
+	// TopKind marks a policy's require, whose CUE value is needed later.
 	if n.kind != cue.TopKind {
 		n.value = cue.Value{}
 	}
@@ -86,8 +94,8 @@ func (n *node) path() manifest.Path {
 	return n.parent.path().Key(n.key)
 }
 
-// shortPath leaves out which cluster or project the node is in, so that a
-// mistake in a line that they all share is reported once.
+// shortPath returns the path without the cluster or project that holds the node.
+// A mistake in a line that many clusters share then has one message, and is reported once.
 func (n *node) shortPath() manifest.Path {
 	path := n.path()
 	if len(path) > 2 && (path[0].Key == "clusters" || path[0].Key == "projects") {
@@ -113,6 +121,7 @@ func (n *node) errorf(format string, args ...any) diag.Problem {
 	return problem
 }
 
+// get returns the field of a struct, or nil if the field is not set.
 func (n *node) get(key string) *node {
 	if n == nil || n.kind != cue.StructKind {
 		return nil
@@ -149,6 +158,7 @@ func (n *node) textOr(fallback string) string {
 	return fallback
 }
 
+// flag returns the node as a bool, or fallback if the node is not set.
 func (n *node) flag(fallback bool) bool {
 	if n == nil {
 		return fallback
@@ -156,6 +166,7 @@ func (n *node) flag(fallback bool) bool {
 	return n.scalar == true
 }
 
+// located returns the node's text with its position.
 func (n *node) located() spec.Text { return spec.Text{Value: n.text(), Position: n.position()} }
 
 func (n *node) labels() map[string]string {
@@ -169,7 +180,8 @@ func (n *node) labels() map[string]string {
 	return labels
 }
 
-// names reads a list, or a set in which false leaves an entry out.
+// names reads the schema's #Names: a list of strings, or a struct of bools in
+// which false leaves the key out.
 func (n *node) names() []spec.Text {
 	var names []spec.Text
 	for _, child := range n.items() {
@@ -185,12 +197,7 @@ func (n *node) names() []spec.Text {
 // find returns the node at path, or else its nearest ancestor and false.
 func (n *node) find(path manifest.Path) (*node, bool) {
 	for _, segment := range path {
-		next := n.get(segment.Key)
-		if segment.IsIndex {
-			if next = nil; n != nil && n.kind == cue.ListKind && segment.Index < len(n.children) {
-				next = n.children[segment.Index]
-			}
-		}
+		next := n.child(segment)
 		if next == nil {
 			return n, false
 		}
@@ -199,6 +206,18 @@ func (n *node) find(path manifest.Path) (*node, bool) {
 	return n, n != nil
 }
 
+// child returns the field or list element that segment selects, or nil.
+func (n *node) child(segment manifest.Segment) *node {
+	if !segment.IsIndex {
+		return n.get(segment.Key)
+	}
+	if n == nil || n.kind != cue.ListKind || segment.Index >= len(n.children) {
+		return nil
+	}
+	return n.children[segment.Index]
+}
+
+// locate returns the position of the node at path, or else of its nearest ancestor.
 func (n *node) locate(path manifest.Path) diag.Position {
 	found, _ := n.find(path)
 	return found.position()
@@ -209,10 +228,10 @@ func (n *node) data() spec.Data {
 	if n == nil {
 		return spec.Data{Locate: n.locate}
 	}
-	fields, _ := n.plain().(map[string]any)
-	return spec.Data{Fields: fields, Locate: n.locate}
+	return spec.Data{Fields: manifest.MapAt(n.plain()), Locate: n.locate}
 }
 
+// plain returns the node as manifest data. Bytes become base64, as Kubernetes expects.
 func (n *node) plain() any {
 	if n == nil {
 		return nil

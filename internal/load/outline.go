@@ -8,9 +8,9 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// outline says where a package's fields are written out. CUE's own position
-// for a struct may be any of its declarations, such as a pattern that applies
-// to all clusters, and some of its errors have none.
+// outline says where a package's fields are written in the source. CUE's own
+// positions are not enough. For a struct, CUE may give any of its declarations,
+// such as a pattern that applies to all clusters. Some errors have no position.
 type outline struct {
 	pos   token.Pos
 	named map[string]*outline
@@ -53,6 +53,8 @@ func (o *outline) add(expr ast.Expr) {
 	}
 }
 
+// declare returns the outline of a field, which it adds if need be. It returns nil
+// for a computed label.
 func (o *outline) declare(field *ast.Field) *outline {
 	label := ast.Node(field.Label)
 	if alias, ok := label.(*ast.Alias); ok {
@@ -77,7 +79,8 @@ func (o *outline) declare(field *ast.Field) *outline {
 	return o.named[name]
 }
 
-// descend returns the outlines that apply to a field, those that name it first.
+// descend returns the outlines that apply to the field key. Declarations by name
+// come before patterns.
 func descend(outlines []*outline, key string) []*outline {
 	var inner []*outline
 	for _, o := range outlines {
@@ -97,7 +100,8 @@ func descend(outlines []*outline, key string) []*outline {
 func (o *outline) locate(path manifest.Path) (found diag.Position) {
 	outlines := []*outline{o}
 	for _, segment := range path {
-		if outlines = descend(outlines, segment.Key); len(outlines) > 0 {
+		outlines = descend(outlines, segment.Key)
+		if len(outlines) > 0 {
 			found = position(outlines[0].pos).Or(found)
 		}
 	}

@@ -37,8 +37,9 @@ type overlay struct {
 	modules *modules
 	// module is the main module's path, without its version.
 	module string
-	// showsData is set once the package is loaded, for @embed. Before that, CUE
-	// would read every data file from the root down to the package, for nothing.
+	// showsData says whether folders list files other than CUE files. It is set
+	// once the package is loaded, because @embed needs those files. During the load,
+	// CUE would needlessly read every data file from the root down to the package.
 	showsData *atomic.Bool
 }
 
@@ -58,6 +59,7 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	return overlay{files: files, modules: modules, module: file.ModuleRootPath(), showsData: &atomic.Bool{}}, nil
 }
 
+// within reports whether name is dir or lies below dir.
 func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
 // realPath undoes the mounting of a local package's file, and drops the leading slash.
@@ -71,11 +73,13 @@ func realPath(name string) string {
 	return name
 }
 
+// route returns the file system that holds name, and the name in that file system.
 func (o overlay) route(name string) (fs.FS, string, error) {
 	name = realPath(name)
 	switch {
 	case name == platen.SchemaDir, path.Dir(name) == platen.SchemaDir:
 		return platen.Files(), name, nil
+	// A copy of the schema in gen or usr would be unified with the binary's schema.
 	case name == "cue.mod/gen/platen.dev/platen", name == "cue.mod/usr/platen.dev/platen":
 		return nil, "", fs.ErrNotExist
 	case within(name, modulesDir):
@@ -86,6 +90,7 @@ func (o overlay) route(name string) (fs.FS, string, error) {
 				return o.route(inTree(tree, name))
 			}
 		}
+		// The folders above the schema must exist even if the repository lacks them.
 		if strings.HasPrefix(platen.SchemaDir, inTree("pkg", name)+"/") {
 			return platen.Files(), inTree("pkg", name), nil
 		}
@@ -94,6 +99,7 @@ func (o overlay) route(name string) (fs.FS, string, error) {
 	return o.files, name, nil
 }
 
+// inTree maps a name below localDir to its place in cue.mod/gen, pkg or usr.
 func inTree(tree, name string) string { return "cue.mod/" + tree + strings.TrimPrefix(name, localDir) }
 
 // Open implements fs.FS.
@@ -114,7 +120,8 @@ func (o overlay) Stat(name string) (fs.FileInfo, error) {
 	return fs.Stat(fsys, name)
 }
 
-// ReadDir implements fs.ReadDirFS.
+// ReadDir implements fs.ReadDirFS. A folder below localDir lists the CUE files of
+// all three trees, each with its tree's name as a prefix.
 func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 	if !within(name, localDir) {
 		fsys, name, err := o.route(name)
@@ -142,6 +149,7 @@ func (o overlay) ReadDir(name string) ([]fs.DirEntry, error) {
 	return union, nil
 }
 
+// renamed is a folder's entry under another name.
 type renamed struct {
 	fs.DirEntry
 	name string
@@ -159,11 +167,13 @@ func (o overlay) parseFile(name string, src any, config parser.Config) (*ast.Fil
 		text, _ := strconv.Unquote(spec.Path.Value)
 		imported := ast.ParseImportPath(text)
 		host, _, _ := strings.Cut(imported.Path, "/")
-		if !strings.Contains(host, ".") || !fs.ValidPath(imported.Path) {
+		isStandardLibrary := !strings.Contains(host, ".")
+		if isStandardLibrary || !fs.ValidPath(imported.Path) {
 			continue
 		}
 		if entries, _ := o.ReadDir(localDir + "/" + imported.Path); len(entries) > 0 {
-			imported.Path, imported.Version = path.Join(o.module, localDir, imported.Path), ""
+			imported.Path = path.Join(o.module, localDir, imported.Path)
+			imported.Version = ""
 			spec.Path.Value = strconv.Quote(imported.String())
 		}
 	}

@@ -27,13 +27,15 @@ func (d *decoder) target(n *node) manifest.Target {
 		Optional:    n.get("optional").flag(false),
 		Position:    n.position(),
 	}
+	// An unset group matches every group, but group: "" means the core group.
 	if n.get("group") != nil && target.Group == "" {
 		target.Group = manifest.CoreGroup
 	}
 	return target
 }
 
-// pattern refuses "", which may come from an empty setting and would match everything.
+// pattern returns a field of a target. It refuses "", which may come from an empty
+// setting and would match everything.
 func (d *decoder) pattern(n *node) string {
 	if n != nil && n.text() == "" {
 		d.problems.Add(n.errorf("%s is empty", n.shortPath()).WithHint("leave the field out to match everything"))
@@ -55,9 +57,18 @@ func (d *decoder) selector(n *node) manifest.Selector {
 func (d *decoder) patches(n *node) []spec.Patch {
 	var patches []spec.Patch
 	for _, item := range n.sorted() {
-		patch := spec.Patch{Name: item.key, Target: d.target(item.get("target")), Merge: item.get("merge").data(), Position: item.position()}
-		patch.Target.Optional = patch.Target.Optional || item.get("optional").flag(false)
-		if (item.get("merge") == nil) == (item.get("json") == nil) {
+		patch := spec.Patch{
+			Name:     item.key,
+			Target:   d.target(item.get("target")),
+			Merge:    item.get("merge").data(),
+			Position: item.position(),
+		}
+		if item.get("optional").flag(false) {
+			patch.Target.Optional = true
+		}
+		hasMerge := item.get("merge") != nil
+		hasJSON := item.get("json") != nil
+		if hasMerge == hasJSON {
 			d.problems.Add(item.errorf("the patch %q must have either merge or json", item.key).
 				WithHint("make two patches of it to use both"))
 		}
@@ -69,11 +80,19 @@ func (d *decoder) patches(n *node) []spec.Patch {
 	return patches
 }
 
+// operation decodes one operation of a JSON patch (RFC 6902).
 func (d *decoder) operation(n *node) spec.Operation {
 	op := n.get("op").text()
-	needs := map[string]string{"add": "value", "replace": "value", "test": "value", "move": "from", "copy": "from"}[op]
+	var needs string
+	switch op {
+	case "add", "replace", "test":
+		needs = "value"
+	case "move", "copy":
+		needs = "from"
+	}
 	for _, field := range []string{"value", "from"} {
-		if given := n.get(field) != nil; given && field != needs {
+		given := n.get(field) != nil
+		if given && field != needs {
 			d.problems.Add(n.get(field).errorf("the operation %s takes no %s", op, field))
 		} else if !given && field == needs {
 			d.problems.Add(n.errorf("the operation %s lacks its %s", op, field))
@@ -84,5 +103,11 @@ func (d *decoder) operation(n *node) spec.Operation {
 			d.problems.Add(pointer.errorf("%q is not a JSON pointer", pointer.text()).WithHint("write it as /spec/ports/0/name"))
 		}
 	}
-	return spec.Operation{Op: op, Path: n.get("path").text(), From: n.get("from").text(), Value: n.get("value").plain(), Position: n.position()}
+	return spec.Operation{
+		Op:       op,
+		Path:     n.get("path").text(),
+		From:     n.get("from").text(),
+		Value:    n.get("value").plain(),
+		Position: n.position(),
+	}
 }

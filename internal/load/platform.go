@@ -27,13 +27,16 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	if err := pkg.value.Validate(); err != nil {
 		return nil, pkg.describe(err)
 	}
-	r := reader{incomplete: func(n *node, err error) diag.List { return describe(err, pkg.value, n.position().Or(pkg.position)) }}
+	r := reader{incomplete: func(n *node, err error) diag.List {
+		return describe(err, pkg.value, n.position().Or(pkg.position))
+	}}
 	root := &node{}
-	if r.read(root, pkg.value, l.schema().platform, 0); r.problems.HasErrors() {
+	r.read(root, pkg.value, l.schema().platform, 0)
+	if r.problems.HasErrors() {
 		return nil, r.problems
 	}
 	root.detach([]*outline{pkg.outline})
-	d := platformDecoder{loader: l, root: root, sites: map[string]*site{}}
+	d := platformDecoder{loader: l, root: root, drafts: map[string]*clusterDraft{}}
 	platform := d.platform()
 	if !d.problems.HasErrors() {
 		d.problems.Add(l.unusedTags(files, pkg.tags, platform)...)
@@ -41,7 +44,8 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 		for instance := range l.inputs {
 			dirs[instance.Path.Value] = true
 		}
-		// No instance depends on this look around, so it is not recorded for the cache.
+		// No instance's output depends on the search for stray files. Tracked gives
+		// the search a record of its own, which keeps its reads out of the cache.
 		d.problems.Add(strayFiles(files.Tracked(), dirs)...)
 	}
 	if d.problems.HasErrors() {
@@ -77,6 +81,7 @@ func (d *decoder) paths(n *node) []spec.Text {
 	return paths
 }
 
+// checkLabel reports a name that is not a DNS label. what says what is named, such as "a cluster".
 func (d *decoder) checkLabel(n *node, what, name string) {
 	if !spec.IsLabel(name) {
 		d.problems.Add(n.errorf("%q cannot be the name of %s", name, what).
@@ -84,20 +89,23 @@ func (d *decoder) checkLabel(n *node, what, name string) {
 	}
 }
 
+// platformDecoder decodes the platform package.
 type platformDecoder struct {
 	decoder
 	loader *Loader
 	root   *node
-	sites  map[string]*site
+	drafts map[string]*clusterDraft
 }
 
-// site is a cluster while its instances are being collected.
-type site struct {
+// clusterDraft is a cluster while its instances are being collected.
+type clusterDraft struct {
 	cluster *spec.Cluster
 	node    *node
-	flux    *node
-	placed  []placement
-	// disabled holds addresses, and projects as addresses without a name.
+	// flux is the platform's flux settings with the cluster's overrides applied.
+	flux   *node
+	placed []placement
+	// disabled holds the addresses of disabled instances. A disabled project has
+	// an address without a name.
 	disabled map[spec.Address]bool
 }
 
@@ -110,15 +118,15 @@ type placement struct {
 func (d *platformDecoder) platform() *spec.Platform {
 	platform := &spec.Platform{Repositories: map[string]spec.RepositoryAccess{}}
 	for _, n := range d.root.get("clusters").sorted() {
-		s := d.site(n)
-		d.sites[n.key] = s
+		s := d.clusterDraft(n)
+		d.drafts[n.key] = s
 		platform.Clusters = append(platform.Clusters, s.cluster)
 	}
 	for _, n := range d.root.get("projects").sorted() {
 		d.project(n, platform.Clusters)
 	}
 	for _, cluster := range platform.Clusters {
-		d.resolve(d.sites[cluster.Name])
+		d.resolveDependencies(d.drafts[cluster.Name])
 		slices.SortFunc(cluster.Instances, func(a, b *spec.Instance) int { return a.Address.Compare(b.Address) })
 	}
 	for _, n := range d.root.get("repositories").items() {
@@ -130,9 +138,10 @@ func (d *platformDecoder) platform() *spec.Platform {
 	return platform
 }
 
-func (d *platformDecoder) site(n *node) *site {
+// clusterDraft decodes a cluster, and places the instances that the cluster itself lists.
+func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 	d.checkLabel(n, "a cluster", n.key)
-	s := &site{node: n, flux: layer(d.root.get("flux"), n.get("flux")), disabled: map[spec.Address]bool{}}
+	s := &clusterDraft{node: n, flux: layer(d.root.get("flux"), n.get("flux")), disabled: map[spec.Address]bool{}}
 	s.cluster = &spec.Cluster{
 		Name:        n.key,
 		KubeVersion: d.kubeVersion(n.get("kubeVersion")),
@@ -175,15 +184,24 @@ func (d *platformDecoder) kubeVersion(n *node) spec.KubeVersion {
 func (d *platformDecoder) apiVersions(n *node) []string {
 	var versions []string
 	for _, text := range n.names() {
-		parts := strings.Split(text.Value, "/")
-		isVersion := func(part string) bool { return len(part) > 1 && part[0] == 'v' && spec.IsLabel(part) }
-		if len(parts) > 3 || slices.Contains(parts, "") || !slices.ContainsFunc(parts[:min(2, len(parts))], isVersion) {
+		if !isAPIVersion(text.Value) {
 			d.problems.Add(diag.Errorf(text.Position, "%q is not an API version", text.Value).At(n.owner()).
 				WithHint("write group/version or group/version/Kind"))
 		}
 		versions = append(versions, text.Value)
 	}
 	return versions
+}
+
+// isAPIVersion reports whether text has the form [group/]version[/Kind].
+func isAPIVersion(text string) bool {
+	parts := strings.Split(text, "/")
+	if len(parts) > 3 || slices.Contains(parts, "") {
+		return false
+	}
+	isVersion := func(part string) bool { return len(part) > 1 && part[0] == 'v' && spec.IsLabel(part) }
+	// The version is the first part in the core group, and the second in any other.
+	return slices.ContainsFunc(parts[:min(2, len(parts))], isVersion)
 }
 
 func (d *platformDecoder) checkInstanceName(n *node) {
@@ -196,7 +214,7 @@ func (d *platformDecoder) checkInstanceName(n *node) {
 
 // place adds an instance to a cluster. project holds the settings of its
 // project on that cluster, if it has one.
-func (d *platformDecoder) place(s *site, address spec.Address, settings, project *node) {
+func (d *platformDecoder) place(s *clusterDraft, address spec.Address, settings, project *node) {
 	if settings.get("disabled").flag(false) {
 		s.disabled[address] = true
 		return
@@ -218,26 +236,39 @@ func (d *platformDecoder) place(s *site, address spec.Address, settings, project
 	}
 	if project != nil {
 		instance.ProjectNamespace = project.get("namespace").textOr(address.Project)
-		instance.Namespace, instance.NamespaceGiven = instance.ProjectNamespace, true
+		instance.Namespace = instance.ProjectNamespace
+		instance.NamespaceGiven = true
 		instance.Grants = d.targets(project.get("grants"))
 	}
 	if n := settings.get("namespace"); n != nil {
 		d.checkLabel(n, "a namespace", n.text())
-		instance.Namespace, instance.NamespaceGiven = n.text(), true
+		instance.Namespace = n.text()
+		instance.NamespaceGiven = true
 	}
 	if own := layer(project.get("flux"), settings.get("flux")); own != nil {
-		instance.Flux = d.flux(layer(s.flux, own))
-		// The cluster's source stays where it is when a Kustomization moves.
-		fields := instance.Flux.Spec.Fields
-		if home := s.cluster.Flux.Namespace; instance.Flux.Namespace != home && own.get("sourceRef") == nil && manifest.Dig(fields, "sourceRef", "namespace") == nil {
-			instance.Flux.Spec.Fields = manifest.With(fields, home, "sourceRef", "namespace")
-		}
+		instance.Flux = d.instanceFlux(s, own)
 	}
 	s.cluster.Instances = append(s.cluster.Instances, instance)
 	s.placed = append(s.placed, placement{instance: instance, dependsOn: settings.get("dependsOn")})
 	d.loader.inputs[instance] = inputs{cluster: s.node, project: project, settings: settings}
 }
 
+// instanceFlux applies an instance's own flux settings to those of its cluster.
+func (d *platformDecoder) instanceFlux(s *clusterDraft, own *node) spec.Flux {
+	flux := d.flux(layer(s.flux, own))
+	// Flux looks for the source in the Kustomization's namespace. A Kustomization
+	// in another namespace must therefore name the namespace of the cluster's source.
+	clusterNamespace := s.cluster.Flux.Namespace
+	usesClusterSource := own.get("sourceRef") == nil
+	namesSourceNamespace := manifest.Dig(flux.Spec.Fields, "sourceRef", "namespace") != nil
+	if flux.Namespace != clusterNamespace && usesClusterSource && !namesSourceNamespace {
+		flux.Spec.Fields = manifest.With(flux.Spec.Fields, clusterNamespace, "sourceRef", "namespace")
+	}
+	return flux
+}
+
+// flux decodes flux settings. namespace and path are platen's own fields, and
+// the others go into the spec of each Kustomization.
 func (d *platformDecoder) flux(n *node) spec.Flux {
 	flux := spec.Flux{Namespace: "flux-system", Path: "rendered", Spec: n.data()}
 	delete(flux.Spec.Fields, "namespace")
@@ -248,7 +279,8 @@ func (d *platformDecoder) flux(n *node) spec.Flux {
 	}
 	if dir := n.get("path"); dir != nil {
 		var err error
-		if flux.Path, err = source.Join(".", strings.TrimPrefix(dir.text(), "/")); err != nil {
+		flux.Path, err = source.Join(".", strings.TrimPrefix(dir.text(), "/"))
+		if err != nil {
 			d.problems.Add(dir.errorf("%q is not a path inside the Flux source", dir.text()).
 				WithHint(`say where rendered/ sits in it, such as "./infra/rendered"`))
 		}

@@ -36,19 +36,26 @@ func (d *platformDecoder) policy(n *node) spec.Policy {
 		d.problems.Add(problem)
 		return policy
 	}
-	policy.Require, policy.Digest = required.check, required.digest
+	policy.Require = required.check
+	policy.Digest = required.digest
 	return policy
 }
 
-// selects counts disabled and generated instances too.
+// selects reports whether selector matches any instance, even one that is disabled
+// or that platen generates.
 func (d *platformDecoder) selects(selector spec.Selector) bool {
-	for name, s := range d.sites {
-		if selector.Matches(spec.Address{Cluster: name, Name: spec.NamespacesInstance}) ||
-			slices.ContainsFunc(s.cluster.Instances, func(i *spec.Instance) bool { return selector.Matches(i.Address) }) {
+	// A disabled project's instances are not known, so only CLUSTER/PROJECT is compared.
+	projectSelector := selector[:min(2, len(selector))]
+	for name, s := range d.drafts {
+		if selector.Matches(spec.Address{Cluster: name, Name: spec.NamespacesInstance}) {
+			return true
+		}
+		if slices.ContainsFunc(s.cluster.Instances, func(i *spec.Instance) bool { return selector.Matches(i.Address) }) {
 			return true
 		}
 		for address := range s.disabled {
-			if selector.Matches(address) || address.Name == "" && selector[:min(2, len(selector))].Matches(address) {
+			matchesProject := address.Name == "" && projectSelector.Matches(address)
+			if selector.Matches(address) || matchesProject {
 				return true
 			}
 		}
@@ -56,8 +63,9 @@ func (d *platformDecoder) selects(selector spec.Selector) bool {
 	return false
 }
 
-// checkMatch looks for a slip that would turn a policy off. That it matches
-// nothing is no sign of one: a policy also guards against objects yet to come.
+// checkMatch warns of a misspelt kind or a wrong group, which would turn the policy
+// off. It compares with the built-in kinds and not with the rendered objects,
+// because a policy may guard against objects that do not exist yet.
 func (d *platformDecoder) checkMatch(n *node, policy spec.Policy) {
 	match := policy.Match
 	if match.Kind == "" || match.Optional || strings.Contains(match.Kind+match.Group, "*") {
@@ -69,16 +77,26 @@ func (d *platformDecoder) checkMatch(n *node, policy spec.Policy) {
 		if group == "" {
 			group = manifest.CoreGroup
 		}
-		if kinds = append(kinds, api.Kind); api.Kind == match.Kind {
+		kinds = append(kinds, api.Kind)
+		if api.Kind == match.Kind {
 			groups = append(groups, group)
 		}
 	}
-	isCustom := strings.Contains(match.Group, ".")
-	field, meant := "kind", diag.Closest(match.Kind, kinds)
+	// A group with a dot may belong to a CRD, whose kinds are not known here.
+	if strings.Contains(match.Group, ".") {
+		return
+	}
+	isBuiltIn := len(groups) > 0
+	var field, meant string
 	switch {
-	case len(groups) > 0 && match.Group != "" && !isCustom && !slices.Contains(groups, match.Group):
-		field, meant = "group", groups[0]
-	case len(groups) > 0 || isCustom || meant == "":
+	case !isBuiltIn:
+		field = "kind"
+		meant = diag.Closest(match.Kind, kinds)
+	case match.Group != "" && !slices.Contains(groups, match.Group):
+		field = "group"
+		meant = groups[0]
+	}
+	if meant == "" {
 		return
 	}
 	d.problems.Add(diag.Warnf(n.get(field).position(), "the policy %q matches no built-in kind: %s", policy.Name, match).

@@ -12,10 +12,11 @@ import (
 // project places a project's instances on each of its clusters.
 func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	d.checkLabel(n, "a project", n.key)
-	named, selector := n.get("clusters"), n.get("clusterSelector")
+	named := n.get("clusters")
+	selector := n.get("clusterSelector")
 	for _, cluster := range named.items() {
-		if d.sites[cluster.key] == nil {
-			known := slices.Sorted(maps.Keys(d.sites))
+		if d.drafts[cluster.key] == nil {
+			known := slices.Sorted(maps.Keys(d.drafts))
 			d.problems.Add(cluster.errorf("there is no cluster %q", cluster.key).
 				WithHint("%s", diag.Suggest(cluster.key, known, "the clusters are "+diag.Enumerate(known, 10))))
 		}
@@ -26,11 +27,12 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 		matches := selector != nil && hasLabels(cluster, selector)
 		selected = selected || matches
 		if overrides := named.get(cluster.Name); overrides != nil || matches {
-			d.placeProject(d.sites[cluster.Name], layer(n, overrides))
+			d.placeProject(d.drafts[cluster.Name], layer(n, overrides))
 		}
 	}
 	switch {
 	case selected || n.get("disabled").flag(false):
+		// The selector found a cluster, or the project needs none.
 	case len(named.items()) == 0:
 		d.problems.Add(diag.Errorf(selector.position().Or(n.position()), "the project %s is on no cluster", n.key).
 			WithHint("name one under clusters, give a clusterSelector that matches one, or set disabled: true"))
@@ -40,8 +42,9 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	}
 }
 
-// checkDisabled finds an override that turns off an instance which the project
-// has nowhere. The one that was meant would go on running.
+// checkDisabled warns of a cluster's override that disables an instance which the
+// project does not have. The name is probably misspelt, and the instance that
+// the user meant would keep running.
 func (d *platformDecoder) checkDisabled(project *node) {
 	var known []string
 	var turnedOff []*node
@@ -55,21 +58,27 @@ func (d *platformDecoder) checkDisabled(project *node) {
 		}
 	}
 	for _, instance := range turnedOff {
-		if len(instance.children) == 1 && !slices.Contains(known, instance.key) {
+		onlyDisables := len(instance.children) == 1
+		if onlyDisables && !slices.Contains(known, instance.key) {
 			d.problems.Add(diag.Warnf(instance.position(), "%s is disabled, but the project has no such instance", instance.key).
 				At(project.key).WithHint("%s", diag.Suggest(instance.key, known, "remove the line")))
 		}
 	}
 }
 
+// hasLabels reports whether the cluster has every label in wanted.
 func hasLabels(cluster *spec.Cluster, wanted *node) bool {
-	return !slices.ContainsFunc(wanted.items(), func(label *node) bool {
+	for _, label := range wanted.items() {
 		value, ok := cluster.Labels[label.key]
-		return !ok || value != label.text()
-	})
+		if !ok || value != label.text() {
+			return false
+		}
+	}
+	return true
 }
 
-func (d *platformDecoder) placeProject(s *site, project *node) {
+// placeProject adds a project's own instance and its components to one cluster.
+func (d *platformDecoder) placeProject(s *clusterDraft, project *node) {
 	address := spec.Address{Cluster: s.cluster.Name, Project: project.key}
 	if project.get("disabled").flag(false) {
 		s.disabled[address] = true
@@ -77,7 +86,9 @@ func (d *platformDecoder) placeProject(s *site, project *node) {
 	}
 	if other := s.node.get("components").get(project.key); other != nil && !other.get("disabled").flag(false) {
 		d.problems.Add(diag.Errorf(project.position(), "a project and an instance are both named %s", project.key).
-			At(s.cluster.Name).WithHint("they would share an address; rename the project or the instance at %s", other.position()))
+			At(s.cluster.Name).
+			WithHint("they would share an address; rename the project or the instance at %s", other.position()).
+			Naming(other.position()))
 	}
 	address.Name = spec.ProjectInstance
 	d.place(s, address, project, project)
@@ -88,8 +99,8 @@ func (d *platformDecoder) placeProject(s *site, project *node) {
 	}
 }
 
-// resolve turns the names in each dependsOn into addresses.
-func (d *platformDecoder) resolve(s *site) {
+// resolveDependencies turns the names in each dependsOn into addresses.
+func (d *platformDecoder) resolveDependencies(s *clusterDraft) {
 	exists := map[spec.Address]bool{{Cluster: s.cluster.Name, Name: spec.NamespacesInstance}: true}
 	for _, p := range s.placed {
 		exists[p.instance.Address] = true
@@ -97,15 +108,21 @@ func (d *platformDecoder) resolve(s *site) {
 	isDisabled := func(a spec.Address) bool {
 		return s.disabled[a] || s.disabled[spec.Address{Cluster: a.Cluster, Project: a.Project}]
 	}
-	// A hint takes a look at every instance, and thousands may share one typo.
+	// Hints are kept by name, because working one out compares the name with every
+	// instance, and thousands of instances may share one typo.
 	hints := map[string]string{}
 	for _, p := range s.placed {
 		from := p.instance.Address
 		for _, name := range p.dependsOn.names() {
 			to := spec.Address{Cluster: from.Cluster, Project: from.Project, Name: name.Value}
-			if project, instance, ok := strings.Cut(name.Value, "/"); ok && project != "" {
-				to.Project, to.Name = project, instance
-			} else if to == from || !exists[to] && !isDisabled(to) {
+			isSibling := to != from && (exists[to] || isDisabled(to))
+			project, instance, hasSlash := strings.Cut(name.Value, "/")
+			if hasSlash && project != "" {
+				to.Project = project
+				to.Name = instance
+			} else if !isSibling {
+				// A bare name that is no other instance of the same project means an
+				// instance outside all projects.
 				to.Project = ""
 			}
 			switch {
@@ -125,13 +142,15 @@ func (d *platformDecoder) resolve(s *site) {
 	}
 }
 
+// dependencyHint suggests what a dependsOn name that matches no instance may have meant.
 func dependencyHint(name string, from spec.Address, exists map[spec.Address]bool) string {
 	if exists[spec.Address{Cluster: from.Cluster, Project: name, Name: spec.ProjectInstance}] {
 		return "that is a project: name one of its instances, such as " + name + "/" + spec.ProjectInstance
 	}
 	var known []string
 	for address := range exists {
-		if known = append(known, address.Local()); address.Project == from.Project {
+		known = append(known, address.Local())
+		if address.Project == from.Project {
 			known = append(known, address.Name)
 		}
 	}

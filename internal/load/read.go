@@ -10,9 +10,9 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// reader turns an evaluated package into nodes, checking it against the schema
-// on the way. That gives the verdicts of unifying with the schema, at the
-// user's line and at a fraction of the cost.
+// reader turns an evaluated package into nodes, and checks each node against the
+// schema. Its verdicts are those of unifying with the schema, but it is much
+// faster, and reports at the user's line.
 type reader struct {
 	problems diag.List
 	// incomplete describes a value that has an error or is not concrete.
@@ -26,7 +26,10 @@ func (r *reader) read(n *node, value cue.Value, want *shape, depth int) {
 		n.kind = cue.TopKind
 		return
 	}
-	if n.kind = value.Kind(); n.kind == cue.BottomKind || n.kind == cue.ListKind {
+	n.kind = value.Kind()
+	// A disjunction has no kind until its default is taken, and an open list
+	// defaults to the elements that it has.
+	if n.kind == cue.BottomKind || n.kind == cue.ListKind {
 		value, _ = value.Default()
 		n.kind = value.Kind()
 	}
@@ -101,7 +104,8 @@ func (r *reader) readScalar(n *node, value cue.Value, want *shape) {
 	case cue.StringKind:
 		var text string
 		text, err = value.String()
-		if n.scalar = text; !utf8.ValidString(text) {
+		n.scalar = text
+		if !utf8.ValidString(text) {
 			r.problems.Add(n.errorf("%s: the text is not UTF-8", n.shortPath()).
 				WithHint("embed binary data with type=binary; bytes are written as base64"))
 		}
@@ -112,8 +116,10 @@ func (r *reader) readScalar(n *node, value cue.Value, want *shape) {
 	case cue.IntKind:
 		n.scalar, err = value.Int64()
 	case cue.FloatKind:
-		f, _ := value.Float64()
-		if n.scalar = f; math.IsInf(f, 0) {
+		// Float64 also fails for a number that it rounds to zero, which is acceptable.
+		number, _ := value.Float64()
+		n.scalar = number
+		if math.IsInf(number, 0) {
 			err = cue.ErrAbove
 		}
 	}

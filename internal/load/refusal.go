@@ -13,8 +13,8 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// refuseField mirrors the paths of config, for errors about several settings.
-// Within config itself, a rule that reads the settings would be a cycle.
+// refuseField holds a component's rules about several settings, each under the path
+// of the setting to blame. Inside config, a rule that reads config would be a cycle.
 const refuseField = "_refuse"
 
 // errorCalls finds the calls of CUE's error() in a package and in its imports.
@@ -35,8 +35,9 @@ func errorCalls(pkg *build.Instance) map[diag.Position]bool {
 	return calls
 }
 
-// atItsCause moves an error() of an imported rule to the line that it refuses.
-func (p *cuePackage) atItsCause(f fault) fault {
+// atRefusedLine handles a fault that comes from an error() in an imported package.
+// It keeps only the position in p's own files, which is the line to correct.
+func (p *cuePackage) atRefusedLine(f fault) fault {
 	isOwn := func(at diag.Position) bool { return path.Dir(at.File) == path.Dir(p.position.File) }
 	isRule := func(at diag.Position) bool { return p.errorCalls[at] && !isOwn(at) }
 	if i := slices.IndexFunc(f.positions, isOwn); i >= 0 && slices.ContainsFunc(f.positions, isRule) {
@@ -45,11 +46,13 @@ func (p *cuePackage) atItsCause(f fault) fault {
 	return f
 }
 
-// refusals reports a component's own error() about a setting, and any fault in
-// a fact, at the platform's line. It returns the other faults, less those in the
-// component's output, which would only be consequences.
+// refusals reports two kinds of fault at the platform's line: a component's own
+// error() about a setting, and any fault in a fact. It returns the remaining faults
+// as others. If it reported anything, others leaves out the faults outside config,
+// because those would only be consequences.
 func (e evaluation) refusals(all []fault, value cue.Value) (problems diag.List, others []fault) {
-	// A missing fact fails only where it is used, so ask the facts themselves.
+	// CUE reports a missing fact where the fact is used. Validating the facts
+	// themselves gives a fault with the fact's own path.
 	factsPath := manifest.Keys("instance", "cluster", "facts")
 	if facts := lookup(value, factsPath); facts.Exists() {
 		for _, f := range faults(facts.Validate(cue.Concrete(true))) {
@@ -60,10 +63,12 @@ func (e evaluation) refusals(all []fault, value cue.Value) (problems diag.List, 
 	}
 	inConfig := func(f fault) bool { return f.within(manifest.Keys("config")) }
 	for _, f := range all {
-		setting := fault{path: slices.DeleteFunc(slices.Clone(f.path), func(s manifest.Segment) bool { return s.Key == refuseField })}
-		if words, ok := e.ownWords(f); ok && inConfig(setting) {
+		// _refuse.config.max blames the setting config.max.
+		isRefuseField := func(s manifest.Segment) bool { return s.Key == refuseField }
+		setting := fault{path: slices.DeleteFunc(slices.Clone(f.path), isRefuseField)}
+		if text, ok := e.errorCallText(f); ok && inConfig(setting) {
 			given, _ := e.given().find(setting.path[1:])
-			problems.Add(worded(given.position().Or(e.instance.Position), setting.path, words))
+			problems.Add(problemFromText(given.position().Or(e.instance.Position), setting.path, text))
 		} else {
 			others = append(others, f)
 		}
@@ -74,28 +79,33 @@ func (e evaluation) refusals(all []fault, value cue.Value) (problems diag.List, 
 	return problems, others
 }
 
+// describeFact reports a fault below instance.cluster.facts at the cluster's line.
 func (e evaluation) describeFact(f fault, value cue.Value) diag.Problem {
-	path := f.path[2:]
+	path := f.path[2:] // The path within the cluster starts at facts.
 	given, isGiven := e.inputs.cluster.find(path)
 	at := given.position().Or(e.instance.Position)
-	if words, ok := e.ownWords(f); ok {
-		return worded(at, path, words)
+	if text, ok := e.errorCallText(f); ok {
+		return problemFromText(at, path, text)
 	}
-	if wanted := constraintText(lookup(e.pkg.value, f.path)); isGiven && wanted != "" && given.children == nil && !f.isSensitive() {
-		return refusedScalar(path, given, wanted, position(lookup(e.pkg.value, f.path).Pos()).Or(e.pkg.position))
+	declared := lookup(e.pkg.value, f.path)
+	wanted := constraintText(declared)
+	canShowValue := isGiven && given.children == nil && !f.isSensitive()
+	if wanted != "" && canShowValue {
+		return refusedScalar(path, given, wanted, position(declared.Pos()).Or(e.pkg.position))
 	}
-	message, hint := f.explain(e.pkg.value)
-	if !isGiven {
-		message, hint = "it needs a value", ""
+	message, hint := "it needs a value", ""
+	if isGiven {
+		message, hint = f.explain(e.pkg.value)
 	}
-	if hint == "" {
-		hint = "the component's rule is at " + f.problem(value, e.pkg.position).Position.String()
+	if hint != "" {
+		return problemFromText(at, path, message).WithHint("%s", hint)
 	}
-	return worded(at, path, message+"\n"+hint)
+	rule := f.problem(value, e.pkg.position).Position
+	return problemFromText(at, path, message).WithHint("the component's rule is at %s", rule).Naming(rule)
 }
 
-// ownWords returns the message of the error() that caused the fault, if one did.
-func (e evaluation) ownWords(f fault) (string, bool) {
+// errorCallText returns the message of the error() that caused the fault, if one did.
+func (e evaluation) errorCallText(f fault) (string, bool) {
 	causes := f.branches
 	if len(causes) == 0 {
 		causes = []fault{f}
@@ -108,9 +118,10 @@ func (e evaluation) ownWords(f fault) (string, bool) {
 	return "", false
 }
 
-// worded makes a problem whose hint is what follows the first line of words.
-func worded(at diag.Position, path manifest.Path, words string) diag.Problem {
-	message, hint, _ := strings.Cut(words, "\n")
+// problemFromText makes a problem about path. The first line of text is the message,
+// and any further lines are the hint.
+func problemFromText(at diag.Position, path manifest.Path, text string) diag.Problem {
+	message, hint, _ := strings.Cut(text, "\n")
 	if len(path) > 1 {
 		message = cuePath(path) + ": " + message
 	}

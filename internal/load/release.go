@@ -2,9 +2,11 @@ package load
 
 import "platen.dev/platen/internal/spec"
 
+// release decodes an entry of a component's helm field.
 func (d *decoder) release(n *node) spec.Release {
 	values := n.get("values").data()
 	if values.Fields == nil {
+		// Without values, a problem with a value is reported at the release.
 		values.Locate = n.locate
 	}
 	var unchecked []string

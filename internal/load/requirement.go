@@ -12,7 +12,6 @@ import (
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/ast"
-	cueerrors "cuelang.org/go/cue/errors"
 	"cuelang.org/go/cue/format"
 
 	"platen.dev/platen/internal/diag"
@@ -21,9 +20,10 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// requirement is a policy's `require`. An object satisfies it if the two unify
-// with the object closed, so that CUE can add no field to it: that one rule makes
-// missing fields fail, defaults count for nothing, and alternatives work.
+// requirement is a policy's `require`. An object satisfies the requirement if the
+// two unify while the object is closed. CUE can then add no field to the object,
+// so a missing field fails, a default fills nothing in, and an alternative holds
+// only if the object has its fields.
 type requirement struct {
 	value  cue.Value
 	digest string
@@ -46,20 +46,25 @@ func newRequirement(value cue.Value) (*requirement, error) {
 	}
 	digest := sha256.Sum256(text)
 	r := &requirement{value: value, digest: hex.EncodeToString(digest[:])}
+	// Every object has a kind, so a requirement that refuses the field refuses every object.
 	for _, f := range r.faults(map[string]any{"kind": ""}) {
-		if f.message == "field not allowed" && slices.Equal(f.path, manifest.Keys("kind")) {
+		if f.isUnknownField() && slices.Equal(f.path, manifest.Keys("kind")) {
 			return nil, diag.Errorf(diag.Position{}, "requires a closed struct without kind, which no object can satisfy").
 				WithHint("a #Definition closes all within it: use a _hidden field instead, or end each struct with ...")
 		}
 	}
+	// A closed requirement must see all fields, in order to refuse the unknown fields.
 	if !value.IsClosed() && !value.IsClosedRecursively() {
 		r.scope = scopeOf(syntax)
 	}
 	return r, nil
 }
 
+// check returns the ways in which an object breaks the requirement.
 func (r *requirement) check(fields map[string]any) []spec.Violation {
-	seen, isSecret := r.scope.narrow(fields), fields["kind"] == "Secret"
+	seen := r.scope.narrow(fields)
+	isSecret := manifest.HoldsSecrets(fields)
+	// isSecret is part of the key, because the reasons for a Secret leave out values.
 	key := sha256.Sum256(manifest.AppendYAML(strconv.AppendBool(nil, isSecret), seen))
 	return r.verdicts.Do(key, func() []spec.Violation { return r.evaluate(seen, isSecret) })
 }
@@ -69,10 +74,10 @@ func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
 	for _, f := range r.faults(object) {
 		paths := []manifest.Path{f.path}
 		switch {
-		case strings.HasPrefix(f.message, "incomplete value"):
-			// Several alternatives hold, which is as good as one.
+		case f.isIncomplete():
+			// CUE cannot choose among several alternatives that hold, but any of them satisfies the policy.
 			continue
-		case len(paths[0]) == 0 && strings.HasPrefix(f.message, "explicit error"):
+		case len(f.path) == 0 && f.isExplicitError():
 			if forbidden := r.forbiddenPaths(object, nil); len(forbidden) > 0 {
 				paths = forbidden
 			}
@@ -85,11 +90,13 @@ func (r *requirement) evaluate(object any, isSecret bool) []spec.Violation {
 	return slices.CompactFunc(violations, func(a, b spec.Violation) bool { return a.Reason == b.Reason })
 }
 
-// faults unifies within a struct of its own. The paths of errors would otherwise
-// start wherever the requirement was first written.
+// faults unifies the object with the requirement, and returns faults with paths
+// from the object's root. The two meet in the field `result` of a new struct.
+// Otherwise the paths would start wherever the requirement was first written.
 func (r *requirement) faults(object any) []fault {
 	result := cue.MakePath(cue.Str("result"))
-	context := r.value.Context() //nolint:staticcheck // In a new one, references to imported packages fail.
+	context := r.value.Context() //nolint:staticcheck // In a new context, references to imported packages fail.
+	// The definition #object closes the object.
 	unified := context.BuildExpr(structOf(
 		&ast.Field{Label: ast.NewIdent("#object"), Value: dataExpr(object)},
 		field("result", ast.NewIdent("#object")),
@@ -101,34 +108,41 @@ func (r *requirement) faults(object any) []fault {
 	return found
 }
 
-// outermostFaults leaves out why each alternative failed: no one of them is to blame.
+// outermostFaults returns the faults of err without the branches of disjunctions.
+// An object may fit any branch, so no single branch is to blame.
 func outermostFaults(err error) []fault {
-	var all []fault
-	for _, one := range cueerrors.Errors(err) {
-		all = append(all, newFault(one))
-	}
+	all := allFaults(err)
 	return slices.DeleteFunc(slices.Clone(all), func(f fault) bool {
-		return slices.ContainsFunc(all, func(outer fault) bool {
-			return outer.isDisjunction() && f.within(outer.path) && (!f.isDisjunction() || len(f.path) > len(outer.path))
-		})
+		return slices.ContainsFunc(all, f.isBranchOf)
 	})
 }
 
-// forbiddenPaths finds the fields that are declared as _|_, whose error has no path.
+// isBranchOf reports whether f says why a branch of the disjunction outer failed.
+func (f fault) isBranchOf(outer fault) bool {
+	if !outer.isDisjunction() || !f.within(outer.path) {
+		return false
+	}
+	// A disjunction at the same path is outer itself.
+	return !f.isDisjunction() || len(f.path) > len(outer.path)
+}
+
+// forbiddenPaths finds the fields of data that the requirement declares as _|_.
+// CUE's error for such a field has no path.
 func (r *requirement) forbiddenPaths(data any, path manifest.Path) (paths []manifest.Path) {
-	items, _ := data.([]any)
-	for i, item := range items {
+	for i, item := range manifest.ListAt(data) {
 		paths = append(paths, r.forbiddenPaths(item, path.Index(i))...)
 	}
-	fields, _ := data.(map[string]any)
+	fields := manifest.MapAt(data)
 	declared, err := lookup(r.value, path).Fields(cue.Optional(true))
 	for fields != nil && err == nil && declared.Next() {
 		if declared.Selector().LabelType() != cue.StringLabel {
 			continue
 		}
-		switch key := declared.Selector().Unquoted(); {
+		key := declared.Selector().Unquoted()
+		switch {
 		case fields[key] == nil:
-		case strings.Contains(fmt.Sprint(declared.Value().Err()), "explicit error"):
+			// The object does not have the field.
+		case strings.Contains(fmt.Sprint(declared.Value().Err()), explicitError):
 			paths = append(paths, path.Key(key))
 		default:
 			paths = append(paths, r.forbiddenPaths(fields[key], path.Key(key))...)
@@ -137,6 +151,7 @@ func (r *requirement) forbiddenPaths(data any, path manifest.Path) (paths []mani
 	return paths
 }
 
+// describe words a fault as a violation at path. It shows no value of a Secret.
 func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret bool) spec.Violation {
 	violation := func(format string, args ...any) spec.Violation {
 		name := path.String()
@@ -153,7 +168,7 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return violation("does not pass the condition %s", helper)
 	}
 	if value == nil {
-		path = r.extend(path)
+		path = r.extendToWantedField(path)
 	}
 	wanted := constraintText(lookup(r.value, path))
 	_, isMap := value.(map[string]any)
@@ -163,11 +178,11 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return violation("is missing; it must be %s", wanted)
 	case value == nil:
 		return violation("is missing")
-	case f.message == "field not allowed":
+	case f.isUnknownField():
 		return violation("is not allowed, since the policy's struct is closed; a #Definition needs ... to take other fields")
-	case strings.HasPrefix(f.message, "explicit error"):
+	case f.isExplicitError():
 		return violation("is not allowed")
-	case !isSecret && strings.Contains(f.message, "invalid regexp"):
+	case !isSecret && f.isInvalidRegexp():
 		return violation("cannot be checked: %s", f.message)
 	case wanted != "" && (isSecret || isMap || isList):
 		return violation("must be %s", wanted)
@@ -183,17 +198,20 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 	return violation("does not fit: %s", message)
 }
 
+// isHelper reports whether the segment names a hidden field or a definition.
 func isHelper(segment manifest.Segment) bool {
 	return strings.HasPrefix(segment.Key, "_") || strings.HasPrefix(segment.Key, "#")
 }
 
-// extend follows a missing struct down to the one field that is wanted of it.
-func (r *requirement) extend(path manifest.Path) manifest.Path {
+// extendToWantedField lengthens the path of a missing struct for as long as the requirement
+// wants exactly one field there. The message can then say "a.b.c is missing".
+func (r *requirement) extendToWantedField(path manifest.Path) manifest.Path {
 	for len(path) < manifest.MaxDepth {
 		var wanted []string
 		fields, err := lookup(r.value, path).Fields(cue.Optional(true))
 		for err == nil && fields.Next() {
-			if selector := fields.Selector(); selector.LabelType() == cue.StringLabel && selector.ConstraintType() != cue.OptionalConstraint {
+			selector := fields.Selector()
+			if selector.LabelType() == cue.StringLabel && selector.ConstraintType() != cue.OptionalConstraint {
 				wanted = append(wanted, selector.Unquoted())
 			}
 		}

@@ -6,15 +6,16 @@ import (
 	"cuelang.org/go/cue/ast"
 )
 
-// scope says which fields of a struct, or what of each item of a list, a
-// requirement looks at. A nil scope takes in the whole value.
+// scope is the part of an object that a requirement looks at: some fields of a
+// struct, or a part of each item of a list. A nil scope is the whole value.
 type scope struct {
 	fields map[string]*scope
 	items  *scope
 }
 
-// scopeOf reads a scope off syntax. Whatever is more than nested fields and
-// lists takes in all below it, and a field that refers to another takes in all.
+// scopeOf derives a requirement's scope from its syntax. Only plain fields and
+// [...T] lists narrow the scope; any other expression may look at the whole value
+// below it. If a field refers to another field, the scope is the whole object.
 func scopeOf(syntax ast.Node) *scope {
 	if refersToFields(syntax) {
 		return nil
@@ -45,9 +46,11 @@ func scopeOfDecls(decls []ast.Decl) *scope {
 	for _, decl := range decls {
 		switch decl := decl.(type) {
 		case *ast.ImportDecl, *ast.Package, *ast.CommentGroup, *ast.LetClause, *ast.Attribute:
+			// These declarations constrain no field.
 		case *ast.Field:
 			name, _, err := ast.LabelName(decl.Label)
-			if _, repeated := s.fields[name]; err != nil || repeated {
+			_, repeated := s.fields[name]
+			if err != nil || repeated {
 				return nil
 			}
 			s.fields[name] = scopeOfExpr(decl.Value)
@@ -58,31 +61,39 @@ func scopeOfDecls(decls []ast.Decl) *scope {
 	return s
 }
 
-// refersToFields goes by names alone, so it errs towards yes.
+// refersToFields reports whether syntax may refer to one of its own fields. It
+// compares names without resolving them, so it may wrongly say yes, which only costs time.
 func refersToFields(syntax ast.Node) bool {
-	labels, notReferences := map[string]bool{"self": true}, map[ast.Node]bool{}
+	labels := map[string]bool{"self": true}
+	notReferences := map[ast.Node]bool{}
 	var identifiers []*ast.Ident
-	found := false
+	hasAlias := false
 	ast.Walk(syntax, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.Field:
 			if label, ok := n.Label.(*ast.Ident); ok {
-				labels[label.Name], notReferences[label] = true, true
+				labels[label.Name] = true
+				notReferences[label] = true
 			}
 		case *ast.SelectorExpr:
 			notReferences[n.Sel] = true
 		case *ast.Alias, *ast.PostfixAlias:
-			found = true
+			hasAlias = true
 		case *ast.Ident:
 			identifiers = append(identifiers, n)
 		}
 		return true
 	}, nil)
-	return found || slices.ContainsFunc(identifiers, func(n *ast.Ident) bool { return labels[n.Name] && !notReferences[n] })
+	namesField := func(n *ast.Ident) bool { return labels[n.Name] && !notReferences[n] }
+	return hasAlias || slices.ContainsFunc(identifiers, namesField)
 }
 
+// narrow returns a copy of value without the parts that are outside the scope.
 func (s *scope) narrow(value any) any {
-	if fields, ok := value.(map[string]any); ok && s != nil && s.fields != nil {
+	if s == nil {
+		return value
+	}
+	if fields, ok := value.(map[string]any); ok && s.fields != nil {
 		seen := make(map[string]any, len(s.fields))
 		for key, inner := range s.fields {
 			if fields[key] != nil {
@@ -91,7 +102,7 @@ func (s *scope) narrow(value any) any {
 		}
 		return seen
 	}
-	if list, ok := value.([]any); ok && s != nil && s.items != nil {
+	if list, ok := value.([]any); ok && s.items != nil {
 		seen := make([]any, len(list))
 		for i, item := range list {
 			seen[i] = s.items.narrow(item)
