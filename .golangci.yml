@@ -18,7 +18,7 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{diag,kube,manifest,parallel,source,spec}/**"
+            - "**/internal/{diag,kube,manifest,parallel,source,spec,workload}/**"
             - "!$test"
           allow:
             - platen.dev/platen/internal/diag
@@ -27,6 +27,7 @@ linters:
             - platen.dev/platen/internal/parallel
             - platen.dev/platen/internal/source
             - platen.dev/platen/internal/spec
+            - platen.dev/platen/internal/workload
           deny:
             - {pkg: platen.dev/platen/internal/, desc: a leaf imports only leaves}
         steps:

@@ -1,5 +1,8 @@
 package platform
 
+// Which corrections and checks apply. An upgrade of platen keeps to this edition.
+edition: 2
+
 // What every cluster runs. The instance web is built by components/web.
 clusters: [_]: {
 	kubeVersion: "1.34"

@@ -213,7 +213,7 @@ _endless: [for a in many for b in many for c in many if a < 0 {c}]
 					waiting <- true
 				}
 			}
-			if _ = cmd.Wait(); last != "platen: interrupted" || cmd.ProcessState.ExitCode() != 2 {
+			if _ = cmd.Wait(); last != "platen: interrupted [interrupted]" || cmd.ProcessState.ExitCode() != 2 {
 				t.Errorf("%v after %q", cmd.ProcessState, last)
 			}
 			waiting <- false

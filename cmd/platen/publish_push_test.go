@@ -76,7 +76,7 @@ func TestRejectedPushChangesNothing(t *testing.T) {
 			return f.origin.git("for-each-ref") + w.git("for-each-ref") + w.git("status", "--porcelain")
 		}
 		before := state()
-		w.platen(2, publish, "platen: origin rejected the push: pre-receive hook declined\n  hint: remote: this branch is protected\n")
+		w.platen(2, publish, "platen: origin rejected the push: pre-receive hook declined [git-failed]\n  hint: remote: this branch is protected\n")
 		if after := state(); after != before {
 			t.Errorf("before:\n%s\nafter:\n%s", before, after)
 		}

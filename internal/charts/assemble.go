@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 )
 
@@ -49,7 +50,7 @@ func (a *assembly) local(name string, depth int) *node {
 	}
 	// Chart.yaml is looked for first, so that a wrong path does not cause a large folder to be read.
 	if _, err := a.files.Stat(path.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
-		a.report(diag.Errorf(diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
+		a.report(diag.Errorf(code.InvalidChart, diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
 			WithHint("name the folder that holds Chart.yaml, or a .tgz file"))
 		return nil
 	}
@@ -73,7 +74,7 @@ func (a *assembly) notFound(name string, err error) error {
 	for _, entry := range entries {
 		siblings = append(siblings, entry.Name())
 	}
-	return diag.Errorf(diag.Position{}, "the chart %s does not exist", name).
+	return diag.Errorf(code.MissingFile, diag.Position{}, "the chart %s does not exist", name).
 		WithHint("%s", diag.Suggest(path.Base(name), siblings, "the path is relative to the folder of the component or chart that names it"))
 }
 
@@ -81,7 +82,7 @@ func (a *assembly) notFound(name string, err error) error {
 func (a *assembly) archive(label string, data []byte, depth int) *node {
 	files, err := unpack(data, &a.spent)
 	if err != nil {
-		problem := diag.Errorf(diag.Position{}, "cannot unpack %s: %v", label, err)
+		problem := diag.Errorf(code.InvalidChart, diag.Position{}, "cannot unpack %s: %v", label, err)
 		if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
 			problem = problem.WithHint("it is a Git LFS pointer; run `git lfs pull`")
 		}
@@ -95,7 +96,7 @@ func (a *assembly) archive(label string, data []byte, depth int) *node {
 // subchart, and the other files are n's own.
 func (a *assembly) tree(n *node, files []File, depth int) *node {
 	if depth > maxDepth {
-		a.report(diag.Errorf(diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
+		a.report(diag.Errorf(code.LimitExceeded, diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
 		return nil
 	}
 	var archives []File

@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
@@ -35,7 +36,7 @@ func (a *assembly) complete(n *node, depth int) *node {
 		return nil
 	}
 	if slices.Contains(a.within, n.label) {
-		a.report(diag.Errorf(diag.Position{}, "charts depend on each other in a circle: %s -> %s", strings.Join(a.within, " -> "), n.label))
+		a.report(diag.Errorf(code.ChartDependency, diag.Position{}, "charts depend on each other in a circle: %s -> %s", strings.Join(a.within, " -> "), n.label))
 		return nil
 	}
 	a.within = append(a.within, n.label)
@@ -104,12 +105,12 @@ func (a *assembly) add(n *node, dep dependency, depth int) {
 	switch {
 	case !provides(sub, dep.Dependency):
 		// Helm would still render the subchart, but would ignore the dependency's alias.
-		a.report(diag.Errorf(diag.Position{}, "the dependency is %s %s, but %s holds %s %s",
+		a.report(diag.Errorf(code.ChartDependency, diag.Position{}, "the dependency is %s %s, but %s holds %s %s",
 			dep.Name, cmp.Or(dep.Version, "*"), sub.label, sub.metadata.Name, sub.metadata.Version))
 	case twin < 0:
 		n.adopt(sub)
 	case digestFiles(n.subcharts[twin].flatten()) != digestFiles(sub.flatten()):
-		a.report(diag.Errorf(diag.Position{}, "two different charts are both %s %s, and Helm would render one of them twice", dep.Name, sub.metadata.Version).
+		a.report(diag.Errorf(code.ChartDependency, diag.Position{}, "two different charts are both %s %s, and Helm would render one of them twice", dep.Name, sub.metadata.Version).
 			WithHint("make one of them a release of its own"))
 	}
 }
@@ -150,7 +151,7 @@ func (a *assembly) missing(n *node) []dependency {
 			dep.err = n.locate(a.store, &dep, i)
 			missing = append(missing, dep)
 		case n.dir != "":
-			a.report(diag.Warnf(dep.versionAt, "charts/ holds %s %s, which is used although it does not match %s", entry.Name, n.subcharts[stale].metadata.Version, entry.Version).
+			a.report(diag.Warnf(code.ChartDependency, dep.versionAt, "charts/ holds %s %s, which is used although it does not match %s", entry.Name, n.subcharts[stale].metadata.Version, entry.Version).
 				WithHint("correct the version, or delete the copy in charts/ to have the right one fetched"))
 		}
 	}
@@ -160,12 +161,12 @@ func (a *assembly) missing(n *node) []dependency {
 // locate sets the path or the request of dep, which is at index in n's list.
 func (n *node) locate(s *Store, dep *dependency, index int) error {
 	if dep.Repository == "" {
-		return diag.Errorf(diag.Position{}, "the dependency %s is not in charts/, and names no repository", dep.Name).
+		return diag.Errorf(code.ChartDependency, diag.Position{}, "the dependency %s is not in charts/, and names no repository", dep.Name).
 			WithHint("put the chart in charts/, or give it a repository")
 	}
 	if relative, ok := strings.CutPrefix(dep.Repository, "file://"); ok {
 		if n.dir == "" {
-			return diag.Errorf(diag.Position{}, "it is not in the archive, and %s means nothing outside its author's machine", dep.Repository)
+			return diag.Errorf(code.ChartDependency, diag.Position{}, "it is not in the archive, and %s means nothing outside its author's machine", dep.Repository)
 		}
 		local, err := source.Join(n.dir, relative)
 		dep.local = local
@@ -176,7 +177,7 @@ func (n *node) locate(s *Store, dep *dependency, index int) error {
 		return err
 	}
 	if isAlias(repo) {
-		return diag.Errorf(diag.Position{}, "the repository %s is a name from one machine's Helm configuration", repo).
+		return diag.Errorf(code.ChartDependency, diag.Position{}, "the repository %s is a name from one machine's Helm configuration", repo).
 			WithHint("write the repository's URL")
 	}
 	dep.request, err = s.newRequest(repo, dep.Name, version, spec.RepositoryAccess{})
@@ -234,7 +235,7 @@ func (n *node) lockedDependency(dep *dependency, index int) (repo, version strin
 	if n.dir == "" {
 		return dep.Repository, wanted, nil
 	}
-	return "", "", diag.Errorf(diag.Position{}, "%s has no version of %s that matches %s", file, dep.Name, wanted).
+	return "", "", diag.Errorf(code.NotFound, diag.Position{}, "%s has no version of %s that matches %s", file, dep.Name, wanted).
 		WithHint("run `helm dependency update`, or delete %s and leave the locking to platen.lock", file)
 }
 

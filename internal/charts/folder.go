@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/ignore"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 )
 
@@ -72,5 +73,5 @@ func ignoreRules(files *source.FS, name string) (*ignore.Rules, error) {
 			break
 		}
 	}
-	return nil, diag.Errorf(at, "Helm cannot read this rule: %v", err)
+	return nil, diag.Errorf(code.InvalidChart, at, "Helm cannot read this rule: %v", err)
 }

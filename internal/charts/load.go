@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/charts/patch"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/source"
@@ -149,7 +150,7 @@ func (a *assembly) patch(root *node, patches []spec.Text) *node {
 	for i, p := range patches {
 		text, err := a.files.ReadFile(p.Value)
 		if err != nil {
-			a.report(diag.Errorf(atPatch(i), "cannot read the patch: %v", err))
+			a.report(diag.Errorf(code.MissingFile, atPatch(i), "cannot read the patch: %v", err))
 			return nil
 		}
 		if problems := patch.Apply(files, root.label, p.Value, text); len(problems) > 0 {
@@ -171,7 +172,7 @@ func (a *assembly) patch(root *node, patches []spec.Text) *node {
 	rebuilt.dir = root.dir
 	for _, sub := range rebuilt.subcharts {
 		if root.lists(sub) && !rebuilt.lists(sub) {
-			a.report(diag.Warnf(diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).
+			a.report(diag.Warnf(code.ChartDependency, diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).
 				WithHint("a patch cannot change the version of a dependency; to leave one out, use its condition or `exclude`"))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
@@ -143,7 +144,7 @@ func unknownNames(names []string, needs []need) diag.List {
 	for _, name := range names {
 		if !slices.Contains(known, name) {
 			inUse := "it uses " + cmp.Or(diag.Enumerate(known, 12), "none")
-			problems.Add(diag.Errorf(diag.Position{}, "the platform uses no remote chart named %s", name).
+			problems.Add(diag.Errorf(code.NothingSelected, diag.Position{}, "the platform uses no remote chart named %s", name).
 				WithHint("%s", diag.Suggest(name, known, inUse)))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
 )
@@ -34,7 +35,7 @@ func (s *Store) newRequest(repo, name, version string, access spec.RepositoryAcc
 	}
 	isInvisible := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
 	if name == "" || strings.ContainsFunc(name, isInvisible) {
-		return request{}, diag.Errorf(diag.Position{}, "%q is not the name of a chart", name)
+		return request{}, diag.Errorf(code.InvalidSetting, diag.Position{}, "%q is not the name of a chart", name)
 	}
 	key := lockfile.Key{Repo: repo, Name: name, Version: version}
 	return request{Key: key, access: access}, checkRange(version)
@@ -92,12 +93,12 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 		if errors.Is(err, errDamaged) {
 			state = "is damaged in the cache"
 		}
-		return nil, diag.Errorf(diag.Position{}, "the chart %s %s %s, and --offline forbids a download", pin.Name, pin.Resolved, state).
+		return nil, diag.Errorf(code.Offline, diag.Position{}, "the chart %s %s %s, and --offline forbids a download", pin.Name, pin.Resolved, state).
 			WithHint("run once without --offline, or keep the charts in the repository with `platen charts vendor`")
 	}
 	release, err := s.find(ctx, r, pin.Resolved)
 	if errors.Is(err, registry.ErrNoVersion) {
-		return nil, diag.Errorf(atVersion(), "%s no longer has %s %s, which platen.lock holds", r.Repo, r.Name, pin.Resolved).
+		return nil, diag.Errorf(code.NotFound, atVersion(), "%s no longer has %s %s, which platen.lock holds", r.Repo, r.Name, pin.Resolved).
 			WithHint("move to another version with `platen charts update %s`, or run `platen charts vendor` where the cache still has it", r.Name)
 	}
 	if err != nil {
@@ -112,7 +113,7 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 
 // republished is the error for a locked version that now has another digest.
 func republished(pin Pin, digest string) error {
-	return diag.Errorf(atVersion(), "digest mismatch: %s %s from %s is %s, but platen.lock has %s", pin.Name, pin.Resolved, pin.Repo, digest, pin.Digest).
+	return diag.Errorf(code.DigestMismatch, atVersion(), "digest mismatch: %s %s from %s is %s, but platen.lock has %s", pin.Name, pin.Resolved, pin.Repo, digest, pin.Digest).
 		WithHint("the version was published again with other contents, or was tampered with\n"+
 			"if you trust it, run `platen charts update --accept-republished %s` and review the diff", pin.Name)
 }
@@ -121,7 +122,7 @@ func republished(pin Pin, digest string) error {
 // it had to download it.
 func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 	if s.opts.Locked || s.opts.Offline {
-		return Pin{}, nil, diag.Errorf(atVersion(), "platen.lock has no entry for %s %s from %s", r.Name, r.Version, r.Repo).
+		return Pin{}, nil, diag.Errorf(code.NotLocked, atVersion(), "platen.lock has no entry for %s %s from %s", r.Name, r.Version, r.Repo).
 			WithHint("run `platen render` with the network at hand, and commit platen.lock")
 	}
 	release, err := s.chooseRelease(ctx, r)
@@ -145,7 +146,7 @@ func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 	case known && !mayChangeDigest:
 		return Pin{}, nil, republished(earlier, pin.Digest)
 	case release.Digest != "" && release.Digest != pin.Digest:
-		return Pin{}, nil, diag.Errorf(diag.Position{}, "digest mismatch: %s %s from %s is %s, but the repository's index says %s", r.Name, pin.Resolved, r.Repo, pin.Digest, release.Digest).
+		return Pin{}, nil, diag.Errorf(code.DigestMismatch, diag.Position{}, "digest mismatch: %s %s from %s is %s, but the repository's index says %s", r.Name, pin.Resolved, r.Repo, pin.Digest, release.Digest).
 			WithHint("try again later; if it stays so, tell the publisher, and use an archive that you trust through chart.path")
 	}
 	return pin, got.data, nil
@@ -176,7 +177,7 @@ func (s *Store) chooseRelease(ctx context.Context, r request) (registry.Release,
 	}
 	version := newestMatch(versions, r.Version)
 	if version == "" {
-		problem := diag.Errorf(atVersion(), "%s has no version of %s that matches %s", r.Repo, r.Name, r.Version)
+		problem := diag.Errorf(code.NotFound, atVersion(), "%s has no version of %s that matches %s", r.Repo, r.Name, r.Version)
 		if sorted := newestFirst(versions); len(sorted) > 0 {
 			problem = problem.WithHint("it has %s", diag.Enumerate(sorted, 5))
 		}
@@ -184,7 +185,7 @@ func (s *Store) chooseRelease(ctx context.Context, r request) (registry.Release,
 	}
 	release, err := s.find(ctx, r, version)
 	if errors.Is(err, registry.ErrNoVersion) {
-		err = diag.Errorf(atVersion(), "%s lists %s %s, but does not have it", r.Repo, r.Name, version)
+		err = diag.Errorf(code.NotFound, atVersion(), "%s lists %s %s, but does not have it", r.Repo, r.Name, version)
 	}
 	return release, err
 }
@@ -224,7 +225,7 @@ func (s *Store) download(ctx context.Context, r request, release registry.Releas
 		// Those must not be reported as a republished chart.
 		if digest != release.Digest {
 			if _, err := unpack(data, &budget{}); err != nil {
-				return pulled{err: diag.Errorf(diag.Position{}, "cannot unpack the download of %s %s: %v", r.Name, r.Version, err)}
+				return pulled{err: diag.Errorf(code.InvalidChart, diag.Position{}, "cannot unpack the download of %s %s: %v", r.Name, r.Version, err)}
 			}
 		}
 		s.cache.write(digest, data)

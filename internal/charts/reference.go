@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -15,7 +16,7 @@ func (s *Store) Reference(ctx context.Context, text string, access spec.Reposito
 	if strings.Contains(text, "?") {
 		// A query can hold a secret. It would be read as part of the name or the
 		// version, and messages repeat those.
-		return spec.Chart{}, diag.Errorf(diag.Position{}, "the chart's URL has a query, which would end up in platen.lock").
+		return spec.Chart{}, diag.Errorf(code.Usage, diag.Position{}, "the chart's URL has a query, which would end up in platen.lock").
 			WithHint("remove it, and name environment variables with %s", s.client.AccessNames().Credentials())
 	}
 	repo, name, version := splitReference(text)
@@ -23,7 +24,7 @@ func (s *Store) Reference(ctx context.Context, text string, access spec.Reposito
 		repo = url
 	}
 	if !strings.Contains(repo, "://") || name == "" || strings.HasSuffix(name, ".tgz") {
-		return spec.Chart{}, diag.Errorf(diag.Position{}, "--chart names neither a chart in a repository nor a folder or file").
+		return spec.Chart{}, diag.Errorf(code.Usage, diag.Position{}, "--chart names neither a chart in a repository nor a folder or file").
 			WithHint("write https://REPOSITORY/NAME, oci://REGISTRY/PATH/NAME or HELM-REPO/NAME, each with an optional @VERSION, or a path")
 	}
 	// An OCI tag has _ for +, and no version has an _.
@@ -56,7 +57,7 @@ func (s *Store) latestVersion(ctx context.Context, r request) (string, error) {
 	}
 	version := latest(versions)
 	if version == "" {
-		return "", diag.Errorf(diag.Position{}, "%s has no version of %s", r.Repo, r.Name)
+		return "", diag.Errorf(code.NotFound, diag.Position{}, "%s has no version of %s", r.Repo, r.Name)
 	}
 	return version, nil
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // node is one chart in a tree of subcharts.
@@ -44,9 +45,9 @@ func (n *node) file(name string) ([]byte, bool) {
 // archive the user has no such file, so the message names it instead.
 func (n *node) problemIn(file string, line int, format string, args ...any) diag.Problem {
 	if n.dir != "" {
-		return diag.Errorf(diag.Position{File: path.Join(n.dir, file), Line: line}, format, args...)
+		return diag.Errorf(code.InvalidChart, diag.Position{File: path.Join(n.dir, file), Line: line}, format, args...)
 	}
-	return diag.Errorf(diag.Position{}, "%s of %s: %s", file, n.label, fmt.Sprintf(format, args...))
+	return diag.Errorf(code.InvalidChart, diag.Position{}, "%s of %s: %s", file, n.label, fmt.Sprintf(format, args...))
 }
 
 // decode reads one of the chart's YAML files, the way Helm does. A missing file
@@ -85,7 +86,7 @@ func (n *node) readMetadata() error {
 	n.listedIn = "Chart.yaml"
 	found, err := n.decode("Chart.yaml", &n.metadata)
 	if !found {
-		return diag.Errorf(diag.Position{}, "%s is not a chart: it has no Chart.yaml", n.label)
+		return diag.Errorf(code.InvalidChart, diag.Position{}, "%s is not a chart: it has no Chart.yaml", n.label)
 	}
 	if err != nil {
 		return err

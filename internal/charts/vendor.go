@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // VendorDir is the folder, from the root, that holds vendored archives.
@@ -49,7 +50,7 @@ func (s *Store) readVendored(pin Pin) ([]byte, error) {
 		case err != nil:
 			return pulled{err: err}
 		case digestArchive(data) != pin.Digest:
-			return pulled{err: diag.Errorf(diag.Position{File: name}, "digest mismatch: this is not the archive of %s %s that platen.lock holds", pin.Name, pin.Resolved).
+			return pulled{err: diag.Errorf(code.DigestMismatch, diag.Position{File: name}, "digest mismatch: this is not the archive of %s %s that platen.lock holds", pin.Name, pin.Resolved).
 				WithHint("run `platen charts vendor` to restore it; if Git LFS stores it, run `git lfs pull`")}
 		}
 		return pulled{data: data}
@@ -64,7 +65,7 @@ func (a *assembly) checkVendored(pin Pin) {
 		return
 	}
 	if _, err := a.files.Stat(vendorPath(pin)); err != nil {
-		a.report(diag.Warnf(diag.Position{}, "%s %s is not in %s", pin.Name, pin.Resolved, VendorDir).WithHint("run `platen charts vendor`"))
+		a.report(diag.Warnf(code.NotVendored, diag.Position{}, "%s %s is not in %s", pin.Name, pin.Resolved, VendorDir).WithHint("run `platen charts vendor`"))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // isExact reports whether text names one version. 1.2 is a range, as under Helm.
@@ -20,7 +21,7 @@ func isExact(text string) bool {
 // checkRange returns an error unless text is a version or a range of versions.
 func checkRange(text string) error {
 	if _, err := semver.NewConstraint(text); err != nil || strings.TrimSpace(text) == "" {
-		return diag.Errorf(atVersion(), "%q is neither a version nor a range of versions", text).
+		return diag.Errorf(code.InvalidSetting, atVersion(), "%q is neither a version nor a range of versions", text).
 			WithHint(`write "1.2.3", or a range such as "^1.2.0", "~1.2.0" or "*"`)
 	}
 	return nil

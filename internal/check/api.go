@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -23,9 +24,9 @@ func (r *report) kubeVersion() {
 	pos := r.cluster.KubeVersion.Position
 	switch {
 	case r.minor > kube.Newest:
-		r.general.Add(diag.Warnf(pos, format, r.minor, "newer", kube.Newest).WithHint("upgrade platen; until then, " + effect))
+		r.general.Add(diag.Warnf(code.UnknownKubeVersion, pos, format, r.minor, "newer", kube.Newest).WithHint("upgrade platen; until then, " + effect))
 	case r.minor < kube.Oldest:
-		r.general.Add(diag.Warnf(pos, format, r.minor, "older", kube.Oldest).WithHint(effect))
+		r.general.Add(diag.Warnf(code.UnknownKubeVersion, pos, format, r.minor, "older", kube.Oldest).WithHint(effect))
 	}
 }
 
@@ -71,12 +72,12 @@ func (r *report) unserved(api *kube.API, versions []*kube.API) *finding {
 	var f *finding
 	switch {
 	case api == nil:
-		f = r.errorf(path, "Kubernetes has no %s in %s", kind, apiVersion)
+		f = r.errorf(code.UnknownAPI, path, "Kubernetes has no %s in %s", kind, apiVersion)
 	case api.Exists.Has(r.minor):
-		f = r.errorf(path, "%s is switched off by default in Kubernetes 1.%d", apiVersion, r.minor)
+		f = r.errorf(code.UnknownAPI, path, "%s is switched off by default in Kubernetes 1.%d", apiVersion, r.minor)
 		hints = append(hints, fmt.Sprintf("add %q to the cluster's apiVersions if it is switched on there", apiVersion))
 	case api.Exists.First > r.minor:
-		f = r.errorf(path, "%s has no %s before Kubernetes 1.%d, and kubeVersion is 1.%d", apiVersion, kind, api.Exists.First, r.minor)
+		f = r.errorf(code.UnknownAPI, path, "%s has no %s before Kubernetes 1.%d, and kubeVersion is 1.%d", apiVersion, kind, api.Exists.First, r.minor)
 		hints = append(hints, "raise kubeVersion once the cluster is upgraded")
 	default:
 		removed := api.Exists.Last + 1
@@ -85,7 +86,7 @@ func (r *report) unserved(api *kube.API, versions []*kube.API) *finding {
 			// although its code stayed for longer.
 			removed = kube.Oldest
 		}
-		f = r.errorf(path, "%s %s was removed in Kubernetes 1.%d", apiVersion, kind, removed)
+		f = r.errorf(code.UnknownAPI, path, "%s %s was removed in Kubernetes 1.%d", apiVersion, kind, removed)
 	}
 	if hints == nil {
 		hints = []string{"no version of " + kind + " is served; leave the object out, with a chart value or exclude"}
@@ -136,7 +137,7 @@ func (r *report) unknownKind() {
 	mayBeNewBuiltin := r.isAPIDeclared() && r.isVersionUnknown()
 	if isCustom || mayBeNewBuiltin {
 		r.unknown = append(r.unknown, gk)
-		warning := diag.Warnf(r.object.Locate(manifest.Keys("kind")), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
+		warning := diag.Warnf(code.NoCRD, r.object.Locate(manifest.Keys("kind")), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
 			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
 				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind)
 		warning.Once = true
@@ -149,5 +150,5 @@ func (r *report) unknownKind() {
 		path = manifest.Keys("apiVersion")
 		hint = "use apiVersion " + served
 	}
-	r.errorf(path, "Kubernetes has no %s in %s", gk.Kind, r.object.APIVersion()).hint("%s", hint).warnIf(r.isVersionUnknown())
+	r.errorf(code.UnknownAPI, path, "Kubernetes has no %s in %s", gk.Kind, r.object.APIVersion()).hint("%s", hint).warnIf(r.isVersionUnknown())
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -20,7 +21,7 @@ func (c *Checker) custom(r *report, crd manifest.CRD) {
 		r.conforms(c.schemaOf(crd, version))
 		return
 	}
-	f := r.errorf(r.at("apiVersion"), "its CRD does not serve %s", r.object.APIVersion())
+	f := r.errorf(code.UnknownAPI, r.at("apiVersion"), "its CRD does not serve %s", r.object.APIVersion())
 	if len(crd.Versions) > 0 {
 		f.hint("use the version %s", oneOf(crd.Versions))
 	}
@@ -92,7 +93,7 @@ func (r *report) unknownProperties(s *customSchema, unknown []string) (explained
 		}
 		parent := path[:len(path)-1]
 		known := propertiesAt(s.structural, parent)
-		f := r.errorf(path, "unknown field %s", path)
+		f := r.errorf(code.UnknownField, path, "unknown field %s", path)
 		if meant := diag.Closest(path[len(path)-1].Key, known); meant != "" {
 			f.hint("did you mean %s?", meant)
 			explained = append(explained, parent.Key(meant).String())
@@ -176,7 +177,7 @@ func (r *report) refusal(err *field.Error, path manifest.Path, value any) {
 		}
 		// An error about the whole object has no path to put first.
 		message := strings.TrimPrefix(path.String()+": "+detail, ": ")
-		r.errorf(path, "%s", diag.OneLine(message))
+		r.errorf(code.InvalidField, path, "%s", diag.OneLine(message))
 	}
 }
 

@@ -1,6 +1,9 @@
 package check
 
-import "platen.dev/platen/internal/manifest"
+import (
+	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/manifest"
+)
 
 // definition checks the outline of a CRD. Its schemas are large, so they are
 // compiled only when an object of its kind is checked.
@@ -8,7 +11,7 @@ func (r *report) definition(spec map[string]any) {
 	r.among(spec, "scope", "Cluster", "Namespaced")
 	want := r.object.Text("spec", "names", "plural") + "." + r.object.Text("spec", "group")
 	if r.object.Name() != want {
-		r.errorf(manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
+		r.errorf(code.InvalidCRD, manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
 	}
 	stored := 0
 	for i, version := range manifest.ListAt(spec, "versions") {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -49,7 +50,7 @@ func (r *report) privateKeys(s Subject) {
 			first = slices.Clone(at)
 		}
 	})
-	r.errorf(first, "%s holds a private key, which would be committed to git", first).
+	r.errorf(code.PlainSecret, first, "%s holds a private key, which would be committed to git", first).
 		hint("supply it in a Secret, from a SOPS file or a secrets operator,\n"+
 			"or add %q to the component's allowSecrets if the key is no secret", o.Name())
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -37,9 +38,9 @@ func (r *report) name() {
 	rule, limit := r.nameRule()
 	name := r.object.Name()
 	if !rule.allows(name) && !r.isCiphertext(name) {
-		r.errorf(r.at("metadata", "name"), "the name is not valid for this kind").hint("%s", rule)
+		r.errorf(code.InvalidField, r.at("metadata", "name"), "the name is not valid for this kind").hint("%s", rule)
 	} else if limit > 0 && len(name) > limit {
-		r.errorf(r.at("metadata", "name"), "the name has %d characters, and this kind allows %d", len(name), limit)
+		r.errorf(code.InvalidField, r.at("metadata", "name"), "the name has %d characters, and this kind allows %d", len(name), limit)
 	}
 	namespace := r.object.ID().Namespace
 	if namespace != "" && !dnsLabel.allows(namespace) && !r.isCiphertext(namespace) {

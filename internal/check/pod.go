@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -98,7 +99,7 @@ func (r *report) mounts(podPath manifest.Path, pod any, claims []any) {
 				name := manifest.TextAt(mount, "name")
 				if !slices.Contains(volumes, name) {
 					path := podPath.Key(group).Index(i).Key("volumeMounts").Index(j)
-					r.errorf(path.Key("name"), "%s names the volume %q, which the Pod lacks", path, name).
+					r.errorf(code.InvalidField, path.Key("name"), "%s names the volume %q, which the Pod lacks", path, name).
 						hint("%s", diag.Suggest(name, volumes, "add it to "+podPath.Key("volumes").String()))
 				}
 			}

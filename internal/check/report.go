@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
 
-// maxLocated bounds the problems shown for one instance, because finding a
-// line can mean parsing a large file again.
+// maxLocated bounds the problems of one instance that get a line, because
+// finding a line can mean parsing a large file again.
 const maxLocated = 100
 
 // report collects what is wrong while it moves through objects and their fields.
@@ -74,10 +75,10 @@ func (r *report) at(keys ...string) manifest.Path {
 }
 
 // errorf records an error in the current object, caused by the field at path.
-func (r *report) errorf(path manifest.Path, format string, args ...any) *finding {
+func (r *report) errorf(c code.Code, path manifest.Path, format string, args ...any) *finding {
 	message := cmp.Or(r.title, r.object.String()) + ": " + fmt.Sprintf(format, args...)
 	f := &finding{
-		problem:  diag.Problem{Severity: diag.Error, Message: message},
+		problem:  diag.Problem{Severity: diag.Error, Code: c, Subject: r.object.ID().Subject(), Message: message},
 		object:   r.object,
 		sequence: r.sequence,
 		path:     path,
@@ -88,7 +89,7 @@ func (r *report) errorf(path manifest.Path, format string, args ...any) *finding
 
 // invalid records an error whose message starts with the field's path.
 func (r *report) invalid(path manifest.Path, format string, args ...any) *finding {
-	return r.errorf(path, "%s %s", path, fmt.Sprintf(format, args...))
+	return r.errorf(code.InvalidField, path, "%s %s", path, fmt.Sprintf(format, args...))
 }
 
 func (f *finding) hint(format string, args ...any) *finding {
@@ -115,10 +116,16 @@ func (r *report) problems() diag.List {
 	})
 	problems := r.general
 	for i, f := range r.findings {
-		f.problem.Position = f.object.Locate(f.path)
-		if i == maxLocated {
+		switch {
+		case i < maxLocated:
+			f.problem.Position = f.object.Locate(f.path)
+		case f.problem.Severity == diag.Error:
+			f.problem.Position = f.object.Locate(f.path)
 			f.problem.Message = fmt.Sprintf("%d more problems in this instance are not shown", len(r.findings)-i)
 			return append(problems, f.problem.WithHint("correct the others and render again"))
+		default:
+			// Warnings cannot be summed up, because accept may silence some and not others.
+			f.problem.Position = diag.Position{File: f.object.Source}
 		}
 		problems.Add(f.problem)
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -158,7 +159,7 @@ func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 			}
 			// The message leaves out the key, because a typo can put a secret value into it.
 			if !dataKey.allows(key) {
-				r.errorf(r.at(field, key), "%s has a key that is not valid", field).hint("%s", dataKey)
+				r.errorf(code.InvalidField, r.at(field, key), "%s has a key that is not valid", field).hint("%s", dataKey)
 			}
 		}
 	}
@@ -167,6 +168,6 @@ func (r *report) dataKeys(fields map[string]any, plain, encoded string) {
 		size += n
 	}
 	if size > maxData {
-		r.errorf(r.at("data"), "it holds %d bytes, and Kubernetes allows %d", size, maxData).hint("split it, or put the data in an image or a volume")
+		r.errorf(code.InvalidField, r.at("data"), "it holds %d bytes, and Kubernetes allows %d", size, maxData).hint("split it, or put the data in an image or a volume")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -15,7 +16,7 @@ func (r *report) droppedByFlux() {
 	annotations := manifest.MapAt(r.object.Fields, "metadata", "annotations")
 	value, isSet := annotations[localConfig]
 	if isSet && value != "false" && value != false {
-		r.errorf(r.at("metadata", "annotations", localConfig), "Flux would silently leave it out, because of the annotation %s", localConfig).
+		r.errorf(code.LocalConfig, r.at("metadata", "annotations", localConfig), "Flux would silently leave it out, because of the annotation %s", localConfig).
 			hint("remove the annotation, or exclude the object")
 	}
 }
@@ -29,7 +30,7 @@ func (r *report) isCiphertext(text string) bool {
 func (r *report) secrets(s Subject) {
 	o := r.object
 	if o.Encrypted != nil && s.Instance.Flux.Spec.Fields["decryption"] == nil {
-		r.errorf(r.at("sops"), "it is encrypted with SOPS, but its Flux Kustomization has no decryption").
+		r.errorf(code.NoDecryption, r.at("sops"), "it is encrypted with SOPS, but its Flux Kustomization has no decryption").
 			hint("set flux: decryption: secretRef: name: \"sops-keys\" on the instance, the cluster or the platform;\n" +
 				"without it, Flux applies the ciphertext as the value")
 	}
@@ -42,16 +43,16 @@ func (r *report) secrets(s Subject) {
 		return
 	}
 	if path[0].Key == "metadata" {
-		r.errorf(path, "the annotation %s repeats its values in plain text", manifest.LastApplied).hint("remove the annotation")
+		r.errorf(code.PlainSecret, path, "the annotation %s repeats its values in plain text", manifest.LastApplied).hint("remove the annotation")
 		return
 	}
 	if o.Encrypted != nil {
-		r.errorf(path, "SOPS has left a value of %s in plain text", path[0].Key).
+		r.errorf(code.PlainSecret, path, "SOPS has left a value of %s in plain text", path[0].Key).
 			hint("encrypt the file again with encrypted_regex: ^(data|stringData)$,\n"+
 				"or add %q to the component's allowSecrets if the value is not secret", o.Name())
 		return
 	}
-	f := r.errorf(path[:1], "its plain text would be committed to git").
+	f := r.errorf(code.PlainSecret, path[:1], "its plain text would be committed to git").
 		hint("exclude it and supply it from a SOPS file or a secrets operator,\n"+
 			"or add %q to the component's allowSecrets if it holds nothing secret", o.Name())
 	if closest := diag.Closest(o.Name(), s.Component.AllowSecrets); closest != "" {
@@ -102,9 +103,9 @@ func (r *report) confinement(instance *spec.Instance) {
 	const hint = "the platform can allow it on the project: grants: [%s]"
 	grant := manifest.Target{Kind: o.Kind(), Name: o.Name(), Namespace: o.ID().Namespace}
 	if o.ClusterScoped {
-		r.errorf(r.at("kind"), "a project's component cannot render a cluster-scoped object").hint(hint, grant)
+		r.errorf(code.OutsideProject, r.at("kind"), "a project's component cannot render a cluster-scoped object").hint(hint, grant)
 		return
 	}
-	r.errorf(r.at("metadata", "namespace"), "it is in the namespace %q, outside the project's %q", o.Namespace(), instance.ProjectNamespace).
+	r.errorf(code.OutsideProject, r.at("metadata", "namespace"), "it is in the namespace %q, outside the project's %q", o.Namespace(), instance.ProjectNamespace).
 		hint(hint, grant)
 }

@@ -19,6 +19,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -60,7 +61,7 @@ func compileVersion(crd *manifest.Object, version string) *customSchema {
 	}
 	s := &customSchema{ownStatus: manifest.Dig(versions[i], "subresources", "status") != nil}
 	if err := s.compile(source); err != nil {
-		s.broken.Add(diag.Errorf(crd.Locate(path), "%s: the API server would refuse the schema of %s: %v", crd, version, err).
+		s.broken.Add(diag.Errorf(code.InvalidCRD, crd.Locate(path), "%s: the API server would refuse the schema of %s: %v", crd, version, err).
 			WithHint("correct the CRD, or list its kind in unchecked"))
 	}
 	return s

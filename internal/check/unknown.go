@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -24,7 +25,7 @@ func (r *report) unknownField(t *kube.Type, fields map[string]any) string {
 			}
 		}
 	}
-	f := r.errorf(path, "unknown field %s", path)
+	f := r.errorf(code.UnknownField, path, "unknown field %s", path)
 	f.warnIf(r.isVersionUnknown())
 	meant := diag.Closest(key, unset)
 	if meant == "" {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -170,7 +171,7 @@ func (r *report) distinct(path manifest.Path, items []any, keys []string) {
 			r.invalid(slices.Clone(path).Index(i), "repeats item %d", first).hint("remove one of them")
 		default:
 			at := slices.Clone(path).Index(i)
-			r.errorf(at.Key(keys[0]), "%s has the same %s as item %d: %s", at, strings.Join(keys, " and "), first, id).
+			r.errorf(code.InvalidField, at.Key(keys[0]), "%s has the same %s as item %d: %s", at, strings.Join(keys, " and "), first, id).
 				hint("remove or change one of them")
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -76,7 +77,7 @@ func (r *report) selectsTemplate(spec map[string]any) {
 		label, present := labels[key]
 		have, _ := label.(string)
 		if !present || have != want {
-			r.errorf(r.at("template", "metadata", "labels", key), "%s asks for the label %s=%s, which the Pod template lacks", r.at("selector"), key, want).
+			r.errorf(code.InvalidField, r.at("template", "metadata", "labels", key), "%s asks for the label %s=%s, which the Pod template lacks", r.at("selector"), key, want).
 				hint("%s must include every label of the selector", r.at("template", "metadata", "labels"))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/scaffold"
 	"platen.dev/platen/internal/scaffold/catalogue"
@@ -33,7 +34,7 @@ With --chart, write a component of that name for a Helm chart, and lock it.`,
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if chart.given() {
 			if len(names) != 1 {
-				return diag.Errorf(diag.Position{}, "a chart needs one name for its component").WithHint("platen add NAME --chart REF")
+				return diag.Errorf(code.Usage, diag.Position{}, "a chart needs one name for its component").WithHint("platen add NAME --chart REF")
 			}
 			return chart.add(cmd.Context(), names[0])
 		}

@@ -12,6 +12,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/scaffold"
 	"platen.dev/platen/internal/spec"
@@ -57,7 +58,7 @@ func (f *chartFlags) add(ctx context.Context, name string) error {
 func (f *chartFlags) addTo(ctx context.Context, root string, workspace *render.Workspace, name string) error {
 	dir := path.Join("components", name)
 	if existing, _ := workspace.Files.Glob(dir + "/*.cue"); len(existing) > 0 {
-		return diag.Errorf(diag.Position{}, "%s is a component already", dir).WithHint("choose another name")
+		return diag.Errorf(code.FileInTheWay, diag.Position{}, "%s is a component already", dir).WithHint("choose another name")
 	}
 	ref, err := f.resolve(ctx, root, workspace.Charts)
 	if err != nil {
@@ -89,7 +90,9 @@ const maxReleaseName = 53
 
 // check refuses a name or a combination of flags that cannot work.
 func (f *chartFlags) check(name string) error {
-	problem := func(format string, args ...any) diag.Problem { return diag.Errorf(diag.Position{}, format, args...) }
+	problem := func(format string, args ...any) diag.Problem {
+		return diag.Errorf(code.Usage, diag.Position{}, format, args...)
+	}
 	switch {
 	case f.reference == "":
 		return problem("--chart needs a chart, such as oci://registry.example.com/charts/web")
@@ -124,7 +127,7 @@ func (f *chartFlags) resolve(ctx context.Context, root string, store *charts.Sto
 	isPath := statErr == nil || strings.HasPrefix(f.reference, ".") || filepath.IsAbs(f.reference)
 	if isPath {
 		if f.access != (spec.RepositoryAccess{}) {
-			return spec.Chart{}, diag.Errorf(diag.Position{}, "a chart in this repository needs no flag but --chart")
+			return spec.Chart{}, diag.Errorf(code.Usage, diag.Position{}, "a chart in this repository needs no flag but --chart")
 		}
 		chartPath, err := f.fromRoot(root, f.reference)
 		return spec.Chart{Path: spec.Text{Value: chartPath}}, err
@@ -142,7 +145,7 @@ func (f *chartFlags) resolve(ctx context.Context, root string, store *charts.Sto
 
 // fromRoot turns a path from the command line into a path from the root.
 func (f *chartFlags) fromRoot(root, name string) (string, error) {
-	outside := diag.Errorf(diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
+	outside := diag.Errorf(code.Usage, diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
 	absolute, err := filepath.Abs(f.path(name))
 	if err != nil {
 		return "", outside

@@ -12,6 +12,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -135,7 +136,7 @@ func applyChartChanges(root string, changes charts.Changes) error {
 	inVendor := func(f charts.File) bool { return path.Dir(f.Name) == charts.VendorDir }
 	if slices.ContainsFunc(changes.Write, inVendor) || len(changes.Remove) > 0 {
 		if info, err := os.Lstat(onDisk(charts.VendorDir)); err == nil && !info.IsDir() {
-			return diag.Errorf(diag.Position{File: charts.VendorDir}, "this is a link or a file, where platen needs a folder").WithHint("move it away")
+			return diag.Errorf(code.FileInTheWay, diag.Position{File: charts.VendorDir}, "this is a link or a file, where platen needs a folder").WithHint("move it away")
 		}
 		if err := os.MkdirAll(onDisk(charts.VendorDir), 0o777); err != nil {
 			return fmt.Errorf("cannot create %s: %w", charts.VendorDir, err)

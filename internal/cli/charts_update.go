@@ -8,6 +8,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -25,7 +26,7 @@ exact version, say which line to edit. If a chart fails to load, nothing changes
 	cmd.Flags().BoolVar(&acceptRepublished, "accept-republished", false, "take the new contents of a locked version that was published again")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if acceptRepublished && len(names) == 0 {
-			return diag.Errorf(diag.Position{}, "--accept-republished needs the names of the charts that you trust")
+			return diag.Errorf(code.Usage, diag.Position{}, "--accept-republished needs the names of the charts that you trust")
 		}
 		var (
 			statuses []charts.Status

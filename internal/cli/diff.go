@@ -47,7 +47,7 @@ cluster. Risks come first, noise is counted, and the values of Secrets are maske
   platen diff prod/web --live`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	job.flags = addRenderFlags(cmd)
+	job.flags = a.addRenderFlags(cmd)
 	job.format = addFormatFlag(cmd, "text", "markdown", "json", "html")
 	job.clusterFlags = addClusterFlags(cmd)
 	flags := cmd.Flags()

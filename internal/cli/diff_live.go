@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/review"
@@ -35,7 +36,7 @@ func (j *diffJob) liveInput(ctx context.Context, result *render.Result) (diff.In
 		clusters[i] = c.Cluster
 	}
 	if len(clusters) == 0 {
-		return diff.Input{}, nil, diag.Errorf(diag.Position{}, "the selection has no cluster that is in the platform")
+		return diff.Input{}, nil, diag.Errorf(code.NothingSelected, diag.Position{}, "the selection has no cluster that is in the platform")
 	}
 	opened, problems := j.connect(ctx, j.clusterFlags, clusters, j.selection)
 	if problems.HasErrors() {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
@@ -31,7 +32,7 @@ object that fails a check too.`,
   platen explain prod/web Role/kube-system/reader`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 || len(args) > 3 {
-				return diag.Errorf(diag.Position{}, "explain takes an address, an object and perhaps a field").
+				return diag.Errorf(code.Usage, diag.Position{}, "explain takes an address, an object and perhaps a field").
 					WithHint("such as `%s prod/web Deployment/web spec.replicas`", cmd.CommandPath())
 			}
 			return nil
@@ -79,7 +80,7 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 	text, err := explanation(instance, staged, query, path)
 	problems.Add(diag.From(err, diag.Position{}).At(instance.Address.String())...)
 	if instance.Frozen {
-		problems.Add(diag.Warnf(instance.Position, "the instance is frozen, so its files may differ from this").At(instance.Address.String()))
+		problems.Add(diag.Warnf(code.Frozen, instance.Position, "the instance is frozen, so its files may differ from this").At(instance.Address.String()))
 	}
 	a.progress.stop()
 	fmt.Fprint(a.Stdout, text)
@@ -113,7 +114,7 @@ func instanceAt(platform *spec.Platform, address string) (*spec.Instance, error)
 			known = append(known, instance.Address.String())
 		}
 	}
-	return nil, diag.Errorf(diag.Position{}, "%q is not the address of an instance", address).
+	return nil, diag.Errorf(code.Usage, diag.Position{}, "%q is not the address of an instance", address).
 		WithHint("%s", diag.Suggest(address, known, "write CLUSTER/NAME or CLUSTER/PROJECT/NAME; `platen list` shows them"))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 )
@@ -33,9 +34,10 @@ type renderFlags struct {
 	jobs                     uint
 }
 
-func addRenderFlags(cmd *cobra.Command) *renderFlags {
+func (a *app) addRenderFlags(cmd *cobra.Command) *renderFlags {
 	flags := &renderFlags{}
 	cmd.Flags().BoolVar(&flags.strict, "strict", false, "treat warnings as errors")
+	cmd.Flags().BoolVar(&a.showNotes, "notes", false, "list what the next edition would correct or warn of")
 	cmd.Flags().BoolVar(&flags.noCache, "no-cache", false, "render every instance afresh")
 	addOfflineFlag(cmd, flags)
 	cmd.Flags().UintVarP(&flags.jobs, "jobs", "j", 0, "render `N` instances at once (default: one per core)")
@@ -77,7 +79,7 @@ type flagCheck struct {
 func (c *flagCheck) refuseIf(isWrong bool, reason string, names ...string) {
 	for _, name := range names {
 		if isWrong && c.cmd.Flags().Changed(name) {
-			c.problems.Add(diag.Errorf(diag.Position{}, "--%s %s", name, reason))
+			c.problems.Add(diag.Errorf(code.Usage, diag.Position{}, "--%s %s", name, reason))
 		}
 	}
 }
@@ -91,7 +93,7 @@ func (v *nonEmpty) Type() string   { return "string" }
 
 func (v *nonEmpty) Set(value string) error {
 	if value == "" {
-		return diag.Errorf(diag.Position{}, "it is empty")
+		return diag.Errorf(code.Usage, diag.Position{}, "it is empty")
 	}
 	*v = nonEmpty(value)
 	return nil

@@ -22,7 +22,7 @@ for. Edges that platen inferred are marked with their reason, or dashed.`,
   platen graph prod/web --format dot | dot -Tsvg > web.svg`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	flags := addRenderFlags(cmd)
+	flags := a.addRenderFlags(cmd)
 	format := addFormatFlag(cmd, "text", "mermaid", "dot")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := selectFlags.selection(args)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/scaffold/ci"
 )
@@ -45,7 +46,7 @@ func (f *pipelineFlags) check() error {
 	problems := diag.From(f.opts.Check(), diag.Position{})
 	f.cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if strings.HasPrefix(flag.Name, "ci-") && f.system.value == "" {
-			problems.Add(diag.Errorf(diag.Position{}, "--%s needs --ci", flag.Name))
+			problems.Add(diag.Errorf(code.Usage, diag.Position{}, "--%s needs --ci", flag.Name))
 		}
 	})
 	for _, name := range []string{f.opts.SourceBranch, f.opts.PublishBranch} {

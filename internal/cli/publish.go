@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/publish"
 )
@@ -78,7 +79,7 @@ func (j *publishJob) prepare(cmd *cobra.Command, selectFlags *selectFlags, args 
 }
 
 func (j *publishJob) addFlags(cmd *cobra.Command) {
-	j.flags = addRenderFlags(cmd)
+	j.flags = j.addRenderFlags(cmd)
 	j.format = addFormatFlag(cmd, "text", "json")
 	j.clusterFlags = addClusterFlags(cmd)
 	flags := cmd.Flags()
@@ -110,7 +111,7 @@ func (j *publishJob) checkFlags(cmd *cobra.Command, args []string) error {
 
 	problems := check.problems
 	if isOCI && len(args) != 1 {
-		problems.Add(diag.Errorf(diag.Position{}, "--oci takes the name of one cluster").WithHint("`platen list --clusters` shows them"))
+		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "--oci takes the name of one cluster").WithHint("`platen list --clusters` shows them"))
 	}
 	for _, name := range []nonEmpty{j.branch, j.sourceBranch} {
 		if name != "" {
@@ -211,7 +212,7 @@ func (j *publishJob) print(out publishJSON, warnings diag.List, failure error, p
 	if j.format.value == "json" {
 		out.Version = 1
 		out.DryRun = j.job.DryRun
-		out.Problems = problemsJSON(problems)
+		out.Problems = problemsJSON(j.shown(problems))
 		if err := j.printJSON(out); err != nil {
 			return err
 		}

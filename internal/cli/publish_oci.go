@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/publish"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
@@ -52,7 +53,7 @@ func (j *artifactJob) run(ctx context.Context, fsys fs.FS) (outcome publish.Regi
 		return outcome, err
 	}
 	if err := j.requestFetch(ctx); err != nil {
-		outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s is published, but Flux was not asked to fetch it", j.opts.To))
+		outcome.Warnings.Add(diag.Warnf(code.NotReady, diag.Position{}, "%s is published, but Flux was not asked to fetch it", j.opts.To))
 		return outcome, err
 	}
 	return outcome, nil

@@ -38,7 +38,7 @@ Nothing is written unless everything renders and passes its checks.`,
   platen render --check --strict`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	job.flags = addRenderFlags(cmd)
+	job.flags = a.addRenderFlags(cmd)
 	job.format = addFormatFlag(cmd, "text", "json", "github")
 	cmd.Flags().BoolVar(&job.check, "check", false, "write nothing; list what is stale, and exit with 1 if anything is")
 	cmd.Flags().BoolVar(&job.watch, "watch", false, "render again whenever a source is saved")

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/source"
@@ -40,9 +41,11 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // app is the state that all commands share.
 type app struct {
 	Process
-	dir      string
-	tags     []string
-	progress *progress
+	dir  string
+	tags []string
+	// showNotes is the flag --notes of the commands that render.
+	showNotes bool
+	progress  *progress
 }
 
 // Run runs a command line and returns its exit status.
@@ -86,7 +89,7 @@ or either with * for any text. Exit status: 0 success, 1 differences, 2 errors.`
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return diag.Errorf(diag.Position{}, "%s", err).WithHint("see `%s --help`", cmd.CommandPath())
+		return diag.Errorf(code.Usage, diag.Position{}, "%s", err).WithHint("see `%s --help`", cmd.CommandPath())
 	})
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", ".", "run as if started in `DIR`")
 	root.PersistentFlags().StringArrayVarP(&a.tags, "tag", "t", nil, "set a CUE @tag, as `key=value`")

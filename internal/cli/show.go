@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/source"
@@ -28,7 +29,7 @@ func (a *app) showCommand() *cobra.Command {
   platen show prod/web --flux`,
 	}
 	selectFlags := a.addSelectFlags(cmd)
-	flags := addRenderFlags(cmd)
+	flags := a.addRenderFlags(cmd)
 	format := addFormatFlag(cmd, "yaml", "json")
 	cmd.Flags().StringVar(&target.Kind, "kind", "", "print only objects of this `KIND`")
 	cmd.Flags().StringVar(&target.Name, "name", "", "print only objects of this `NAME`, with * for any text")
@@ -105,7 +106,7 @@ func filterFiles(files [][]byte, target manifest.Target) (kept [][]byte, fields 
 			known = append(known, o.Kind(), o.Name())
 		}
 		nameHint := diag.Suggest(target.Name, known, "")
-		return nil, nil, diag.Errorf(diag.Position{}, "no selected object matches %s", target).
+		return nil, nil, diag.Errorf(code.NothingSelected, diag.Position{}, "no selected object matches %s", target).
 			WithHint("%s", diag.Suggest(target.Kind, known, nameHint))
 	}
 	return kept, fields, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
@@ -25,7 +26,7 @@ func (a *app) openToChange(cmd *cobra.Command, flags steerFlags, args []string) 
 		return nil, selection, err
 	}
 	if selection.IsAll() {
-		return nil, selection, diag.Errorf(diag.Position{}, "%s needs a selector", cmd.Name()).
+		return nil, selection, diag.Errorf(code.Usage, diag.Position{}, "%s needs a selector", cmd.Name()).
 			WithHint("name a cluster or an instance, such as prod or prod/web, or '*' for everything")
 	}
 	clusters, problems := a.openSelected(cmd.Context(), flags, selection)
@@ -43,7 +44,7 @@ func takeMissing(clusters []*liveCluster) (missing diag.List, remaining int) {
 			if c.Has(address) {
 				return false
 			}
-			missing.Add(diag.Warnf(diag.Position{}, "not in the cluster").
+			missing.Add(diag.Warnf(code.NotInCluster, diag.Position{}, "not in the cluster").
 				At(address.String()).WithHint("is it rendered, and pushed to where Flux looks?"))
 			return true
 		})
@@ -109,7 +110,7 @@ applies commits to them nor corrects their drift, until they are resumed.`,
 func warnOfDependents(c *liveCluster) diag.List {
 	var problems diag.List
 	for _, address := range c.Dependents(c.picked) {
-		problems.Add(diag.Warnf(diag.Position{}, "depends on what is now suspended, so Flux will apply no new commit to it either").At(address.String()))
+		problems.Add(diag.Warnf(code.Suspended, diag.Position{}, "depends on what is now suspended, so Flux will apply no new commit to it either").At(address.String()))
 	}
 	return problems
 }
@@ -132,7 +133,7 @@ func takeSuspendedInGit(c *liveCluster) diag.List {
 		if !c.IsSuspendedInGit(address) {
 			return false
 		}
-		problems.Add(diag.Errorf(diag.Position{}, "it is suspended in git, so Flux would suspend it again").
+		problems.Add(diag.Errorf(code.Suspended, diag.Position{}, "it is suspended in git, so Flux would suspend it again").
 			At(address.String()).WithHint("remove flux: suspend from platform/, render and push"))
 		return true
 	})

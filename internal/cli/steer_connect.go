@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
@@ -38,10 +39,10 @@ func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 	}
 	switch {
 	case f.context != "":
-		return diag.Errorf(diag.Position{}, "--context is for one cluster, but the selection has %s", diag.Enumerate(names, 5)).
+		return diag.Errorf(code.WrongContext, diag.Position{}, "--context is for one cluster, but the selection has %s", diag.Enumerate(names, 5)).
 			WithHint("start each selector with the cluster's name")
 	case len(unnamed) > 0:
-		return diag.Errorf(diag.Position{}, "the selection has %d clusters, and no context is set for %s", len(clusters), diag.Enumerate(unnamed, 5)).
+		return diag.Errorf(code.WrongContext, diag.Position{}, "the selection has %d clusters, and no context is set for %s", len(clusters), diag.Enumerate(unnamed, 5)).
 			WithHint("select one cluster, or set clusters: %s: context in platform/", unnamed[0])
 	}
 	return nil
@@ -87,7 +88,7 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 // interruption concerns the whole command, and gets no address.
 func problemsAt(err error, address string) diag.List {
 	if errors.Is(err, context.Canceled) {
-		return diag.List{diag.Errorf(diag.Position{}, "interrupted")}
+		return diag.List{diag.Errorf(code.Interrupted, diag.Position{}, "interrupted")}
 	}
 	return diag.From(err, diag.Position{}).At(address)
 }

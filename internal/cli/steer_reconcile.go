@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/spec"
 )
@@ -32,7 +33,7 @@ fails ends the command. Flux applies what is pushed, not your working copy.`,
 	cmd.Flags().BoolVar(&noFetch, "no-fetch", false, "leave the source and the parent Kustomization alone")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if timeout <= 0 {
-			return diag.Errorf(diag.Position{}, "--timeout must be more than 0")
+			return diag.Errorf(code.Usage, diag.Position{}, "--timeout must be more than 0")
 		}
 		clusters, selection, err := a.openToChange(cmd, flags, args)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
@@ -135,7 +136,7 @@ func (a *app) platformToSteer(ctx context.Context, selection spec.Selection) (*s
 	if err != nil || len(existing.Files) == 0 || needsLabels {
 		return nil, problems
 	}
-	a.printProblems(diag.List{diag.Warnf(diag.Position{}, "the platform does not load, so instances come from %s/ and no cluster has a context", tree.Dir).
+	a.printProblems(diag.List{diag.Warnf(code.PlatformUnreadable, diag.Position{}, "the platform does not load, so instances come from %s/ and no cluster has a context", tree.Dir).
 		WithHint("`platen list` shows what is wrong")})
 	return renderedPlatform(existing.Files), nil
 }

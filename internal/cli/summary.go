@@ -10,6 +10,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -21,7 +22,7 @@ func (j *renderJob) print(o outcome) error {
 	j.progress.stop()
 	switch j.format.value {
 	case "json":
-		if err := j.printJSON(o.json(j.check)); err != nil {
+		if err := j.printJSON(j.json(o)); err != nil {
 			return err
 		}
 	case "github":
@@ -54,7 +55,7 @@ func (o outcome) staleProblems(check bool) diag.List {
 	if !check || o.result == nil || !o.isStale() {
 		return nil
 	}
-	return diag.List{diag.Errorf(diag.Position{}, "%s/ is stale", tree.Dir).WithHint("run `platen render`, and commit the result")}
+	return diag.List{diag.Errorf(code.Stale, diag.Position{}, "%s/ is stale", tree.Dir).WithHint("run `platen render`, and commit the result")}
 }
 
 func (j *renderJob) printSummary(o outcome) {
@@ -128,7 +129,7 @@ type renderJSON struct {
 	Problems  []problemJSON `json:"problems"`
 }
 
-func (o outcome) json(check bool) renderJSON {
+func (j *renderJob) json(o outcome) renderJSON {
 	// The lists start empty, because a nil list would be null in JSON.
 	out := renderJSON{
 		Version:   1,
@@ -136,13 +137,13 @@ func (o outcome) json(check bool) renderJSON {
 		Instances: []string{},
 		Held:      []string{},
 		Changes:   []changeJSON{},
-		Problems:  problemsJSON(o.problems),
+		Problems:  problemsJSON(j.shown(o.problems)),
 	}
 	if o.result == nil {
 		return out
 	}
 	out.Status = "ok"
-	if check && o.isStale() {
+	if j.check && o.isStale() {
 		out.Status = "stale"
 	}
 	out.Instances = addressTexts(o.result.Selected)

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"platen.dev/platen/internal/diag/code"
 )
 
 // List holds the errors and warnings of one step.
@@ -21,13 +23,13 @@ func From(err error, fallback Position) List {
 	case err == nil:
 		return nil
 	case errors.Is(err, context.Canceled):
-		return List{{Severity: Error, Message: "interrupted"}}
+		return List{{Severity: Error, Code: code.Interrupted, Message: "interrupted"}}
 	case errors.As(err, &list):
 		list = slices.Clone(list)
 	case errors.As(err, &problem):
 		list = List{problem}
 	default:
-		list = List{{Severity: Error, Message: err.Error()}}
+		list = List{{Severity: Error, Code: code.Failed, Message: err.Error()}}
 	}
 	for i := range list {
 		list[i].Position = list[i].Position.Or(fallback)
@@ -38,9 +40,9 @@ func From(err error, fallback Position) List {
 // Add appends problems to the list.
 func (l *List) Add(problems ...Problem) { *l = append(*l, problems...) }
 
-// HasErrors reports whether any problem is more than a warning.
+// HasErrors reports whether any problem is an error.
 func (l List) HasErrors() bool {
-	return slices.ContainsFunc(l, func(p Problem) bool { return p.Severity != Warning })
+	return slices.ContainsFunc(l, func(p Problem) bool { return p.Severity == Error })
 }
 
 // Err returns the list if it has errors, and nil otherwise.
@@ -62,18 +64,25 @@ func (l List) At(address string) List {
 	return addressed
 }
 
-// Strict returns a copy in which every warning is an error.
+// Strict returns a copy in which every warning is an error. Notes stay notes.
 func (l List) Strict() List {
 	strict := slices.Clone(l)
 	for i := range strict {
-		strict[i].Severity = Error
+		if strict[i].Severity == Warning {
+			strict[i].Severity = Error
+		}
 	}
 	return strict
 }
 
+// WithoutNotes returns the errors and warnings.
+func (l List) WithoutNotes() List {
+	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Severity == Note })
+}
+
 // Merged reports each repeated problem once, with all of its addresses. The
-// order does not depend on the order in which problems were found: warnings
-// come first, so that errors end up next to the prompt.
+// order does not depend on the order in which problems were found: notes and
+// warnings come first, so that errors end up next to the prompt.
 func (l List) Merged() List {
 	sorted := slices.SortedFunc(slices.Values(l), compare)
 	var merged List
@@ -103,9 +112,12 @@ func (l List) Merged() List {
 	return merged
 }
 
+// rank grows with how grave a problem is.
+func (s Severity) rank() int { return slices.Index([]Severity{Note, Warning, Error}, s) }
+
 func compare(a, b Problem) int {
 	return cmp.Or(
-		cmp.Compare(b.Severity, a.Severity),
+		cmp.Compare(a.Severity.rank(), b.Severity.rank()),
 		cmp.Compare(a.Position.File, b.Position.File),
 		cmp.Compare(a.Position.Line, b.Position.Line),
 		cmp.Compare(a.Position.Column, b.Position.Column),

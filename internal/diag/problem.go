@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Position is a place in the user's repository. File is relative to its root
@@ -38,19 +40,25 @@ func (p Position) String() string {
 // Severity says whether a problem stops a render.
 type Severity string
 
-// An error stops a render; a warning does so only under --strict.
+// An error stops a render, and a warning does so only under --strict. A note never
+// does: it is what a later edition would warn of or correct.
 const (
 	Error   Severity = "error"
 	Warning Severity = "warning"
+	Note    Severity = "note"
 )
 
 // Problem is one thing that is wrong. It is an error, so it can travel through
 // code that knows nothing of positions.
 type Problem struct {
 	Severity Severity
+	Code     code.Code
 	Position Position
 	// Addresses are the instances that have the problem, such as prod/web.
 	Addresses []string
+	// Subject is the object that the problem is about, if there is one. The
+	// targets under accept are matched against it.
+	Subject Subject
 	// Message is one line. It names no cluster, so that repeats can be merged.
 	Message string
 	// Hint says what to do about it, in one line or a few.
@@ -62,19 +70,28 @@ type Problem struct {
 	Once bool
 }
 
+// Subject names a Kubernetes object.
+type Subject struct{ Group, Kind, Namespace, Name string }
+
 // Errorf returns an error at pos.
-func Errorf(pos Position, format string, args ...any) Problem {
-	return Problem{Severity: Error, Position: pos, Message: fmt.Sprintf(format, args...)}
+func Errorf(c code.Code, pos Position, format string, args ...any) Problem {
+	return Problem{Severity: Error, Code: c, Position: pos, Message: fmt.Sprintf(format, args...)}
 }
 
 // Warnf returns a warning at pos.
-func Warnf(pos Position, format string, args ...any) Problem {
-	return Problem{Severity: Warning, Position: pos, Message: fmt.Sprintf(format, args...)}
+func Warnf(c code.Code, pos Position, format string, args ...any) Problem {
+	return Problem{Severity: Warning, Code: c, Position: pos, Message: fmt.Sprintf(format, args...)}
 }
 
 // WithHint returns the problem with a hint.
 func (p Problem) WithHint(format string, args ...any) Problem {
 	p.Hint = fmt.Sprintf(format, args...)
+	return p
+}
+
+// About returns the problem with a subject.
+func (p Problem) About(subject Subject) Problem {
+	p.Subject = subject
 	return p
 }
 
@@ -91,6 +108,7 @@ func (p Problem) At(address string) Problem {
 }
 
 // Error gives "file:line:column: address: what is wrong" and the hint below it.
+// It leaves out the code, because an error may be quoted in another problem.
 func (p Problem) Error() string {
 	var parts []string
 	if p.Position.IsValid() {
@@ -99,8 +117,8 @@ func (p Problem) Error() string {
 	if len(p.Addresses) > 0 {
 		parts = append(parts, Enumerate(p.Addresses, 3))
 	}
-	if p.Severity == Warning {
-		parts = append(parts, "warning")
+	if p.Severity == Warning || p.Severity == Note {
+		parts = append(parts, string(p.Severity))
 	}
 	parts = append(parts, p.Message)
 	text := strings.ReplaceAll(strings.Join(parts, ": "), "\n", "\n    ")
@@ -110,8 +128,19 @@ func (p Problem) Error() string {
 	return Printable(text)
 }
 
+// Text gives the problem as users see it: like Error, with the code in brackets.
+// The code ends the first line, so that a search for it finds the position too.
+func (p Problem) Text() string {
+	first, rest, hasMore := strings.Cut(p.Message, "\n")
+	p.Message = first + " [" + string(p.Code) + "]"
+	if hasMore {
+		p.Message += "\n" + rest
+	}
+	return p.Error()
+}
+
 // Internal is the error for a recovered panic, which some input can cause in a library.
 func Internal(pos Position, cause any) Problem {
 	first, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-	return Errorf(pos, "internal error: %.200s", first).WithHint("this is a bug in platen; please report it with the input that causes it")
+	return Errorf(code.InternalError, pos, "internal error: %.200s", first).WithHint("this is a bug in platen; please report it with the input that causes it")
 }

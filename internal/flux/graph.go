@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -161,11 +162,11 @@ func (g *Graph) checkNames() diag.List {
 	for _, node := range g.Nodes {
 		name, instance := node.Name(), node.Instance
 		if len(name) > maxName {
-			problems.Add(diag.Errorf(instance.Position, "the Flux name %s has %d characters; the limit is %d", name, len(name), maxName).
+			problems.Add(diag.Errorf(code.FluxName, instance.Position, "the Flux name %s has %d characters; the limit is %d", name, len(name), maxName).
 				At(instance.Address.String()).WithHint("shorten the name of the instance or of its project"))
 		}
 		if other := owners[name]; other != nil {
-			problems.Add(diag.Errorf(instance.Position, "the Flux name %s is also that of the %s stage of %s", name, other.Stage, other.Instance.Address.Local()).
+			problems.Add(diag.Errorf(code.FluxName, instance.Position, "the Flux name %s is also that of the %s stage of %s", name, other.Stage, other.Instance.Address.Local()).
 				At(instance.Address.String()).WithHint("rename this instance"))
 		}
 		owners[name] = node
@@ -220,7 +221,7 @@ func cycle(nodes []*Node) diag.Problem {
 		}
 		names = append(names, node.Instance.Address.Local())
 		if len(names) == 1 {
-			first = diag.Errorf(edge.position, "").At(node.Instance.Address.String())
+			first = diag.Errorf(code.DependencyCycle, edge.position, "").At(node.Instance.Address.String())
 		}
 	}
 	first.Message = "dependsOn forms a cycle: " + strings.Join(append(names, names[0]), " -> ")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -93,7 +94,7 @@ func leftOut(n need) diag.Problem {
 	what := map[Reason]string{ForProject: "its project ", ForNamespace: "the namespace ", ForCRD: "the CRD of "}[n.edge.Reason] + n.edge.Subject
 	from := n.from.Instance
 	to := n.edge.To.Instance.Address.Local()
-	return diag.Warnf(from.Position, "%s needs %s from %s, which waits for it; that dependency is left out", from.Address.Local(), what, to).
+	return diag.Warnf(code.DependencyCycle, from.Position, "%s needs %s from %s, which waits for it; that dependency is left out", from.Address.Local(), what, to).
 		At(from.Address.String()).
 		WithHint("on a new cluster neither would become ready: drop a dependsOn, or move what is needed to an instance of its own;\nif it exists by other means, set inferDependencies: false")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -30,7 +31,7 @@ func checkPrerequisites(staged []Staged) diag.List {
 			id := manifest.ID{GroupKind: manifest.GroupKind{Kind: ref.kind}, Namespace: job.Namespace(), Name: ref.name}
 			if maker, ok := later[id]; ok {
 				delete(later, id)
-				problems.Add(diag.Warnf(job.Locate(ref.path), "%s runs in the pre stage but needs %s/%s, which comes only in the %s stage", job, ref.kind, ref.name, maker.Stage).
+				problems.Add(job.Warnf(code.HookPrerequisite, ref.path, "%s runs in the pre stage but needs %s/%s, which comes only in the %s stage", job, ref.kind, ref.name, maker.Stage).
 					WithHint("on a new cluster the Job would never start; add stages: pre: [{kind: %q, name: %q}]", maker.Kind(), maker.Name()))
 			}
 		}

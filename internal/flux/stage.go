@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -16,6 +17,8 @@ import (
 type Staged struct {
 	*manifest.Object
 	Stage spec.Stage
+	// GivenName is the name that the object had, if Stages has renamed it.
+	GivenName string
 }
 
 // Stages sorts an instance's objects into stages, and makes its hook Jobs run
@@ -38,7 +41,7 @@ func Stages(address spec.Address, component *spec.Component, objects []*manifest
 		staged[i] = Staged{Object: o, Stage: stage}
 	}
 	if targets := slices.Concat(component.Pre, component.Post); address.IsSetup() && len(targets) > 0 {
-		problems.Add(diag.Errorf(targets[0].Position, "stages cannot be used here: the instance %s has one stage", address.Name).
+		problems.Add(diag.Errorf(code.InvalidSetting, targets[0].Position, "stages cannot be used here: the instance %s has one stage", address.Name).
 			WithHint("move these objects to a component of the project"))
 	}
 	// These checks run before Jobs are renamed, so that they name Jobs as their authors do.
@@ -47,6 +50,9 @@ func Stages(address spec.Address, component *spec.Component, objects []*manifest
 		_, isMoved := moved[s.Object]
 		if isJob(s.Object) && (s.Hook != nil || isMoved) {
 			staged[i].Object = runOnce(s.Object)
+			if staged[i].Name() != s.Name() {
+				staged[i].GivenName = s.Name()
+			}
 		}
 	}
 	return staged, problems
@@ -63,7 +69,7 @@ func movedByTargets(component *spec.Component, objects []*manifest.Object) (map[
 				continue
 			}
 			if other, ok := moved[o]; ok && other != stage {
-				problems.Add(diag.Errorf(target.Position, "%s is in both stages.pre and stages.post", o).WithHint("narrow one of the targets"))
+				problems.Add(diag.Errorf(code.InvalidSetting, target.Position, "%s is in both stages.pre and stages.post", o).WithHint("narrow one of the targets"))
 			}
 			matched = true
 			moved[o] = stage
@@ -87,7 +93,7 @@ func checkStrayHook(o *manifest.Object) diag.List {
 	if o.Hook != nil || o.Annotation(key) == "" {
 		return nil
 	}
-	return diag.List{diag.Warnf(o.Locate(manifest.Keys("metadata", "annotations", key)),
+	return diag.List{o.Warnf(code.StrayHook, manifest.Keys("metadata", "annotations", key),
 		"%s is marked as a Helm hook (%s) but is from no chart, so Flux applies it with the rest", o, o.Annotation(key)).
 		WithHint("exclude it, move it with stages, or remove the annotation")}
 }
@@ -148,7 +154,7 @@ func checkWeights(staged []Staged) diag.List {
 		}
 		if weight(other) != weight(s) && !warned[s.Stage] {
 			warned[s.Stage] = true
-			problems.Add(diag.Warnf(s.Position(), "%s and %s have different hook weights, but Flux starts them together in the %s stage",
+			problems.Add(s.Warnf(code.HookWeights, nil, "%s and %s have different hook weights, but Flux starts them together in the %s stage",
 				other, s, s.Stage).
 				WithHint("if their order matters, move one with stages or to an instance of its own; if not, patch them to one helm.sh/hook-weight"))
 		}

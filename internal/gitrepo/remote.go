@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Remote is another repository. It is reached through the system's git, which
@@ -27,7 +28,7 @@ func (r *Repo) Remote(name string) (*Remote, error) {
 		return nil, fmt.Errorf("%q is neither the name nor the URL of a git remote", diag.RedactURLs(name))
 	}
 	if !hasSystemGit() {
-		return nil, diag.Errorf(diag.Position{}, "reaching a remote needs git, which is not on the PATH").
+		return nil, diag.Errorf(code.GitFailed, diag.Position{}, "reaching a remote needs git, which is not on the PATH").
 			WithHint("install git; platen uses it for your credentials and settings")
 	}
 	return &Remote{repo: r, name: name}, nil
@@ -55,7 +56,7 @@ func (r *Remote) failure(verb string, err error) error {
 	if _, ok := errors.AsType[*gitFailure](err); !ok {
 		return err
 	}
-	problem := diag.Errorf(diag.Position{}, "cannot %s %s: %s", verb, r, err)
+	problem := diag.Errorf(code.GitFailed, diag.Position{}, "cannot %s %s: %s", verb, r, err)
 	if regexp.MustCompile(`Authentication failed|could not read (Username|Password)|error: 40[13]|Permission denied`).MatchString(problem.Message) {
 		return problem.WithHint("platen logs in as git does; in CI, the job's token needs the right to push")
 	}
@@ -171,7 +172,7 @@ func (r *Remote) Push(ctx context.Context, atomic bool, updates ...Update) error
 	reason := strings.Join(slices.Compact(reasons), "; ")
 	isRace := regexp.MustCompile(`fetch first|non-fast-forward|failed to (update ref|lock)|cannot lock|transaction failed|incorrect old value|reference already exists`)
 	return &Rejection{
-		Problem: diag.Errorf(diag.Position{}, "%s rejected the push: %s", r, reason).WithHint("%s", remoteLines(failure.stderr)),
+		Problem: diag.Errorf(code.GitFailed, diag.Position{}, "%s rejected the push: %s", r, reason).WithHint("%s", remoteLines(failure.stderr)),
 		IsRace:  isRace.MatchString(reason),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Commit is the full name of a commit, in hex. The zero value stands for no
@@ -37,7 +38,7 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 		name = "HEAD"
 	}
 	if strings.Trim(steps, "~^0123456789") != "" || plumbing.NewTagReferenceName(name).Validate() != nil {
-		return "", diag.Errorf(diag.Position{}, "cannot read the git revision %q", revision).
+		return "", diag.Errorf(code.UnknownRevision, diag.Position{}, "cannot read the git revision %q", revision).
 			WithHint("give a branch, a tag or a commit, with ~N or ^N after it if need be")
 	}
 	hash, found, err := r.lookup(name)
@@ -57,7 +58,7 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 	case errors.Is(err, plumbing.ErrObjectNotFound) && steps == "":
 		return "", r.unknown(name)
 	case errors.Is(err, plumbing.ErrObjectNotFound) && r.IsShallow():
-		return "", diag.Errorf(diag.Position{}, "this shallow clone does not reach back to %s", revision).
+		return "", diag.Errorf(code.UnknownRevision, diag.Position{}, "this shallow clone does not reach back to %s", revision).
 			WithHint("run `git fetch --unshallow`")
 	case err != nil:
 		return "", fmt.Errorf("git revision %s: %w", revision, err)
@@ -155,7 +156,7 @@ func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, 
 
 // unknown is the error for a name that the clone lacks.
 func (r *Repo) unknown(name string) error {
-	problem := diag.Errorf(diag.Position{}, "git knows no branch, tag or commit %q", name)
+	problem := diag.Errorf(code.UnknownRevision, diag.Position{}, "git knows no branch, tag or commit %q", name)
 	remotes := r.config.Section("remote").Subsections
 	if len(remotes) == 0 {
 		return problem

@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // BranchRef returns the full name of a branch.
@@ -19,7 +20,7 @@ func BranchRef(branch string) string { return "refs/heads/" + branch }
 // CheckBranchName refuses what git would not take as the name of a branch.
 func CheckBranchName(name string) error {
 	if name == "HEAD" || strings.HasPrefix(name, "-") || strings.HasPrefix(name, "refs/") || plumbing.NewBranchReferenceName(name).Validate() != nil {
-		return diag.Errorf(diag.Position{}, "%q is not the name of a branch", name).WithHint("give a plain name, such as prod or deploy/prod")
+		return diag.Errorf(code.Usage, diag.Position{}, "%q is not the name of a branch", name).WithHint("give a plain name, such as prod or deploy/prod")
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 )
 
@@ -218,7 +219,7 @@ func (r *Repo) refuseFilters(ctx context.Context, edits []Edit) error {
 	fields := strings.Split(listing, "\x00")
 	for i := 0; i+2 < len(fields); i += 3 {
 		if filter := fields[i+2]; filter != "unspecified" && filter != "unset" && !edits[i/3].Remove {
-			return diag.Errorf(diag.Position{File: edits[i/3].Path}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
+			return diag.Errorf(code.GitFilter, diag.Position{File: edits[i/3].Path}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
 				WithHint("Flux does not run it either; take rendered/ out of that pattern")
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -91,7 +92,7 @@ func loadProblem(c *charts.Chart, dir string, err error) diag.Problem {
 	if c.Dir != "" && !strings.Contains(err.Error(), "subchart") && !strings.Contains(err.Error(), "values.yaml") {
 		pos.File = path.Join(dir, "Chart.yaml")
 	}
-	return diag.Errorf(pos, "invalid chart: %s", strings.ReplaceAll(err.Error(), "validation: ", "")).
+	return diag.Errorf(code.InvalidChart, pos, "invalid chart: %s", strings.ReplaceAll(err.Error(), "validation: ", "")).
 		WithHint("Chart.yaml needs apiVersion, name and a version such as 0.1.0, and values.yaml holds a map")
 }
 

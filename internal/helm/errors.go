@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -32,7 +33,7 @@ var secretKey = sync.OnceValue(func() *regexp.Regexp {
 // templateProblem turns an error of the engine into one problem at the line at fault.
 func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 	if limit := run.budget.exceeded; limit != nil {
-		return diag.Errorf(rel.chart.sites[limit.site].position(), "%s", limit.message).WithHint(limitHint)
+		return diag.Errorf(code.LimitExceeded, rel.chart.sites[limit.site].position(), "%s", limit.message).WithHint(limitHint)
 	}
 	templates := rel.chart.templatesOf(run.chart)
 	position := func(name, line, column string) diag.Position {
@@ -46,11 +47,11 @@ func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 	}
 	text, forms := withoutCallbacks(err.Error()), engineErrors()
 	if m := forms.parse.FindStringSubmatch(text); m != nil {
-		return diag.Errorf(position(m[1], m[2], "").Or(rel.chartPosition()), "invalid template: %s", oneLine(m[3])).
+		return diag.Errorf(code.TemplateFailed, position(m[1], m[2], "").Or(rel.chartPosition()), "invalid template: %s", oneLine(m[3])).
 			WithHint("check the function names, and that every {{ is closed and every if, with, range and define has its end")
 	}
 	if m := forms.refusal.FindStringSubmatch(text); m != nil {
-		return diag.Errorf(position(m[1], m[2], m[3]).Or(rel.chartPosition()), "the chart refuses its values: %s", oneLine(rel.redact(m[4]))).
+		return diag.Errorf(code.TemplateFailed, position(m[1], m[2], m[3]).Or(rel.chartPosition()), "the chart refuses its values: %s", oneLine(rel.redact(m[4]))).
 			WithHint("%s", rel.valuesHint("change the values"))
 	}
 	// Each include or tpl adds a frame. The last one in a file is nearest the fault.
@@ -64,15 +65,15 @@ func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 
 func (rel *release) executionProblem(at diag.Position, expression string, inTpl bool, reason string) diag.Problem {
 	if m := engineErrors().tplSyntax.FindStringSubmatch(reason); m != nil {
-		return diag.Errorf(at, "the text given to tpl is not a valid template: line %s: %s", m[1], oneLine(m[2])).
+		return diag.Errorf(code.TemplateFailed, at, "the text given to tpl is not a valid template: line %s: %s", m[1], oneLine(m[2])).
 			WithHint(`the chart runs this value as a template; write a literal {{ as {{ "{{" }}`)
 	}
 	if _, name, ok := strings.Cut(reason, "nested reference name: "); ok {
 		name, _, _ = strings.Cut(name, ": unable to")
-		return diag.Errorf(at, "template %q includes itself without end", name).WithHint(limitHint)
+		return diag.Errorf(code.TemplateFailed, at, "template %q includes itself without end", name).WithHint(limitHint)
 	}
 	if strings.Contains(reason, "exceeded maximum template depth") {
-		return diag.Errorf(at, "a template calls itself without end").WithHint(limitHint)
+		return diag.Errorf(code.TemplateFailed, at, "a template calls itself without end").WithHint(limitHint)
 	}
 	where := "the template"
 	if inTpl {
@@ -86,14 +87,14 @@ func (rel *release) executionProblem(at diag.Position, expression string, inTpl 
 	}
 	if _, missing, ok := strings.Cut(reason, "nil pointer evaluating interface {}."); ok {
 		parent, _, _ := strings.Cut(expression+".", "."+missing+".")
-		return diag.Errorf(at, "%s: %s is not set", where, cmp.Or(parent, "the value")).WithHint("%s", rel.valuesHint("set it in the values"))
+		return diag.Errorf(code.TemplateFailed, at, "%s: %s is not set", where, cmp.Or(parent, "the value")).WithHint("%s", rel.valuesHint("set it in the values"))
 	}
 	if _, name, ok := strings.Cut(reason, "template: no template "); ok {
 		name, _, _ = strings.Cut(name, " associated")
-		return diag.Errorf(at, "%s: no template is named %s", where, name).
+		return diag.Errorf(code.TemplateFailed, at, "%s: no template is named %s", where, name).
 			WithHint("check the name against the chart's define blocks; those of a disabled subchart are not loaded")
 	}
-	return diag.Errorf(at, "%s: %s", where, oneLine(rel.redact(plainReason(reason)))).
+	return diag.Errorf(code.TemplateFailed, at, "%s: %s", where, oneLine(rel.redact(plainReason(reason)))).
 		WithHint("%s", rel.valuesHint("compare the chart's values.yaml with the values"))
 }
 

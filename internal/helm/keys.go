@@ -11,6 +11,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -161,7 +162,7 @@ func equalButForHashes(a, b string) bool {
 
 func (rel *release) idleProblem(s suspect) diag.Problem {
 	path := manifest.Keys(s.keys()...)
-	problem := diag.Warnf(rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
+	problem := diag.Warnf(code.UnknownValue, rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
 	var hints []string
 	if s.changesHash {
 		problem.Message += " but a checksum"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -19,7 +20,7 @@ func (rel *release) checkNumbers(run *execution, objects []*manifest.Object) (pr
 				return
 			}
 			if final, _ := path.Get(rel.values.merged); final == float64(number) {
-				problems.Add(diag.Warnf(rel.valuePosition(path), "value %s has more digits than Helm keeps, so the chart gets another number", path).
+				problems.Add(diag.Warnf(code.ValueNumber, rel.valuePosition(path), "value %s has more digits than Helm keeps, so the chart gets another number", path).
 					WithHint("write it as a string, in quotes"))
 			}
 		})
@@ -60,10 +61,10 @@ func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (
 
 func exponentProblem(position diag.Position, path manifest.Path, number float64, object *manifest.Object, field manifest.Path) diag.Problem {
 	if object.Kind() == "Secret" {
-		return diag.Warnf(position, "value %s is printed with an exponent in %s of %s", path, field, object).
+		return diag.Warnf(code.ValueNumber, position, "value %s is printed with an exponent in %s of %s", path, field, object).
 			WithHint("Helm reads every number as a float; write it as a string, in quotes")
 	}
-	return diag.Warnf(position, "value %s is printed as %v in %s of %s", path, number, field, object).
+	return diag.Warnf(code.ValueNumber, position, "value %s is printed as %v in %s of %s", path, number, field, object).
 		WithHint("Helm reads every number as a float; write it as a string: %q", strconv.FormatFloat(number, 'f', -1, 64))
 }
 

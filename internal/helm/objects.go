@@ -9,6 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -29,7 +30,7 @@ func (rel *release) objects(run *execution) (objects []*manifest.Object, problem
 	templates, size := rel.chart.templatesOf(run.chart), 0
 	for _, name := range slices.Sorted(maps.Keys(run.texts)) {
 		if size += len(run.texts[name]); size > maxOutputBytes {
-			return nil, append(problems, diag.Errorf(diag.Position{File: templates[name].path}, "the chart renders more than %d MiB", maxOutputBytes>>20).
+			return nil, append(problems, diag.Errorf(code.LimitExceeded, diag.Position{File: templates[name].path}, "the chart renders more than %d MiB", maxOutputBytes>>20).
 				WithHint(limitHint))
 		}
 		if isNotes(name) {
@@ -61,7 +62,7 @@ func (rel *release) decode(from origin) (objects []*manifest.Object, problems di
 		locate := from.locator(document)
 		hook, keep, unknownEvent := readHook(document.Value, rel.Hooks)
 		if unknownEvent != nil {
-			problems.Add(diag.Warnf(locate(manifest.Keys("metadata", "annotations", hookAnnotation)), "the object is left out, because %q is not a hook event", *unknownEvent).
+			problems.Add(diag.Warnf(code.StrayHook, locate(manifest.Keys("metadata", "annotations", hookAnnotation)), "the object is left out, because %q is not a hook event", *unknownEvent).
 				WithHint("%s", hookEventHint(*unknownEvent)))
 		}
 		if !keep {
@@ -99,7 +100,7 @@ func mergeCRDs(objects []*manifest.Object) (merged []*manifest.Object, problems 
 			if first := seen[object.Name()]; first != nil {
 				if !sameFields(first, object) {
 					field := differences(nil, first.Fields, object.Fields)[0]
-					problems.Add(diag.Errorf(object.Locate(field), "%s differs from its copy at %s", object, first.Locate(field)).
+					problems.Add(diag.Errorf(code.DuplicateObject, object.Locate(field), "%s differs from its copy at %s", object, first.Locate(field)).
 						WithHint("disable one of the subcharts or align their versions; or set crds: false and render the definition elsewhere"))
 				}
 				continue

@@ -9,6 +9,7 @@ import (
 	"helm.sh/helm/v3/pkg/engine"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/spec"
 )
@@ -31,7 +32,7 @@ func (r *Renderer) newRelease(req Request) (*release, diag.List) {
 	var problems diag.List
 	rel.values, problems = r.readValues(req)
 	if chartutil.ValidateReleaseName(rel.Name) != nil {
-		problems.Add(diag.Errorf(rel.Position, "%q is not a valid release name", rel.Name).
+		problems.Add(diag.Errorf(code.InvalidSetting, rel.Position, "%q is not a valid release name", rel.Name).
 			WithHint("use up to 53 lower-case letters, digits, - and ., as the key under helm or in release"))
 	}
 	if rel.chart.err != nil {
@@ -46,10 +47,10 @@ func (rel *release) checkInstallable() diag.List {
 	metadata, version := rel.chart.root.loaded.Metadata, rel.capabilities.KubeVersion.Version
 	switch {
 	case rel.chart.root.isLibrary():
-		return diag.List{diag.Errorf(rel.chartPosition(), "%s is a library chart, which renders nothing", metadata.Name).
+		return diag.List{diag.Errorf(code.InvalidChart, rel.chartPosition(), "%s is a library chart, which renders nothing", metadata.Name).
 			WithHint("name a chart that lists it under dependencies")}
 	case metadata.KubeVersion != "" && !chartutil.IsCompatibleRange(metadata.KubeVersion, version):
-		return diag.List{diag.Errorf(rel.chartPosition(), "chart %s needs Kubernetes %s, but the cluster has %s", metadata.Name, metadata.KubeVersion, version).
+		return diag.List{diag.Errorf(code.ChartKubeVersion, rel.chartPosition(), "chart %s needs Kubernetes %s, but the cluster has %s", metadata.Name, metadata.KubeVersion, version).
 			WithHint("use another version of the chart, or correct the cluster's kubeVersion")}
 	}
 	return nil

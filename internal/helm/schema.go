@@ -16,6 +16,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -80,10 +81,10 @@ func (rel *release) unusableSchema(node *chartNode, err error) diag.Problem {
 	const hint = "set skipSchema: true on the release to render without the chart's schema"
 	file := path.Join(node.dir, schemaFile)
 	if remote := new(jsonschema.LoadURLError); errors.As(err, &remote) {
-		return diag.Errorf(rel.chartPosition(), "%s refers to %s, and rendering loads nothing from outside that file", file, strings.TrimPrefix(remote.URL, "file:///")).
+		return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s refers to %s, and rendering loads nothing from outside that file", file, strings.TrimPrefix(remote.URL, "file:///")).
 			WithHint(hint)
 	}
-	return diag.Errorf(rel.chartPosition(), "%s is not a valid JSON schema: %s", file, oneLine(strings.ReplaceAll(err.Error(), schemaURL, ""))).WithHint(hint)
+	return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s is not a valid JSON schema: %s", file, oneLine(strings.ReplaceAll(err.Error(), schemaURL, ""))).WithHint(hint)
 }
 
 // faults returns the innermost errors. Of a choice between schemas it follows
@@ -141,7 +142,7 @@ func (rel *release) schemaProblems(node *chartNode, fault *jsonschema.Validation
 	switch k := fault.ErrorKind.(type) {
 	case *kind.AdditionalProperties:
 		for _, key := range k.Properties {
-			problem := diag.Errorf(rel.valuePosition(at.Key(key)), "chart %s has no value %s", node.name, at.Key(key)).WithHint("%s", hint)
+			problem := diag.Errorf(code.UnknownValue, rel.valuePosition(at.Key(key)), "chart %s has no value %s", node.name, at.Key(key)).WithHint("%s", hint)
 			if near := rel.chart.declared().at(at).closest(key); near != "" {
 				problem.Hint = "did you mean " + near + "?"
 			}
@@ -149,14 +150,14 @@ func (rel *release) schemaProblems(node *chartNode, fault *jsonschema.Validation
 		}
 	case *kind.Required:
 		for _, key := range k.Missing {
-			problems.Add(diag.Errorf(rel.valuePosition(at.Key(key)), "value %s is required", at.Key(key)).WithHint("%s", hint))
+			problems.Add(diag.Errorf(code.InvalidValue, rel.valuePosition(at.Key(key)), "value %s is required", at.Key(key)).WithHint("%s", hint))
 		}
 	default:
 		subject := "value " + at.String()
 		if len(at) == 0 {
 			subject = "the map of values"
 		}
-		problems.Add(diag.Errorf(rel.valuePosition(at), "%s %s", subject, requirement(k)).WithHint("%s", hint))
+		problems.Add(diag.Errorf(code.InvalidValue, rel.valuePosition(at), "%s %s", subject, requirement(k)).WithHint("%s", hint))
 	}
 	return problems
 }

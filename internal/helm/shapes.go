@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -17,7 +18,7 @@ func (rel *release) checkShapes() (problems diag.List) {
 			return
 		}
 		if fault, hint := rel.chart.declared().at(path).misfit(path[len(path)-1].Key, value); fault != "" {
-			problems.Add(diag.Warnf(rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
+			problems.Add(diag.Warnf(code.ValueShape, rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
 		}
 	})
 	return problems
@@ -63,10 +64,10 @@ func isPlaceholder(value any) bool {
 // mergeProblem explains the one way in which merging values fails, without
 // Helm's message, which holds the value.
 func (rel *release) mergeProblem() diag.Problem {
-	problem := diag.Errorf(rel.chartPosition(), "the defaults of chart %s give a subchart something other than a map", rel.chart.root.name)
+	problem := diag.Errorf(code.InvalidChart, rel.chartPosition(), "the defaults of chart %s give a subchart something other than a map", rel.chart.root.name)
 	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
 		if _, isMap := value.(map[string]any); !isMap && rel.chart.declared().at(path).chart != nil {
-			problem = diag.Errorf(rel.valuePosition(path), "value %s is %s, but the values of a subchart must be a map", path, manifest.TypeName(value))
+			problem = diag.Errorf(code.InvalidValue, rel.valuePosition(path), "value %s is %s, but the values of a subchart must be a map", path, manifest.TypeName(value))
 		}
 	})
 	return problem.WithHint("to turn a subchart off, set the condition that Chart.yaml gives it")

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -106,7 +107,7 @@ func (rel *release) checkLookups(run *execution, objects []*manifest.Object) dia
 		if isNotes(site.file.path) || rel.yieldsOnlyDroppedHooks(run, site.file, objects) {
 			continue
 		}
-		return diag.List{diag.Warnf(site.position(), "%s finds nothing, because rendering asks no cluster and no network", made.function).
+		return diag.List{diag.Warnf(code.ChartLookup, site.position(), "%s finds nothing, because rendering asks no cluster and no network", made.function).
 			WithHint("give the chart what it looks for through its values; if the output is right as it is,\nset allowLookup: true on release %s", rel.Name)}
 	}
 	return nil

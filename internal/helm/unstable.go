@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -33,7 +34,7 @@ func (rel *release) addVariant(output *Output, run *execution) diag.List {
 	variant, ok := rel.variant(func(call) bool { return true })
 	if !ok {
 		made := run.unstable[0]
-		return diag.List{diag.Errorf(rel.chart.sites[made.site].position(), "whether the chart renders at all depends on the result of %s", made.function).
+		return diag.List{diag.Errorf(code.UnstableOutput, rel.chart.sites[made.site].position(), "whether the chart renders at all depends on the result of %s", made.function).
 			WithHint("set the chart value that makes the call needless, or patch the chart")}
 	}
 	if len(compare(output.Objects, variant)) == 0 {
@@ -100,7 +101,7 @@ func (c change) problem(position diag.Position, functions []string) diag.Problem
 	if len(functions) > 0 {
 		called = strings.Join(functions, " and ")
 	}
-	return diag.Errorf(position, "%s %s from one render to the next, because the chart calls %s", name, what, called).
+	return diag.Errorf(code.UnstableOutput, position, "%s %s from one render to the next, because the chart calls %s", name, what, called).
 		WithHint("%s,\nreplace the field with a patch, or leave the object out with exclude", firstWayOut(functions))
 }
 

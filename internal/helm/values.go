@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -46,7 +47,7 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 func readValuesFile(files *source.FS, name string) valuesFile {
 	data, err := files.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return valuesFile{problems: diag.List{diag.Errorf(diag.Position{}, "the values file %s does not exist", name).
+		return valuesFile{problems: diag.List{diag.Errorf(code.MissingFile, diag.Position{}, "the values file %s does not exist", name).
 			WithHint("paths are relative to the component's folder")}}
 	} else if err != nil {
 		return valuesFile{problems: diag.From(err, diag.Position{})}
@@ -60,15 +61,15 @@ func readValuesFile(files *source.FS, name string) valuesFile {
 	values, err := chartutil.ReadValues(data)
 	switch {
 	case !isMap:
-		problems.Add(diag.Errorf(first.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(first.Value)).
+		problems.Add(diag.Errorf(code.InvalidValue, first.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(first.Value)).
 			WithHint("write values as key: value"))
 	case err != nil:
 		problems.Add(manifest.SyntaxProblem(name, data, err))
 	case len(documents) > 1 || len(values) == 0 && len(fields) > 0:
-		problems.Add(diag.Errorf(documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
+		problems.Add(diag.Errorf(code.InvalidValue, documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
 			WithHint("remove the --- above it, or make it a file of its own"))
 	case manifest.Dig(fields, "sops", "mac") != nil:
-		problems.Add(diag.Errorf(first.Locate(manifest.Keys("sops")), "the values file is encrypted, and the chart would get its ciphertext").
+		problems.Add(diag.Errorf(code.EncryptedFile, first.Locate(manifest.Keys("sops")), "the values file is encrypted, and the chart would get its ciphertext").
 			WithHint("put the secrets in a SOPS-encrypted Secret under files, and point the chart at it"))
 	}
 	return valuesFile{values: values, layer: spec.Data{Fields: fields, Locate: first.Locate}, problems: problems}

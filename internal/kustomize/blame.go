@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -29,7 +30,7 @@ func (p *plan) blame(err error) diag.Problem {
 		}
 	}
 	if stepsToFail == 0 {
-		return p.root.at.errorf("Kustomize failed: %s", cause).WithHint("`kustomize build` on the folder may say more")
+		return p.root.at.errorf(code.InvalidKustomization, "Kustomize failed: %s", cause).WithHint("`kustomize build` on the folder may say more")
 	}
 	return p.explain(p.steps[stepsToFail-1], cause)
 }
@@ -63,15 +64,15 @@ func (p *plan) explain(s *step, cause string) diag.Problem {
 		})
 	case s.field == "replicas" && strings.Contains(cause, "does not match a config"):
 		hint := diag.Suggest(s.subject, p.workloadNames(), "name a Deployment, StatefulSet, ReplicaSet or ReplicationController")
-		return s.at.errorf("%s matches no workload named %q", s.label(), s.subject).WithHint("%s", hint)
+		return s.at.errorf(code.UnmatchedTarget, "%s matches no workload named %q", s.label(), s.subject).WithHint("%s", hint)
 	case generatesSecret && !strings.HasPrefix(cause, nameConflict):
 		// The cause is left out because Kustomize quotes the secret literals in it.
-		return s.at.errorf("%s is not valid", s.label()).
+		return s.at.errorf(code.InvalidKustomization, "%s is not valid", s.label()).
 			WithHint("it needs a name; each literal and each line of an env file is KEY=value, and no key may repeat")
 	}
 	// One JSON library picks between these two wordings at random, on purpose.
 	cause = strings.ReplaceAll(cause, "json: unable to ", "json: cannot ")
-	return s.at.errorf("%s failed: %s", s.label(), cause).WithHint("the words after the colon are Kustomize's")
+	return s.at.errorf(code.InvalidKustomization, "%s failed: %s", s.label(), cause).WithHint("the words after the colon are Kustomize's")
 }
 
 // workloadNames returns the names of the inputs that a replicas entry can change.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -44,7 +45,7 @@ func (p *plan) build() []*manifest.Object {
 func (p *plan) checkLocalConfig() {
 	for _, object := range p.inputs[:p.given] {
 		if isLocalConfig(object) {
-			p.problems.Add(diag.Errorf(object.Position(), "%s is marked as local-config, so Kustomize would drop it", object).
+			p.problems.Add(diag.Errorf(code.LocalConfig, object.Position(), "%s is marked as local-config, so Kustomize would drop it", object).
 				WithHint("remove the annotation; or, for an object that only feeds replacements, list its file under kustomization.resources"))
 		}
 	}
@@ -74,7 +75,7 @@ func (p *plan) checkRepeats() {
 }
 
 func repeatedObject(object, first *manifest.Object) diag.Problem {
-	return diag.Errorf(object.Position(), "%s is in the kustomization twice; it is also at %s", object, first.Position()).
+	return diag.Errorf(code.DuplicateObject, object.Position(), "%s is in the kustomization twice; it is also at %s", object, first.Position()).
 		WithHint("remove or rename one; to change an object, use a patch").
 		Naming(first.Position())
 }

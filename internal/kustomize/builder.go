@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -76,7 +77,7 @@ func changed(object *manifest.Object, fields map[string]any, step string, locate
 	}
 	if object.Encrypted != nil {
 		path := firstDifference(object.Fields, fields)
-		return object, diag.List{diag.Errorf(locate(path), "%s would change %s of %s, which is encrypted", step, path, object).
+		return object, diag.List{diag.Errorf(code.EncryptedFile, locate(path), "%s would change %s of %s, which is encrypted", step, path, object).
 			WithHint("an encrypted file is copied byte for byte: make the change in %s with sops, or leave the object out of this step", object.Source)}
 	}
 	return object.Changed(fields, step, locate), nil

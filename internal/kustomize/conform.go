@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -50,7 +51,7 @@ func (p *plan) conform(value any, kind reflect.Type, at site) any {
 	if len(at.path) > 0 {
 		name = at.path.String()
 	}
-	p.problems.Add(at.errorf("%s must be %s, not %s", name, describe(kind), manifest.TypeName(value)).WithHint("%s", hint))
+	p.problems.Add(at.errorf(code.InvalidKustomization, "%s must be %s, not %s", name, describe(kind), manifest.TypeName(value)).WithHint("%s", hint))
 	return nil
 }
 
@@ -91,7 +92,7 @@ func (p *plan) conformFields(fields map[string]any, kind reflect.Type, at site) 
 		_, hasProperKey := fields[name]
 		repeatsProperKey := hasProperKey && name != key
 		if known[name] == nil || repeatsProperKey {
-			p.problems.Add(at.key(key).errorf("unknown kustomization field %s", at.path.Key(key)).
+			p.problems.Add(at.key(key).errorf(code.InvalidKustomization, "unknown kustomization field %s", at.path.Key(key)).
 				WithHint("%s", diag.Suggest(key, names, "the fields here are "+strings.Join(names, ", "))))
 		} else if fields[key] != nil {
 			conformed[name] = p.conform(fields[key], known[name], at.key(key))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -26,8 +27,8 @@ func (s site) position() diag.Position {
 	return s.locate(s.path)
 }
 
-func (s site) errorf(format string, args ...any) diag.Problem {
-	return diag.Errorf(s.position(), format, args...)
+func (s site) errorf(c code.Code, format string, args ...any) diag.Problem {
+	return diag.Errorf(c, s.position(), format, args...)
 }
 
 func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 )
@@ -55,7 +56,7 @@ func (p *plan) attachYAML(l *layer, reference string, at site) (string, []manife
 // resolve finds the file or folder that a kustomization names.
 func (p *plan) resolve(l *layer, reference string, at site) (name string, isFolder, ok bool) {
 	if reference == "" {
-		p.problems.Add(at.errorf("%s is empty", at.path).WithHint("name a file or a folder"))
+		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is empty", at.path).WithHint("name a file or a folder"))
 		return "", false, false
 	}
 	name, err := source.Join(l.dir, reference)
@@ -64,11 +65,11 @@ func (p *plan) resolve(l *layer, reference string, at site) (name string, isFold
 		if statErr == nil {
 			return name, info.IsDir(), true
 		}
-		err = at.errorf("%v", statErr).WithHint("%s", p.suggestFile(name))
+		err = at.errorf(code.MissingFile, "%v", statErr).WithHint("%s", p.suggestFile(name))
 	}
 	if looksRemote(reference) {
 		// The address is not repeated: it may hold a token.
-		err = at.errorf("%s is remote, and rendering fetches nothing", at.path).
+		err = at.errorf(code.UnsupportedKustomization, "%s is remote, and rendering fetches nothing", at.path).
 			WithHint("copy the files into the repository and name them by path, so that they are reviewed and cannot change")
 	}
 	p.problems.Add(diag.From(err, at.position())...)

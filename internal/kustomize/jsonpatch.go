@@ -11,6 +11,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -26,7 +27,7 @@ func applyJSON(object *manifest.Object, step string, patch spec.Patch) (*manifes
 		next, err := applyOperation(document, operation)
 		if err != nil {
 			what, hint := explainOperation(document, operation, err)
-			return object, diag.List{diag.Errorf(operation.Position.Or(patch.Position),
+			return object, diag.List{diag.Errorf(code.PatchFailed, operation.Position.Or(patch.Position),
 				"%s on %s: cannot %s %s: %s", step, object, operation.Op, operation.Path, what).WithHint("%s", hint)}
 		}
 		document = next
@@ -34,7 +35,7 @@ func applyJSON(object *manifest.Object, step string, patch spec.Patch) (*manifes
 	value, err := manifest.FromJSON(document)
 	result := manifest.Object{Fields: manifest.MapAt(value)}
 	if err != nil || result.Kind() == "" || result.APIVersion() == "" {
-		return object, diag.List{diag.Errorf(patch.Position, "%s on %s: the result has no apiVersion or kind", step, object).
+		return object, diag.List{diag.Errorf(code.NotAnObject, patch.Position, "%s on %s: the result has no apiVersion or kind", step, object).
 			WithHint("to leave an object out, use exclude")}
 	}
 	return changed(object, result.Fields, step, func(path manifest.Path) diag.Position {

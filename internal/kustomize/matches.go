@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -155,7 +156,7 @@ func (p *plan) checkImage(s *step, results []built) {
 	entry := manifest.MapAt(s.value)
 	name := manifest.TextAt(entry, "name")
 	if len(entry) < 2 {
-		p.problems.Add(s.at.errorf("%s changes nothing", s.label()).WithHint("give name, and newName, newTag or digest"))
+		p.problems.Add(s.at.errorf(code.UnmatchedTarget, "%s changes nothing", s.label()).WithHint("give name, and newName, newTag or digest"))
 		return
 	}
 	var names []string
@@ -175,7 +176,7 @@ func (p *plan) checkImage(s *step, results []built) {
 		}
 	}
 	if !p.leavesMark(s, map[string]any{"name": name, "newName": probeMark}) {
-		p.problems.Add(s.at.errorf("%s matches no image named %q", s.label(), name).WithHint("%s", imageHint(name, names)))
+		p.problems.Add(s.at.errorf(code.UnmatchedTarget, "%s matches no image named %q", s.label(), name).WithHint("%s", imageHint(name, names)))
 	}
 }
 

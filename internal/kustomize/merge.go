@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -28,7 +29,7 @@ const (
 )
 
 func (m *merger) fail(at site, what, hint string) {
-	m.problems.Add(at.errorf("%s on %s: %s", m.step, m.object, what).WithHint("%s", hint))
+	m.problems.Add(at.errorf(code.PatchFailed, "%s on %s: %s", m.step, m.object, what).WithHint("%s", hint))
 }
 
 // value returns old with patch merged in, or false if the patch removes it.

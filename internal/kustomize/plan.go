@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
@@ -105,14 +106,14 @@ func (p *plan) folder(dir string, from site, parent *layer) *layer {
 		// A last step has no file, so it may include the kustomization in its own folder.
 		isCycle := above.dir == dir && above.file != ""
 		if isCycle || depth > manifest.MaxDepth {
-			p.problems.Add(from.errorf("the kustomization in %s includes itself", dir).WithHint("remove this entry"))
+			p.problems.Add(from.errorf(code.InvalidKustomization, "the kustomization in %s includes itself", dir).WithHint("remove this entry"))
 			return nil
 		}
 	}
 	if len(p.layers) >= maxLayers {
 		// Every further include would repeat this error.
 		if !p.problems.HasErrors() {
-			p.problems.Add(from.errorf("one build includes more than %d kustomizations", maxLayers).
+			p.problems.Add(from.errorf(code.LimitExceeded, "one build includes more than %d kustomizations", maxLayers).
 				WithHint("look for bases that include one another several times"))
 		}
 		return nil
@@ -126,7 +127,7 @@ func (p *plan) folder(dir string, from site, parent *layer) *layer {
 		return nil
 	}
 	if len(documents) != 1 {
-		p.problems.Add(diag.Errorf(diag.Position{File: file, Line: 1}, "a kustomization is one YAML document, but this file has %d", len(documents)).
+		p.problems.Add(diag.Errorf(code.InvalidKustomization, diag.Position{File: file, Line: 1}, "a kustomization is one YAML document, but this file has %d", len(documents)).
 			WithHint("list objects in files of their own under resources; for none, write resources: []"))
 		return nil
 	}
@@ -150,13 +151,13 @@ func (p *plan) kustomizationFile(dir string, from site) (string, bool) {
 	info, err := p.files.Stat(dir)
 	switch {
 	case err != nil:
-		p.problems.Add(from.errorf("%v", err).WithHint("%s", p.suggestFile(dir)))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%v", err).WithHint("%s", p.suggestFile(dir)))
 	case !info.IsDir():
-		p.problems.Add(from.errorf("%s is a file", dir).WithHint("name the folder that holds kustomization.yaml"))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%s is a file", dir).WithHint("name the folder that holds kustomization.yaml"))
 	case len(found) == 0:
-		p.problems.Add(from.errorf("%s has no kustomization.yaml", dir).WithHint("for plain YAML, list the files instead"))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%s has no kustomization.yaml", dir).WithHint("for plain YAML, list the files instead"))
 	default:
-		p.problems.Add(from.errorf("there are several kustomizations in one folder: %s", strings.Join(found, ", ")).WithHint("keep one"))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "there are several kustomizations in one folder: %s", strings.Join(found, ", ")).WithHint("keep one"))
 	}
 	return "", false
 }
@@ -194,7 +195,7 @@ func (p *plan) checkType(l *layer, fields map[string]any) {
 	expect := func(field, want string) {
 		given := manifest.TextAt(fields, field)
 		if given != "" && given != want {
-			p.problems.Add(l.at.key(field).errorf("the %s of a kustomization is %s, not %s", field, want, given).
+			p.problems.Add(l.at.key(field).errorf(code.InvalidKustomization, "the %s of a kustomization is %s, not %s", field, want, given).
 				WithHint("correct it, or leave it out"))
 		}
 	}
@@ -215,13 +216,13 @@ func (p *plan) refuseUnsupported(l *layer, fields map[string]any) {
 	}
 	// Kustomize itself ignores the buildMetadata of an included kustomization.
 	if l.parent == nil && len(manifest.ListAt(fields, "buildMetadata")) > 0 {
-		p.problems.Add(diag.Warnf(l.at.key("buildMetadata").position(), "buildMetadata has no effect").
+		p.problems.Add(diag.Warnf(code.InvalidKustomization, l.at.key("buildMetadata").position(), "buildMetadata has no effect").
 			WithHint("remove it: each rendered file names its source, and `platen explain` lists the steps"))
 	}
 }
 
 func refuseHelm(at site, what string) diag.Problem {
-	return at.errorf("%s is not supported, since Kustomize would run the helm program", what).
+	return at.errorf(code.UnsupportedKustomization, "%s is not supported, since Kustomize would run the helm program", what).
 		WithHint("put the chart under helm in the component, and these changes under its patches or kustomization")
 }
 
@@ -240,7 +241,7 @@ func (p *plan) addResource(l *layer, reference string, at site) {
 		return
 	}
 	if included.component {
-		p.problems.Add(at.errorf("%s is a Component", name).WithHint("list it under components"))
+		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is a Component", name).WithHint("list it under components"))
 		return
 	}
 	l.resources = append(l.resources, resourceEntry{layer: included})
@@ -260,7 +261,7 @@ func (p *plan) addComponent(l *layer, reference string, at site) {
 	}
 	// After another problem, the kind of the kustomization may not have been read.
 	if len(p.problems) == problemsBefore {
-		p.problems.Add(at.errorf("%s is not a Component", name).WithHint("list it under resources, or give it kind: Component"))
+		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is not a Component", name).WithHint("list it under resources, or give it kind: Component"))
 	}
 }
 
@@ -269,7 +270,7 @@ func (p *plan) addObjects(l *layer, objects []*manifest.Object) {
 	p.inputs = slices.Grow(p.inputs, len(objects))
 	for _, object := range objects {
 		if object.Name() == "" {
-			p.problems.Add(diag.Errorf(object.Locate(manifest.Keys("metadata", "name")), "%s has no metadata.name", object).
+			p.problems.Add(diag.Errorf(code.NotAnObject, object.Locate(manifest.Keys("metadata", "name")), "%s has no metadata.name", object).
 				WithHint("Kustomize and Flux need a name as text; generateName does not do"))
 		}
 		if p.configures && isLocalConfig(object) {

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -17,7 +18,7 @@ func (p *plan) addPlugins(s step) {
 		s := s
 		s.at = site{locate: object.Locate}
 		if object.APIVersion() != konfig.BuiltinPluginApiVersion {
-			p.problems.Add(s.at.errorf("%s is a plugin, and rendering runs no other program", object).
+			p.problems.Add(s.at.errorf(code.UnsupportedKustomization, "%s is a plugin, and rendering runs no other program", object).
 				WithHint("use Kustomize's built-in transformers or CUE, or commit the plugin's output"))
 			continue
 		}
@@ -106,7 +107,7 @@ func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, 
 		p.problems.Add(refuseHelm(s.at, object.Kind()))
 		return nil, false
 	default:
-		p.problems.Add(s.at.key("kind").errorf("Kustomize has no built-in generator or transformer %s", object.Kind()).
+		p.problems.Add(s.at.key("kind").errorf(code.InvalidKustomization, "Kustomize has no built-in generator or transformer %s", object.Kind()).
 			WithHint("the Kustomize reference lists them under built-ins"))
 		return nil, false
 	}

@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -111,7 +112,7 @@ func (p *plan) patchDocuments(l *layer, entry map[string]any, inlineKey string, 
 		_, documents := p.referencedDocuments(l, file, at.key("path"))
 		return documents
 	}
-	p.problems.Add(at.errorf("a patch needs either path or %s", inlineKey).WithHint("give one of the two"))
+	p.problems.Add(at.errorf(code.InvalidKustomization, "a patch needs either path or %s", inlineKey).WithHint("give one of the two"))
 	return nil
 }
 
@@ -127,7 +128,7 @@ func (p *plan) attachPatch(documents []manifest.Document, targeted bool) string 
 		}
 		p.schemaUse = max(p.schemaUse, mergesLists)
 		if patch.HasSOPS() {
-			p.problems.Add(site{locate: document.Locate}.errorf("an encrypted file cannot be a patch").
+			p.problems.Add(site{locate: document.Locate}.errorf(code.EncryptedFile, "an encrypted file cannot be a patch").
 				WithHint("encrypt the whole object, and list it under resources"))
 		}
 		// A patch without a target finds its object by namespace too, and
@@ -188,7 +189,7 @@ func (p *plan) addJSONPatch(s step, entry map[string]any) {
 	documents := p.patchDocuments(s.layer, entry, "patch", s.at)
 	s.target = selectorOf(entry["target"])
 	if s.target == nil {
-		p.problems.Add(s.at.errorf("a JSON patch needs a target").WithHint("add target, with the kind and name of the object"))
+		p.problems.Add(s.at.errorf(code.InvalidKustomization, "a JSON patch needs a target").WithHint("add target, with the kind and name of the object"))
 		return
 	}
 	if len(documents) == 0 {
@@ -252,7 +253,7 @@ func (p *plan) prepareGenerator(s *step, entry map[string]any) {
 	}
 	behavior := manifest.TextAt(entry, "behavior")
 	if !slices.Contains([]string{"", "create", "merge", "replace"}, behavior) {
-		p.problems.Add(s.at.key("behavior").errorf("unknown behavior %q", behavior).WithHint("write create, merge or replace"))
+		p.problems.Add(s.at.key("behavior").errorf(code.InvalidKustomization, "unknown behavior %q", behavior).WithHint("write create, merge or replace"))
 	}
 	if behavior == "" || behavior == "create" {
 		entry["options"] = manifest.With(manifest.MapAt(entry, "options"), generatedToken(len(p.steps)), "annotations", tokenKey)
@@ -267,7 +268,7 @@ func (p *plan) attachData(l *layer, reference string, at site, isEnv bool) strin
 	}
 	data, _ := p.contents(file, at)
 	if isEnv && bytes.Contains(data, []byte("sops_mac=ENC[")) {
-		p.problems.Add(at.errorf("%s is encrypted, and its ciphertext would become the values", file).
+		p.problems.Add(at.errorf(code.EncryptedFile, "%s is encrypted, and its ciphertext would become the values", file).
 			WithHint("encrypt a whole Secret with sops, and list it under resources"))
 	}
 	return p.attach(file, data)

@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -28,7 +29,7 @@ func (p *plan) addVars(l *layer, entries []any) {
 		}
 		v.Defaulting()
 		if slices.ContainsFunc(p.vars, func(other variable) bool { return other.Name == v.Name }) {
-			p.problems.Add(v.at.errorf("the var %s is declared twice", v.Name).WithHint("vars are shared by the whole build; use replacements"))
+			p.problems.Add(v.at.errorf(code.InvalidKustomization, "the var %s is declared twice", v.Name).WithHint("vars are shared by the whole build; use replacements"))
 		}
 		p.vars = append(p.vars, v)
 	}
@@ -103,7 +104,7 @@ func (p *plan) expandVars(results []built) {
 	for i, result := range results {
 		expanded, err := expand(result.fields, mapping, fields)
 		if err != nil {
-			p.problems.Add(p.vars[0].at.errorf("vars cannot be filled into %s: %s", result.object(), p.cause(err)).
+			p.problems.Add(p.vars[0].at.errorf(code.InvalidKustomization, "vars cannot be filled into %s: %s", result.object(), p.cause(err)).
 				WithHint("a list that takes vars must hold only strings"))
 			continue
 		}
@@ -143,7 +144,7 @@ func (p *plan) varValue(v variable, results []built) (any, bool) {
 		}
 	}
 	if len(found) != 1 {
-		p.problems.Add(v.at.errorf("the var %s matches %d objects, not one", v.Name, len(found)).
+		p.problems.Add(v.at.errorf(code.InvalidKustomization, "the var %s matches %d objects, not one", v.Name, len(found)).
 			WithHint("give objref the apiVersion, kind and name of one object that is rendered"))
 		return nil, false
 	}
@@ -155,7 +156,7 @@ func (p *plan) varValue(v variable, results []built) (any, bool) {
 	case string, int, float64, bool:
 		return value, true
 	}
-	p.problems.Add(v.at.errorf("the var %s finds no single value at %s of %s", v.Name, v.FieldRef.FieldPath, found[0].object()).
+	p.problems.Add(v.at.errorf(code.InvalidKustomization, "the var %s finds no single value at %s of %s", v.Name, v.FieldRef.FieldPath, found[0].object()).
 		WithHint("correct fieldref.fieldPath"))
 	return nil, false
 }

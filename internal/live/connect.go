@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 )
 
@@ -65,7 +66,7 @@ func Connect(access Access) (*Client, error) {
 	config.Wrap(newImpatientTransport)
 	c.rest, err = rest.UnversionedRESTClientFor(config)
 	if err != nil {
-		return nil, failure("the context %q cannot be used: %s", context, shortLine(err.Error()))
+		return nil, failure(code.WrongContext, "the context %q cannot be used: %s", context, shortLine(err.Error()))
 	}
 	return c, nil
 }
@@ -84,7 +85,7 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 	rules := &clientcmd.ClientConfigLoadingRules{ExplicitPath: a.Kubeconfig, Precedence: a.files()}
 	file, err := rules.Load()
 	if err != nil {
-		return nil, "", failure("cannot read the kubeconfig: %s", shortLine(err.Error()))
+		return nil, "", failure(code.WrongContext, "cannot read the kubeconfig: %s", shortLine(err.Error()))
 	}
 	context = cmp.Or(a.Context, file.CurrentContext)
 	known := slices.Sorted(maps.Keys(file.Contexts))
@@ -93,11 +94,11 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 		config, err = rest.InClusterConfig()
 		context = "in-cluster"
 	case len(known) == 0:
-		return nil, "", failure("there is no kubeconfig with a context").WithHint("set KUBECONFIG, or pass --kubeconfig FILE")
+		return nil, "", failure(code.WrongContext, "there is no kubeconfig with a context").WithHint("set KUBECONFIG, or pass --kubeconfig FILE")
 	case context == "":
-		return nil, "", failure("the kubeconfig has no current context").WithHint("pass --context, or set context on the cluster in platform/")
+		return nil, "", failure(code.WrongContext, "the kubeconfig has no current context").WithHint("pass --context, or set context on the cluster in platform/")
 	case file.Contexts[context] == nil:
-		return nil, "", failure("the kubeconfig has no context %q", context).
+		return nil, "", failure(code.WrongContext, "the kubeconfig has no context %q", context).
 			WithHint("%s", diag.Suggest(context, known, "it has "+diag.Enumerate(known, 5)+"; choose one with --context"))
 	default:
 		config, err = clientcmd.NewNonInteractiveClientConfig(*file, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
@@ -106,7 +107,7 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 		err = errors.New("its cluster has no server")
 	}
 	if err != nil {
-		return nil, "", failure("the context %q cannot be used: %s", context, shortLine(err.Error()))
+		return nil, "", failure(code.WrongContext, "the context %q cannot be used: %s", context, shortLine(err.Error()))
 	}
 	return config, context, nil
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
@@ -48,7 +49,7 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 	case isLeftAlone(it.Fields) || isLeftAlone(it.live) || isAlreadyCreated:
 		it.wanted = it.live
 	case it.settings.substitutes(it.Fields):
-		it.problems.Add(diag.Warnf(diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))
+		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))
 		it.assume(it.live)
 	case it.live == nil && it.HasSOPS():
 		it.wanted = it.Fields
@@ -81,7 +82,7 @@ func (p *preview) guessUnserved(it *item) {
 	it.guess(it.applied())
 	isComing := p.redefined[it.id.GroupKind] || p.kinds[it.id.GroupKind] && it.live == nil
 	if !isComing && (p.isInstalled || it.id.GroupKind != kustomizationKind()) {
-		it.problems.Add(failure("Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
+		it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
 	}
 }
 
@@ -90,7 +91,7 @@ func (it *item) applied() map[string]any {
 	fields := it.Fields
 	if it.HasSOPS() {
 		fields = withLiveSecrets(it.Object, it.live)
-		it.problems.Add(diag.Warnf(diag.Position{}, "values that SOPS encrypts are not compared"))
+		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "values that SOPS encrypts are not compared"))
 	}
 	o := &unstructured.Unstructured{Object: manifest.Clone(fields)}
 	// Flux too goes on with an object that does not fit its Go type.
@@ -169,18 +170,18 @@ func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
 	isForced := it.settings.force() || flux.Directs(it.Fields, "force", "enabled") || flux.Directs(it.live, "force", "enabled")
 	switch {
 	case p.redefined[it.id.GroupKind]:
-		it.problems.Add(diag.Warnf(diag.Position{}, "the server cannot judge a %s until its CRD has changed, so removed fields do not show", it.Kind()))
+		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "the server cannot judge a %s until its CRD has changed, so removed fields do not show", it.Kind()))
 	case apierrors.IsNotFound(refusal) && details != nil && details.Kind == "namespaces":
 		if !p.namespaces[details.Name] {
-			it.problems.Add(failure("Flux would fail: the namespace %s is neither in the cluster nor rendered", details.Name))
+			it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the namespace %s is neither in the cluster nor rendered", details.Name))
 		}
 	// Flux has other rights than the user, and may first create what an object refers to.
 	case apierrors.IsNotFound(refusal), apierrors.IsForbidden(refusal) && containsAny(refusal.Error(), "not found", "was found", "attempting to grant"):
-		it.problems.Add(diag.Warnf(diag.Position{}, "the server cannot judge %s now: %s", it.id, reason(it.Object, refusal)))
+		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "the server cannot judge %s now: %s", it.id, reason(it.Object, refusal)))
 	case it.live != nil && isForced && (apierrors.IsInvalid(refusal) || apierrors.IsConflict(refusal)):
-		it.problems.Add(diag.Warnf(diag.Position{}, "Flux would delete %s and create it anew: %s", it.id, reason(it.Object, refusal)))
+		it.problems.Add(diag.Warnf(code.ServerRefusal, diag.Position{}, "Flux would delete %s and create it anew: %s", it.id, reason(it.Object, refusal)))
 	default:
-		it.problems.Add(failure("Flux would fail: the server refuses %s: %s", it.id, reason(it.Object, refusal)))
+		it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the server refuses %s: %s", it.id, reason(it.Object, refusal)))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -91,10 +92,10 @@ func (f *Flux) identify(list []*kustomization) error {
 	case f.isBootstrapped():
 		return nil
 	case len(others) > 0:
-		return failure("the context %q is another cluster: its Flux applies %s, not %s",
+		return failure(code.WrongContext, "the context %q is another cluster: its Flux applies %s, not %s",
 			f.Context, diag.Enumerate(slices.Sorted(maps.Keys(others)), 3), f.folder()).WithHint("%s", hint)
 	case !f.isNamed:
-		return failure("nothing shows that the current context %q is this cluster: no Flux Kustomization there applies %s",
+		return failure(code.WrongContext, "nothing shows that the current context %q is this cluster: no Flux Kustomization there applies %s",
 			f.Context, f.folder()).WithHint("%s", hint)
 	}
 	return nil
@@ -108,9 +109,9 @@ func (f *Flux) isBootstrapped() bool { return len(f.stages) > 0 || len(f.parents
 func (f *Flux) CheckBootstrapped() error {
 	switch {
 	case !f.isInstalled:
-		return failure("Flux is not installed in the context %q", f.Context).WithHint("run `flux bootstrap` with --path %s/flux", f.folder())
+		return failure(code.NotInCluster, "Flux is not installed in the context %q", f.Context).WithHint("run `flux bootstrap` with --path %s/flux", f.folder())
 	case !f.isBootstrapped():
-		return failure("no Flux Kustomization in the context %q applies %s", f.Context, f.folder()).WithHint("point one at %s/flux", f.folder())
+		return failure(code.NotInCluster, "no Flux Kustomization in the context %q applies %s", f.Context, f.folder()).WithHint("point one at %s/flux", f.folder())
 	}
 	return nil
 }

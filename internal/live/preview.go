@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
@@ -150,7 +151,7 @@ func (p *preview) decode(name string) []*manifest.Object {
 }
 
 func (p *preview) warn(address spec.Address, format string, args ...any) {
-	p.problems.Add(diag.Warnf(diag.Position{}, format, args...).At(address.String()))
+	p.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, format, args...).At(address.String()))
 }
 
 // addApplied adds what is in the cluster and no longer rendered.
@@ -215,7 +216,7 @@ func (p *preview) result() *Preview {
 			if k := p.all[ownerOf(it.live)]; k != nil && k.isStage() {
 				live.Address, live.Stage = k.place.Address, k.place.Stage
 			} else if k != nil && !k.place.IsFlux && it.wanted != nil {
-				result.Problems.Add(diag.Warnf(diag.Position{}, "%s belongs to the %s, which is no part of this platform", it.id, k).
+				result.Problems.Add(diag.Warnf(code.ForeignObject, diag.Position{}, "%s belongs to the %s, which is no part of this platform", it.id, k).
 					At(it.subject.String()).WithHint("both would apply it in turn; protect it from pruning there, then remove it there"))
 			}
 			result.Live = append(result.Live, live)

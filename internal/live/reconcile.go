@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -115,7 +116,7 @@ func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) erro
 			}
 			isAsked = true
 		case isAnswered && ready.Status == metav1.ConditionFalse && ready.Reason != reasonRestarted:
-			return failure("%s has failed: %s", s.phrase, state)
+			return failure(code.NotReady, "%s has failed: %s", s.phrase, state)
 		}
 		if !isReported && time.Since(start) > slow {
 			isReported = true
@@ -125,18 +126,18 @@ func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) erro
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	return failure("%s is not ready in time: %s", s.phrase, state).WithHint("Flux goes on by itself; see `platen status`, or raise --timeout")
+	return failure(code.NotReady, "%s is not ready in time: %s", s.phrase, state).WithHint("Flux goes on by itself; see `platen status`, or raise --timeout")
 }
 
 // readActive fails for an object that Flux will not reconcile, however long one waits.
 func (f *Flux) readActive(ctx context.Context, s subject) (*fluxObject, error) {
 	switch o, err := f.read(ctx, s.reference); {
 	case apierrors.IsNotFound(err) || errors.Is(err, errNotServed):
-		return nil, failure("%s does not exist", s.phrase)
+		return nil, failure(code.NotInCluster, "%s does not exist", s.phrase)
 	case err != nil:
 		return nil, f.explain(err, "read the "+s.String())
 	case o.Spec.Suspend:
-		return nil, failure("%s is suspended", s.phrase).WithHint("resume it with `flux resume`; --no-fetch passes by a source or parent")
+		return nil, failure(code.Suspended, "%s is suspended", s.phrase).WithHint("resume it with `flux resume`; --no-fetch passes by a source or parent")
 	default:
 		return o, nil
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 const (
@@ -52,8 +53,8 @@ func send(ctx context.Context, request *rest.Request, into any) error {
 	return nil
 }
 
-func failure(format string, args ...any) diag.Problem {
-	return diag.Errorf(diag.Position{}, format, args...)
+func failure(c code.Code, format string, args ...any) diag.Problem {
+	return diag.Errorf(c, diag.Position{}, format, args...)
 }
 
 // explain turns the error of a request that was to do something into one line.
@@ -63,15 +64,15 @@ func (c *Client) explain(err error, toDo string) error {
 	case err == nil, errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		return failure("the context %q did not %s in time", c.Context, toDo)
+		return failure(code.ClusterUnreachable, "the context %q did not %s in time", c.Context, toDo)
 	case apierrors.IsUnauthorized(err):
-		return failure("%s does not accept the credentials of the context %q", c.server, c.Context)
+		return failure(code.ClusterUnreachable, "%s does not accept the credentials of the context %q", c.server, c.Context)
 	case isDenied(err):
-		return failure("the context %q may not %s", c.Context, toDo)
+		return failure(code.ClusterUnreachable, "the context %q may not %s", c.Context, toDo)
 	case isStatus:
-		return failure("the context %q cannot %s: %s", c.Context, toDo, shortLine(err.Error()))
+		return failure(code.ClusterUnreachable, "the context %q cannot %s: %s", c.Context, toDo, shortLine(err.Error()))
 	}
-	return failure("cannot reach %s, of the context %q: %s", c.server, c.Context, shortLine(networkCause(err).Error()))
+	return failure(code.ClusterUnreachable, "cannot reach %s, of the context %q: %s", c.server, c.Context, shortLine(networkCause(err).Error()))
 }
 
 // isDenied tells missing rights from a refusal by admission, which has the same status.

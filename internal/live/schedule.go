@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -66,7 +67,7 @@ func (s *schedule) add(k *kustomization) *task {
 			if other := s.add(dependency); other.isPlanned {
 				t.after = append(t.after, other)
 			} else {
-				t.err = failure("dependsOn forms a cycle with %s", other)
+				t.err = failure(code.DependencyCycle, "dependsOn forms a cycle with %s", other)
 			}
 		}
 	}
@@ -97,7 +98,7 @@ func (s *schedule) perform(ctx context.Context, t *task) error {
 	target := subjectOf(t.reference())
 	if t.isStage() {
 		if t.Spec.Suspend {
-			return failure("it is suspended").WithHint("see `platen resume`")
+			return failure(code.Suspended, "it is suspended").WithHint("see `platen resume`")
 		}
 		target.name, target.phrase = withStage(t.place.Address.String(), t.place.Stage), "the "+t.place.Stage.String()+" stage"
 	}
@@ -120,7 +121,7 @@ func (s *schedule) problems() diag.List {
 		case t.cause == t:
 			problems.Add(diag.From(t.err, diag.Position{}).At(s.cluster.Name)...)
 		case t.cause != nil && s.selected[t.kustomization] && !reported[address]:
-			problems.Add(failure("not reconciled: it waits for %s", t.cause).At(address.String()))
+			problems.Add(failure(code.NotReady, "not reconciled: it waits for %s", t.cause).At(address.String()))
 		}
 		reported[address] = reported[address] || t.cause != nil
 	}

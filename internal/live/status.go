@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -100,9 +101,9 @@ func (f *Flux) newJudge(ctx context.Context, addresses []spec.Address) (judge, d
 func warnOfStandstill(what reference, o *fluxObject) diag.List {
 	switch ready := o.ready(); {
 	case o.Spec.Suspend:
-		return diag.List{diag.Warnf(diag.Position{}, "changes do not arrive: the %s is suspended", what)}
+		return diag.List{diag.Warnf(code.Suspended, diag.Position{}, "changes do not arrive: the %s is suspended", what)}
 	case ready.Status == metav1.ConditionFalse:
-		return diag.List{diag.Warnf(diag.Position{}, "changes may not arrive: the %s fails: %s", what, shortLine(ready.Message))}
+		return diag.List{diag.Warnf(code.NotReady, diag.Position{}, "changes may not arrive: the %s fails: %s", what, shortLine(ready.Message))}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -24,16 +25,16 @@ func (d *decoder) chart(n *node) spec.Chart {
 		return chart
 	}
 	if strings.Contains(n.get("path").text(), "://") {
-		d.problems.Add(n.get("path").errorf("path is for a chart in this repository, not for a URL").WithHint("set repo, name and version"))
+		d.problems.Add(n.get("path").errorf(code.InvalidSetting, "path is for a chart in this repository, not for a URL").WithHint("set repo, name and version"))
 	}
 	chart.Path = d.path(n.get("path").located())
 	for _, field := range n.items() {
 		switch field.key {
 		case "repo", "name", "version":
-			d.problems.Add(field.errorf("a chart with a path cannot have %s", field.key).
+			d.problems.Add(field.errorf(code.InvalidSetting, "a chart with a path cannot have %s", field.key).
 				WithHint("a chart has either a path, or a repo with a name and a version"))
 		case "usernameEnv", "passwordEnv", "caFile", "plainHTTP":
-			d.problems.Add(field.errorf("a chart with a path cannot have %s", field.key).
+			d.problems.Add(field.errorf(code.InvalidSetting, "a chart with a path cannot have %s", field.key).
 				WithHint("for the repositories of its dependencies, set `repositories` in the platform"))
 		}
 	}
@@ -88,7 +89,7 @@ func (d *decoder) checkRemote(n *node) {
 		}
 	}
 	if len(missing) > 0 {
-		d.problems.Add(n.errorf("the chart lacks %s", strings.Join(missing, ", ")).
+		d.problems.Add(n.errorf(code.MissingSetting, "the chart lacks %s", strings.Join(missing, ", ")).
 			WithHint("a chart has either a path, or a repo with a name and a version"))
 	}
 	if repo := n.get("repo"); repo.text() != "" {
@@ -102,7 +103,7 @@ func (d *decoder) checkRepository(n *node, written string, settings *node) {
 	d.problems.Add(diag.From(err, n.position())...)
 	plain := settings.get("plainHTTP")
 	if err == nil && plain.flag(false) && !strings.HasPrefix(url, "oci://") {
-		d.problems.Add(plain.errorf("plainHTTP is for oci:// registries").WithHint("the URL of a Helm repository says http:// or https:// itself"))
+		d.problems.Add(plain.errorf(code.InvalidSetting, "plainHTTP is for oci:// registries").WithHint("the URL of a Helm repository says http:// or https:// itself"))
 	}
 }
 
@@ -119,7 +120,7 @@ func (d *decoder) access(n *node) spec.RepositoryAccess {
 		PlainHTTP:   n.get("plainHTTP").flag(false),
 	}
 	if user := n.get("usernameEnv"); user != nil && n.get("passwordEnv") == nil {
-		d.problems.Add(user.errorf("usernameEnv needs passwordEnv beside it"))
+		d.problems.Add(user.errorf(code.InvalidSetting, "usernameEnv needs passwordEnv beside it"))
 	}
 	if file := n.get("caFile"); file != nil {
 		access.CAFile = d.path(file.located()).Value
@@ -131,7 +132,7 @@ func (d *decoder) access(n *node) spec.RepositoryAccess {
 // a wrong name, because the user may have written the password itself.
 func (d *decoder) variable(n *node) string {
 	if n != nil && !spec.IsVariableName(n.text()) {
-		d.problems.Add(n.errorf("%s is not the name of an environment variable", n.key).
+		d.problems.Add(n.errorf(code.InvalidSetting, "%s is not the name of an environment variable", n.key).
 			WithHint(`write the name alone, such as "CHARTS_PASSWORD", and keep the value out of the repository`))
 	}
 	return n.text()

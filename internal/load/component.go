@@ -8,6 +8,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -29,7 +30,7 @@ func missingComponent(files *source.FS, dir string) diag.Problem {
 	for _, sibling := range siblings {
 		known = append(known, sibling.Name())
 	}
-	return diag.Errorf(diag.Position{}, "there is no component at %s", dir).
+	return diag.Errorf(code.MissingFile, diag.Position{}, "there is no component at %s", dir).
 		WithHint("%s", diag.Suggest(path.Base(dir), known, "create that folder, or set path to another; `platen add` lists ready-made ones"))
 }
 
@@ -66,6 +67,7 @@ func (d *decoder) component(n *node) *spec.Component {
 		Exclude:       d.targets(n.get("exclude")),
 		Patches:       d.patches(n.get("patches")),
 		Kustomization: n.get("kustomization").data(),
+		Accept:        d.acceptances(n.get("accept")),
 		Unchecked:     d.targets(n.get("unchecked")),
 		Pre:           d.targets(n.get("stages").get("pre")),
 		Post:          d.targets(n.get("stages").get("post")),
@@ -97,10 +99,10 @@ func (d *decoder) component(n *node) *spec.Component {
 func (d *decoder) resource(kind string, n *node) []*manifest.Object {
 	fields := n.data().Fields
 	if given := n.get("kind"); given != nil && given.text() != kind {
-		d.problems.Add(given.errorf("%s: the kind differs from the key %s", n.path(), kind).WithHint("the key gives the kind: remove this field"))
+		d.problems.Add(given.errorf(code.InvalidSetting, "%s: the kind differs from the key %s", n.path(), kind).WithHint("the key gives the kind: remove this field"))
 	}
 	if n.get("apiVersion").text() == "" {
-		d.problems.Add(n.errorf("%s lacks apiVersion", n.path()).WithHint(`add it, such as apiVersion: "v1"`))
+		d.problems.Add(n.errorf(code.MissingSetting, "%s lacks apiVersion", n.path()).WithHint(`add it, such as apiVersion: "v1"`))
 		return nil
 	}
 	if metadata := n.get("metadata"); metadata != nil && metadata.kind != cue.StructKind {

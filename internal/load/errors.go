@@ -11,6 +11,7 @@ import (
 	cueerrors "cuelang.org/go/cue/errors"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -152,7 +153,7 @@ func (f fault) problem(root cue.Value, fallback diag.Position) diag.Problem {
 	if len(f.path) > 0 {
 		message = cuePath(f.path) + ": " + message
 	}
-	problem := diag.Errorf(at, "%s", message)
+	problem := diag.Errorf(code.InvalidCUE, at, "%s", message)
 	if hint != "" {
 		return problem.WithHint("%s", hint)
 	}
@@ -261,7 +262,7 @@ func describe(err error, root cue.Value, fallback diag.Position) diag.List {
 		problems.Add(f.problem(root, fallback))
 	}
 	if len(problems) == 0 {
-		problems.Add(diag.Errorf(fallback, "the value is not concrete"))
+		problems.Add(diag.Errorf(code.MissingSetting, fallback, "the value is not concrete"))
 	}
 	return problems
 }

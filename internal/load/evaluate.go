@@ -8,6 +8,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -69,7 +70,7 @@ func (e evaluation) evaluate() (cue.Value, diag.List) {
 		return value, e.describe(err, value, e.pkg.position)
 	}
 	if len(e.given().items()) > 0 && !e.declared("config").Exists() {
-		problem := diag.Errorf(e.given().position(), "config is given, but %s declares none", e.instance.Path.Value).
+		problem := diag.Errorf(code.UnknownField, e.given().position(), "config is given, but %s declares none", e.instance.Path.Value).
 			WithHint("remove it, or add `config: #Config` and a #Config to the component")
 		return value, diag.List{problem}
 	}
@@ -134,7 +135,7 @@ func unknownSetting(path manifest.Path, setting *node, parent cue.Value) diag.Pr
 	if len(known) > 0 {
 		hint = diag.Suggest(setting.key, known, "the component takes "+diag.Enumerate(known, 12))
 	}
-	return diag.Errorf(setting.position(), "unknown field %s", path).WithHint("%s", hint)
+	return diag.Errorf(code.UnknownField, setting.position(), "unknown field %s", path).WithHint("%s", hint)
 }
 
 // describe turns the errors of a component's evaluation into problems. A fault in
@@ -175,7 +176,7 @@ func (e evaluation) describeSetting(f fault, value cue.Value) diag.Problem {
 		}
 		return refusedScalar(f.path, setting, wanted, declaration)
 	case f.isRequiredField(), f.isIncomplete():
-		return diag.Errorf(setting.position().Or(e.instance.Position), "%s needs a value", f.path).
+		return diag.Errorf(code.MissingSetting, setting.position().Or(e.instance.Position), "%s needs a value", f.path).
 			WithHint("the component gives it no default (%s)", declaration).
 			Naming(declaration)
 	}
@@ -184,7 +185,7 @@ func (e evaluation) describeSetting(f fault, value cue.Value) diag.Problem {
 
 // refusedScalar reports a given value that breaks the constraint wanted.
 func refusedScalar(path manifest.Path, given *node, wanted string, declaration diag.Position) diag.Problem {
-	return diag.Errorf(given.position(), "%s cannot be %s", path, given.shown()).
+	return diag.Errorf(code.InvalidSetting, given.position(), "%s cannot be %s", path, given.shown()).
 		WithHint("it must be %s (%s)", wanted, declaration).
 		Naming(declaration)
 }

@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue/parser"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 )
 
@@ -81,13 +82,13 @@ func packageIn(files *source.FS, dir string) (string, diag.Position, diag.List) 
 		}
 	}
 	if len(clauses) == 0 && len(problems) == 0 {
-		problems.Add(diag.Errorf(diag.Position{}, "%s holds no CUE package", dir).
+		problems.Add(diag.Errorf(code.MissingFile, diag.Position{}, "%s holds no CUE package", dir).
 			WithHint("add a .cue file that starts with `package %s`", likelyPackage(dir)))
 	}
 	main := mainClause(clauses, likelyPackage(dir))
 	for _, other := range clauses {
 		if other.name != main.name {
-			problems.Add(diag.Errorf(other.position, "this file is not part of package %s, so CUE would ignore it", main.name).
+			problems.Add(diag.Errorf(code.IgnoredCUEFile, other.position, "this file is not part of package %s, so CUE would ignore it", main.name).
 				WithHint("start it with `package %s`, or with @ignore() to leave it out", main.name))
 		}
 	}
@@ -124,7 +125,7 @@ func skippedFiles(files *source.FS, dir, name string, entries []fs.DirEntry) dia
 			continue
 		}
 		if found, _, _ := readClause(files, path.Join(dir, base)); found.name == name {
-			problems.Add(diag.Errorf(found.position, "CUE ignores a file whose name starts with _ or ends in _test.cue").
+			problems.Add(diag.Errorf(code.IgnoredCUEFile, found.position, "CUE ignores a file whose name starts with _ or ends in _test.cue").
 				WithHint("rename it, or start it with @ignore() to leave it out"))
 		}
 	}
@@ -147,7 +148,7 @@ func strayFiles(files *source.FS, dirs map[string]bool) diag.List {
 				return nil //nolint:nilerr // See above.
 			}
 			if found, _, _ := readClause(files, file); found.name != "" && found.name == name() {
-				problem := diag.Warnf(found.position, "CUE ignores this file: package %s ends at %s/ and has no subfolders", name(), dir).
+				problem := diag.Warnf(code.IgnoredCUEFile, found.position, "CUE ignores this file: package %s ends at %s/ and has no subfolders", name(), dir).
 					WithHint("move the file to %s/, or give its folder a package of its own and import that", dir)
 				if dir == platformDir {
 					problem.Severity = diag.Error

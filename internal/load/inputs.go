@@ -87,7 +87,7 @@ func (n *node) expr(omit []*node) ast.Expr {
 // cluster, without positions, for the key of a cache.
 func (l *Loader) WriteInputs(w io.Writer, instance *spec.Instance) {
 	in := l.inputs[instance]
-	out := fmt.Appendf(nil, "%s %q", instance.Address, l.tags)
+	out := fmt.Appendf(nil, "%s %d %q", instance.Address, instance.Edition, l.tags)
 	for _, n := range []*node{in.cluster, in.project, in.settings} {
 		for _, child := range n.items() {
 			// These two fields describe other instances, whose changes must not alter the key.

@@ -15,6 +15,7 @@ import (
 	cueload "cuelang.org/go/cue/load"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
@@ -142,7 +143,7 @@ func (l *Loader) unusedTags(files *source.FS, used []string, platform *spec.Plat
 	}
 	var problems diag.List
 	for _, tag := range unused {
-		problems.Add(diag.Errorf(diag.Position{}, "-t %s: neither the platform nor a component has this tag", tagName(tag)).
+		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "-t %s: neither the platform nor a component has this tag", tagName(tag)).
 			WithHint("mark a field with @tag(%s), or correct the flag", tagName(tag)))
 	}
 	return problems

@@ -10,6 +10,7 @@ import (
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -113,8 +114,8 @@ func (n *node) owner() string {
 }
 
 // errorf returns an error at the node.
-func (n *node) errorf(format string, args ...any) diag.Problem {
-	problem := diag.Errorf(n.position(), format, args...)
+func (n *node) errorf(c code.Code, format string, args ...any) diag.Problem {
+	problem := diag.Errorf(c, n.position(), format, args...)
 	if owner := n.owner(); owner != "" {
 		return problem.At(owner)
 	}

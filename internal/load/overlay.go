@@ -15,6 +15,7 @@ import (
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 )
 
@@ -47,14 +48,14 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	at := diag.Position{File: moduleFile}
 	data, err := files.ReadFile(moduleFile)
 	if err != nil {
-		return overlay{}, diag.List{diag.Errorf(diag.Position{}, "%s", err).WithHint("`platen init` adds it, and overwrites nothing")}
+		return overlay{}, diag.List{diag.Errorf(code.InvalidCUE, diag.Position{}, "%s", err).WithHint("`platen init` adds it, and overwrites nothing")}
 	}
 	file, err := modfile.ParseNonStrict(data, "/"+moduleFile)
 	if err != nil {
 		return overlay{}, describeLoadError(err, at)
 	}
 	if file.ModuleRootPath() == "" {
-		return overlay{}, diag.List{diag.Errorf(at, "the module has no name").WithHint(`add module: "example.com/platform@v0"`)}
+		return overlay{}, diag.List{diag.Errorf(code.InvalidCUE, at, "the module has no name").WithHint(`add module: "example.com/platform@v0"`)}
 	}
 	return overlay{files: files, modules: modules, module: file.ModuleRootPath(), showsData: &atomic.Bool{}}, nil
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"strings"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -38,7 +39,7 @@ func (d *decoder) target(n *node) manifest.Target {
 // setting and would match everything.
 func (d *decoder) pattern(n *node) string {
 	if n != nil && n.text() == "" {
-		d.problems.Add(n.errorf("%s is empty", n.shortPath()).WithHint("leave the field out to match everything"))
+		d.problems.Add(n.errorf(code.InvalidSetting, "%s is empty", n.shortPath()).WithHint("leave the field out to match everything"))
 	}
 	return n.text()
 }
@@ -49,7 +50,7 @@ func (d *decoder) selector(n *node) manifest.Selector {
 	}
 	selector, err := manifest.ParseSelector(d.pattern(n))
 	if err != nil {
-		d.problems.Add(n.errorf("%q is not a label selector", n.text()).WithHint(`write it as for kubectl: "app=web,tier in (a, b)"`))
+		d.problems.Add(n.errorf(code.InvalidSetting, "%q is not a label selector", n.text()).WithHint(`write it as for kubectl: "app=web,tier in (a, b)"`))
 	}
 	return selector
 }
@@ -69,7 +70,7 @@ func (d *decoder) patches(n *node) []spec.Patch {
 		hasMerge := item.get("merge") != nil
 		hasJSON := item.get("json") != nil
 		if hasMerge == hasJSON {
-			d.problems.Add(item.errorf("the patch %q must have either merge or json", item.key).
+			d.problems.Add(item.errorf(code.InvalidSetting, "the patch %q must have either merge or json", item.key).
 				WithHint("make two patches of it to use both"))
 		}
 		for _, operation := range item.get("json").items() {
@@ -93,14 +94,14 @@ func (d *decoder) operation(n *node) spec.Operation {
 	for _, field := range []string{"value", "from"} {
 		given := n.get(field) != nil
 		if given && field != needs {
-			d.problems.Add(n.get(field).errorf("the operation %s takes no %s", op, field))
+			d.problems.Add(n.get(field).errorf(code.InvalidSetting, "the operation %s takes no %s", op, field))
 		} else if !given && field == needs {
-			d.problems.Add(n.errorf("the operation %s lacks its %s", op, field))
+			d.problems.Add(n.errorf(code.InvalidSetting, "the operation %s lacks its %s", op, field))
 		}
 	}
 	for _, pointer := range []*node{n.get("path"), n.get("from")} {
 		if pointer != nil && !strings.HasPrefix(pointer.text(), "/") {
-			d.problems.Add(pointer.errorf("%q is not a JSON pointer", pointer.text()).WithHint("write it as /spec/ports/0/name"))
+			d.problems.Add(pointer.errorf(code.InvalidSetting, "%q is not a JSON pointer", pointer.text()).WithHint("write it as /spec/ports/0/name"))
 		}
 	}
 	return spec.Operation{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -17,7 +18,7 @@ const platformDir = "platform"
 // Platform evaluates platform/. The result is nil if there are errors.
 func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	if _, err := files.Stat(platformDir); errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.List{diag.Errorf(diag.Position{}, "the repository has no %s/ folder", platformDir).
+		return nil, diag.List{diag.Errorf(code.NoRepository, diag.Position{}, "the repository has no %s/ folder", platformDir).
 			WithHint("`platen init` adds one, and overwrites nothing")}
 	}
 	pkg := l.compile(files, platformDir)
@@ -84,7 +85,7 @@ func (d *decoder) paths(n *node) []spec.Text {
 // checkLabel reports a name that is not a DNS label. what says what is named, such as "a cluster".
 func (d *decoder) checkLabel(n *node, what, name string) {
 	if !spec.IsLabel(name) {
-		d.problems.Add(n.errorf("%q cannot be the name of %s", name, what).
+		d.problems.Add(n.errorf(code.InvalidSetting, "%q cannot be the name of %s", name, what).
 			WithHint("use at most 63 lower-case letters, digits and inner hyphens"))
 	}
 }
@@ -144,6 +145,7 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 	s := &clusterDraft{node: n, flux: layer(d.root.get("flux"), n.get("flux")), disabled: map[spec.Address]bool{}}
 	s.cluster = &spec.Cluster{
 		Name:        n.key,
+		Edition:     d.edition(n, d.edition(d.root, spec.FirstEdition)),
 		KubeVersion: d.kubeVersion(n.get("kubeVersion")),
 		APIVersions: d.apiVersions(n.get("apiVersions")),
 		CRDs:        d.paths(n.get("crds")),
@@ -175,7 +177,7 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 func (d *platformDecoder) kubeVersion(n *node) spec.KubeVersion {
 	version, ok := spec.ParseKubeVersion(n.text())
 	if !ok {
-		d.problems.Add(n.errorf("%q is not a Kubernetes version", n.text()).WithHint(`write "1.34", "1.34.2" or "v1.34.2"`))
+		d.problems.Add(n.errorf(code.InvalidSetting, "%q is not a Kubernetes version", n.text()).WithHint(`write "1.34", "1.34.2" or "v1.34.2"`))
 	}
 	version.Position = n.position()
 	return version
@@ -185,7 +187,7 @@ func (d *platformDecoder) apiVersions(n *node) []string {
 	var versions []string
 	for _, text := range n.names() {
 		if !isAPIVersion(text.Value) {
-			d.problems.Add(diag.Errorf(text.Position, "%q is not an API version", text.Value).At(n.owner()).
+			d.problems.Add(diag.Errorf(code.InvalidSetting, text.Position, "%q is not an API version", text.Value).At(n.owner()).
 				WithHint("write group/version or group/version/Kind"))
 		}
 		versions = append(versions, text.Value)
@@ -207,7 +209,7 @@ func isAPIVersion(text string) bool {
 func (d *platformDecoder) checkInstanceName(n *node) {
 	d.checkLabel(n, "an instance", n.key)
 	if n.key == "flux-system" || n.key == spec.NamespacesInstance || n.key == spec.ProjectInstance {
-		d.problems.Add(n.errorf("the instance name %q is reserved", n.key).
+		d.problems.Add(n.errorf(code.InvalidSetting, "the instance name %q is reserved", n.key).
 			WithHint("choose another name, and set path if the folder keeps this one"))
 	}
 }
@@ -222,6 +224,8 @@ func (d *platformDecoder) place(s *clusterDraft, address spec.Address, settings,
 	instance := &spec.Instance{
 		Address:           address,
 		Cluster:           s.cluster,
+		Edition:           d.edition(settings, d.edition(project, s.cluster.Edition)),
+		Accept:            d.acceptances(settings.get("accept")),
 		Path:              spec.Text{Value: "components/" + address.Name, Position: settings.position()},
 		Namespace:         address.Name,
 		Labels:            layer(project.get("labels"), settings.get("labels")).labels(),
@@ -281,7 +285,7 @@ func (d *platformDecoder) flux(n *node) spec.Flux {
 		var err error
 		flux.Path, err = source.Join(".", strings.TrimPrefix(dir.text(), "/"))
 		if err != nil {
-			d.problems.Add(dir.errorf("%q is not a path inside the Flux source", dir.text()).
+			d.problems.Add(dir.errorf(code.InvalidSetting, "%q is not a path inside the Flux source", dir.text()).
 				WithHint(`say where rendered/ sits in it, such as "./infra/rendered"`))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
@@ -24,7 +25,7 @@ func (d *platformDecoder) policy(n *node) spec.Policy {
 		selector, err := spec.ParseSelector(text.Value)
 		d.problems.Add(diag.From(err, text.Position)...)
 		if err == nil && !d.selects(selector) {
-			d.problems.Add(diag.Warnf(text.Position, "the exception %q of the policy %q selects no instance", text.Value, n.key).
+			d.problems.Add(diag.Warnf(code.UnmatchedTarget, text.Position, "the exception %q of the policy %q selects no instance", text.Value, n.key).
 				WithHint("write CLUSTER, CLUSTER/NAME or CLUSTER/PROJECT/NAME, with * for any; `platen list` shows them"))
 		}
 		policy.Except = append(policy.Except, selector)
@@ -99,6 +100,6 @@ func (d *platformDecoder) checkMatch(n *node, policy spec.Policy) {
 	if meant == "" {
 		return
 	}
-	d.problems.Add(diag.Warnf(n.get(field).position(), "the policy %q matches no built-in kind: %s", policy.Name, match).
+	d.problems.Add(diag.Warnf(code.UnmatchedTarget, n.get(field).position(), "the policy %q matches no built-in kind: %s", policy.Name, match).
 		WithHint("did you mean %s? For a custom kind, give its group too", meant))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -17,7 +18,7 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	for _, cluster := range named.items() {
 		if d.drafts[cluster.key] == nil {
 			known := slices.Sorted(maps.Keys(d.drafts))
-			d.problems.Add(cluster.errorf("there is no cluster %q", cluster.key).
+			d.problems.Add(cluster.errorf(code.InvalidSetting, "there is no cluster %q", cluster.key).
 				WithHint("%s", diag.Suggest(cluster.key, known, "the clusters are "+diag.Enumerate(known, 10))))
 		}
 	}
@@ -34,10 +35,10 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	case selected || n.get("disabled").flag(false):
 		// The selector found a cluster, or the project needs none.
 	case len(named.items()) == 0:
-		d.problems.Add(diag.Errorf(selector.position().Or(n.position()), "the project %s is on no cluster", n.key).
+		d.problems.Add(diag.Errorf(code.InvalidSetting, selector.position().Or(n.position()), "the project %s is on no cluster", n.key).
 			WithHint("name one under clusters, give a clusterSelector that matches one, or set disabled: true"))
 	case selector != nil:
-		d.problems.Add(diag.Warnf(selector.position(), "clusterSelector matches no cluster").At(n.key).
+		d.problems.Add(diag.Warnf(code.UnmatchedTarget, selector.position(), "clusterSelector matches no cluster").At(n.key).
 			WithHint("compare it with the clusters' labels"))
 	}
 }
@@ -60,7 +61,7 @@ func (d *platformDecoder) checkDisabled(project *node) {
 	for _, instance := range turnedOff {
 		onlyDisables := len(instance.children) == 1
 		if onlyDisables && !slices.Contains(known, instance.key) {
-			d.problems.Add(diag.Warnf(instance.position(), "%s is disabled, but the project has no such instance", instance.key).
+			d.problems.Add(diag.Warnf(code.UnmatchedTarget, instance.position(), "%s is disabled, but the project has no such instance", instance.key).
 				At(project.key).WithHint("%s", diag.Suggest(instance.key, known, "remove the line")))
 		}
 	}
@@ -85,7 +86,7 @@ func (d *platformDecoder) placeProject(s *clusterDraft, project *node) {
 		return
 	}
 	if other := s.node.get("components").get(project.key); other != nil && !other.get("disabled").flag(false) {
-		d.problems.Add(diag.Errorf(project.position(), "a project and an instance are both named %s", project.key).
+		d.problems.Add(diag.Errorf(code.InvalidSetting, project.position(), "a project and an instance are both named %s", project.key).
 			At(s.cluster.Name).
 			WithHint("they would share an address; rename the project or the instance at %s", other.position()).
 			Naming(other.position()))
@@ -129,13 +130,13 @@ func (d *platformDecoder) resolveDependencies(s *clusterDraft) {
 			case exists[to]:
 				p.instance.DependsOn = append(p.instance.DependsOn, spec.Dependency{Address: to, Position: name.Position})
 			case isDisabled(to):
-				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %s, which is disabled", name.Value).
+				d.problems.Add(diag.Errorf(code.UnknownDependency, name.Position, "dependsOn names %s, which is disabled", name.Value).
 					At(from.String()).WithHint("Flux would wait for it for ever; enable it, or remove the dependency"))
 			default:
 				if hints[name.Value] == "" {
 					hints[name.Value] = dependencyHint(name.Value, from, exists)
 				}
-				d.problems.Add(diag.Errorf(name.Position, "dependsOn names %q, but the cluster has no such instance", name.Value).
+				d.problems.Add(diag.Errorf(code.UnknownDependency, name.Position, "dependsOn names %q, but the cluster has no such instance", name.Value).
 					At(from.String()).WithHint("%s", hints[name.Value]))
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -38,7 +39,7 @@ func (r *reader) read(n *node, value cue.Value, want *shape, depth int) {
 		return
 	}
 	if depth > manifest.MaxDepth {
-		r.problems.Add(n.errorf("the value is nested more than %d levels deep", manifest.MaxDepth))
+		r.problems.Add(n.errorf(code.LimitExceeded, "the value is nested more than %d levels deep", manifest.MaxDepth))
 		return
 	}
 	want, ok := want.forKind(n.kind)
@@ -106,7 +107,7 @@ func (r *reader) readScalar(n *node, value cue.Value, want *shape) {
 		text, err = value.String()
 		n.scalar = text
 		if !utf8.ValidString(text) {
-			r.problems.Add(n.errorf("%s: the text is not UTF-8", n.shortPath()).
+			r.problems.Add(n.errorf(code.InvalidSetting, "%s: the text is not UTF-8", n.shortPath()).
 				WithHint("embed binary data with type=binary; bytes are written as base64"))
 		}
 	case cue.BytesKind:
@@ -124,7 +125,7 @@ func (r *reader) readScalar(n *node, value cue.Value, want *shape) {
 		}
 	}
 	if err != nil {
-		r.problems.Add(n.errorf("%s: Kubernetes cannot hold this number", n.shortPath()).WithHint("quote it if it is text"))
+		r.problems.Add(n.errorf(code.InvalidSetting, "%s: Kubernetes cannot hold this number", n.shortPath()).WithHint("quote it if it is text"))
 	} else if want != nil {
 		r.problems.Add(want.checkText(n)...)
 	}

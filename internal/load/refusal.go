@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue/build"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -125,5 +126,5 @@ func problemFromText(at diag.Position, path manifest.Path, text string) diag.Pro
 	if len(path) > 1 {
 		message = cuePath(path) + ": " + message
 	}
-	return diag.Errorf(at, "%s", message).WithHint("%s", hint)
+	return diag.Errorf(code.InvalidSetting, at, "%s", message).WithHint("%s", hint)
 }

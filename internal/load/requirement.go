@@ -15,6 +15,7 @@ import (
 	"cuelang.org/go/cue/format"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
@@ -35,7 +36,7 @@ type requirement struct {
 
 func newRequirement(value cue.Value) (*requirement, error) {
 	if kind := value.IncompleteKind(); kind != cue.BottomKind && kind&cue.StructKind == 0 {
-		return nil, diag.Errorf(diag.Position{}, "requires %s, which no object is", kindName(kind)).
+		return nil, diag.Errorf(code.InvalidPolicy, diag.Position{}, "requires %s, which no object is", kindName(kind)).
 			WithHint("give the fields that an object must have, such as require: metadata: labels: team: string")
 	}
 	// This syntax holds all that the value refers to, wherever that is written.
@@ -49,7 +50,7 @@ func newRequirement(value cue.Value) (*requirement, error) {
 	// Every object has a kind, so a requirement that refuses the field refuses every object.
 	for _, f := range r.faults(map[string]any{"kind": ""}) {
 		if f.isUnknownField() && slices.Equal(f.path, manifest.Keys("kind")) {
-			return nil, diag.Errorf(diag.Position{}, "requires a closed struct without kind, which no object can satisfy").
+			return nil, diag.Errorf(code.InvalidPolicy, diag.Position{}, "requires a closed struct without kind, which no object can satisfy").
 				WithHint("a #Definition closes all within it: use a _hidden field instead, or end each struct with ...")
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // shape is what the schema allows at one place. A nil shape allows any data.
@@ -210,12 +211,12 @@ func (s *shape) checkFields(n *node, unknown []*node) diag.List {
 		if n.parent == nil {
 			hint = "put helpers in a _hidden field or a #Definition; " + hint
 		}
-		problems.Add(child.errorf("unknown field %s", child.shortPath()).
+		problems.Add(child.errorf(code.UnknownField, "unknown field %s", child.shortPath()).
 			WithHint("%s", diag.Suggest(child.key, known, hint)))
 	}
 	for _, name := range s.required {
 		if n.get(name) == nil && !slices.Contains(meant, name) {
-			problems.Add(n.errorf("%s lacks the required field %s", n.shortPath(), name))
+			problems.Add(n.errorf(code.MissingSetting, "%s lacks the required field %s", n.shortPath(), name))
 		}
 	}
 	return problems
@@ -230,11 +231,11 @@ func (s *shape) checkText(n *node) diag.List {
 		for i, choice := range s.choices {
 			quoted[i] = strconv.Quote(choice)
 		}
-		return diag.List{n.errorf("%s cannot be %q", n.shortPath(), text).
+		return diag.List{n.errorf(code.InvalidSetting, "%s cannot be %q", n.shortPath(), text).
 			WithHint("it is one of %s", strings.Join(quoted, ", "))}
 	// #Duration is the schema's only pattern.
 	case s.pattern != nil && !s.pattern.MatchString(text):
-		return diag.List{n.errorf("%s cannot be %q", n.shortPath(), text).
+		return diag.List{n.errorf(code.InvalidSetting, "%s cannot be %q", n.shortPath(), text).
 			WithHint(`write a length of time such as "90s" or "1h30m"`)}
 	}
 	return nil
@@ -242,7 +243,7 @@ func (s *shape) checkText(n *node) diag.List {
 
 // wrongKind reports a value of the wrong kind, with a hint for the common slips.
 func wrongKind(n *node, want *shape) diag.Problem {
-	problem := n.errorf("%s must be %s, not %s", n.shortPath(), kindName(want.kind), kindName(n.kind))
+	problem := n.errorf(code.InvalidSetting, "%s must be %s, not %s", n.shortPath(), kindName(want.kind), kindName(n.kind))
 	switch {
 	case want.kind == cue.StringKind && n.kind&(cue.NumberKind|cue.BoolKind) != 0:
 		return problem.WithHint("put it in quotes")

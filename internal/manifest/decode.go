@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Decode reads the objects of a YAML or JSON file, with lists flattened. Each
@@ -14,7 +15,7 @@ func Decode(file string, data []byte) ([]*Object, diag.List) {
 	var objects []*Object
 	for _, document := range documents {
 		if document.SecondObject.IsValid() {
-			return nil, diag.List{diag.Errorf(document.SecondObject, "one document holds two objects, and the first would be lost").WithHint("put --- between them")}
+			return nil, diag.List{diag.Errorf(code.InvalidYAML, document.SecondObject, "one document holds two objects, and the first would be lost").WithHint("put --- between them")}
 		}
 		found, more := Objects(document.Value, file, document.Locate)
 		objects = append(objects, found...)
@@ -42,7 +43,7 @@ func IsCiphertext(value any) bool {
 func Objects(value any, source string, locate Locator) ([]*Object, diag.List) {
 	fields, ok := value.(map[string]any)
 	if !ok {
-		return nil, diag.List{diag.Errorf(locate(nil), "expected a Kubernetes object, found %s", TypeName(value)).
+		return nil, diag.List{diag.Errorf(code.NotAnObject, locate(nil), "expected a Kubernetes object, found %s", TypeName(value)).
 			WithHint("each document is a map with apiVersion, kind and metadata; separate documents with ---")}
 	}
 	object := &Object{Fields: fields, Source: source, Origin: locate}
@@ -51,7 +52,7 @@ func Objects(value any, source string, locate Locator) ([]*Object, diag.List) {
 	}
 	for _, key := range []string{"kind", "apiVersion"} {
 		if object.Text(key) == "" {
-			return nil, diag.List{diag.Errorf(locate(Keys(key)), "expected a Kubernetes object, but %s is missing or not text", key).
+			return nil, diag.List{diag.Errorf(code.NotAnObject, locate(Keys(key)), "expected a Kubernetes object, but %s is missing or not text", key).
 				WithHint("every object has apiVersion, kind and metadata.name")}
 		}
 	}

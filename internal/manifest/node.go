@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Limits on YAML input. The deepest CRDs in use nest about 50 levels.
@@ -44,7 +45,7 @@ func (r *nodeReader) fail(problem diag.Problem) any {
 }
 
 func tooDeep(pos diag.Position) diag.Problem {
-	return diag.Errorf(pos, "YAML is nested more than %d levels deep", MaxDepth).
+	return diag.Errorf(code.LimitExceeded, pos, "YAML is nested more than %d levels deep", MaxDepth).
 		WithHint("no Kubernetes object needs that; look for an alias that refers to itself")
 }
 
@@ -78,7 +79,7 @@ func (r *nodeReader) withinLimits(node *yaml.Node, depth int) bool {
 	}
 	if r.alias != nil {
 		if r.aliasBytes += nodeWeight + len(node.Value); r.aliasBytes > MaxAliasBytes {
-			r.fail(diag.Errorf(r.position(r.alias), "YAML aliases expand to more than %d MiB", MaxAliasBytes>>20).
+			r.fail(diag.Errorf(code.LimitExceeded, r.position(r.alias), "YAML aliases expand to more than %d MiB", MaxAliasBytes>>20).
 				WithHint("look for aliases of aliases, which multiply"))
 		}
 	}
@@ -95,7 +96,7 @@ func (r *nodeReader) mapping(node *yaml.Node, depth int) any {
 		}
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			return r.fail(diag.Errorf(r.position(key), "invalid YAML: a map key must be text").
+			return r.fail(diag.Errorf(code.InvalidYAML, r.position(key), "invalid YAML: a map key must be text").
 				WithHint("quote a value that starts with {{"))
 		case key.Tag == "!!merge":
 			merged = append(merged, value)
@@ -103,7 +104,7 @@ func (r *nodeReader) mapping(node *yaml.Node, depth int) any {
 			count := len(fields)
 			fields[key.Value] = r.value(value, depth+1)
 			if len(fields) == count && r.alias == nil {
-				r.problems.Add(diag.Warnf(r.position(key), "the key %q appears twice in one map; the last one wins", key.Value).
+				r.problems.Add(diag.Warnf(code.DuplicateKey, r.position(key), "the key %q appears twice in one map; the last one wins", key.Value).
 					WithHint("remove the one that is not meant"))
 			}
 		}
@@ -124,7 +125,7 @@ func (r *nodeReader) merge(fields map[string]any, node *yaml.Node, depth int) {
 	for _, source := range sources {
 		defaults, ok := source.(map[string]any)
 		if !ok {
-			r.fail(diag.Errorf(r.position(node), "invalid YAML: << takes a map or a list of maps"))
+			r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "invalid YAML: << takes a map or a list of maps"))
 			return
 		}
 		maps.Copy(defaults, fields)
@@ -141,7 +142,7 @@ func (r *nodeReader) scalar(node *yaml.Node) any {
 	case "!!binary":
 		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(node.Value), ""))
 		if err != nil || !utf8.Valid(data) {
-			return r.fail(diag.Errorf(r.position(node), "a !!binary value must be base64 of UTF-8 text").
+			return r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "a !!binary value must be base64 of UTF-8 text").
 				WithHint("Kubernetes takes binary data as a base64 string: remove the tag"))
 		}
 		return string(data)
@@ -174,7 +175,7 @@ func (r *nodeReader) number(node *yaml.Node) any {
 			}
 		}
 	}
-	return r.fail(diag.Errorf(r.position(node), "Kubernetes cannot hold this number").WithHint("quote it if it is text"))
+	return r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "Kubernetes cannot hold this number").WithHint("quote it if it is text"))
 }
 
 func (r *nodeReader) secondObject(document *yaml.Node) diag.Position {

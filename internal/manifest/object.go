@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Object is a Kubernetes object and the story of how it came to be.
@@ -85,6 +86,21 @@ func (id ID) String() string {
 		return id.Kind + " " + id.Name
 	}
 	return id.Kind + " " + id.Namespace + "/" + id.Name
+}
+
+// Subject returns the ID in the form that a problem holds.
+func (id ID) Subject() diag.Subject {
+	return diag.Subject{Group: id.Group, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
+}
+
+// IDOf is the inverse of ID.Subject.
+func IDOf(s diag.Subject) ID {
+	return ID{GroupKind: GroupKind{Group: s.Group, Kind: s.Kind}, Namespace: s.Namespace, Name: s.Name}
+}
+
+// Warnf returns a warning about the object, at the line that set the field at path.
+func (o *Object) Warnf(c code.Code, path Path, format string, args ...any) diag.Problem {
+	return diag.Warnf(c, o.Locate(path), format, args...).About(o.ID().Subject())
 }
 
 // ID returns the object's identity. A namespace on a cluster-scoped object is

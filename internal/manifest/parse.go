@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Document is one document of a YAML or JSON stream.
@@ -61,12 +62,12 @@ func SyntaxProblem(file string, data []byte, err error) diag.Problem {
 	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
 		before, _, _ := bytes.Cut(data, []byte("*"+match[1]))
 		pos.Line = 1 + bytes.Count(before, []byte("\n"))
-		return diag.Errorf(pos, "invalid YAML: an alias has no anchor").WithHint("quote a value that starts with *")
+		return diag.Errorf(code.InvalidYAML, pos, "invalid YAML: an alias has no anchor").WithHint("quote a value that starts with *")
 	}
 	if strings.Contains(message, "exceeded max depth") {
 		return tooDeep(pos)
 	}
-	problem := diag.Errorf(pos, "invalid YAML: %s", message)
+	problem := diag.Errorf(code.InvalidYAML, pos, "invalid YAML: %s", message)
 	if bytes.Contains(data, []byte("\n<<<<<<< ")) || bytes.HasPrefix(data, []byte("<<<<<<< ")) {
 		return problem.WithHint("the file has an unresolved merge conflict")
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // CoreGroup stands for the group without a name, where "" would mean any.
@@ -35,6 +36,9 @@ func (t Target) Matches(o *Object) bool {
 		t.Labels.matches(o, "labels") && t.Annotations.matches(o, "annotations")
 }
 
+// MatchesAll reports whether the target has no condition, and so picks every object.
+func (t Target) MatchesAll() bool { return t.String() == "{}" }
+
 // String gives the target as it is written in CUE.
 func (t Target) String() string {
 	var parts []string
@@ -53,7 +57,7 @@ func (t Target) String() string {
 // argument what names the target's owner, such as `patch "memory"`.
 func (t Target) Unmatched(what string, objects []*Object) diag.Problem {
 	hint := t.Hint(objects, "correct the target, or set optional: true if it may match nothing")
-	return diag.Errorf(t.Position, "%s matches no object: %s", what, t).WithHint("%s", hint)
+	return diag.Errorf(code.UnmatchedTarget, t.Position, "%s matches no object: %s", what, t).WithHint("%s", hint)
 }
 
 // Hint says what to do about a target that picks none of the objects. It names
@@ -108,6 +112,15 @@ func ParseSelector(text string) (Selector, error) {
 
 // String gives the selector as it was written.
 func (s Selector) String() string { return s.text }
+
+// MarshalText gives the selector as it was written, for the render cache.
+func (s Selector) MarshalText() ([]byte, error) { return []byte(s.text), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (s *Selector) UnmarshalText(text []byte) (err error) {
+	*s, err = ParseSelector(string(text))
+	return err
+}
 
 // Matches reports whether a set of labels satisfies the selector.
 func (s Selector) Matches(set map[string]string) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
@@ -68,7 +69,7 @@ type plan struct {
 func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, error) {
 	j := &branchJob{sources: &sources{Job: job}, BranchOptions: opts}
 	if err := j.openRepo(job.Options.Offline && !opts.Push); errors.Is(err, gitrepo.ErrNoRepository) {
-		return BranchOutcome{}, diag.Errorf(diag.Position{}, "%s", err).WithHint("run `git init` and commit the sources, or publish with --oci")
+		return BranchOutcome{}, diag.Errorf(code.PublishConflict, diag.Position{}, "%s", err).WithHint("run `git init` and commit the sources, or publish with --oci")
 	} else if err != nil {
 		return BranchOutcome{}, err
 	}
@@ -88,14 +89,14 @@ func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, 
 // aim settles which branch is meant, here and on the remote.
 func (j *branchJob) aim(ctx context.Context) (err error) {
 	if j.head == "" {
-		return diag.Errorf(diag.Position{}, "the git repository has no commit yet").WithHint("commit the sources first")
+		return diag.Errorf(code.UnknownRevision, diag.Position{}, "the git repository has no commit yet").WithHint("commit the sources first")
 	}
 	current := j.repo.Branch()
 	j.inCheckout = j.Branch == "" || j.Branch == current
 	j.Branch = cmp.Or(j.Branch, current)
 	j.isOnBranch = j.inCheckout && current != ""
 	if command := j.repo.Unfinished(); command != "" && j.inCheckout {
-		return diag.Errorf(diag.Position{}, "a git %s is under way", command).WithHint("finish or abort it first")
+		return diag.Errorf(code.PublishConflict, diag.Position{}, "a git %s is under way", command).WithHint("finish or abort it first")
 	}
 	if j.Push {
 		if err := j.connect(ctx, current); err != nil {
@@ -111,7 +112,7 @@ func (j *branchJob) aim(ctx context.Context) (err error) {
 		}
 	}
 	if !j.Push && !j.inCheckout && j.repo.IsCheckedOut(j.Branch) {
-		return diag.Errorf(diag.Position{}, "the branch %s is checked out in another work tree", j.Branch).
+		return diag.Errorf(code.PublishConflict, diag.Position{}, "the branch %s is checked out in another work tree", j.Branch).
 			WithHint("a commit behind its back would look there like staged changes that undo it; switch that work tree to another branch")
 	}
 	if j.Branch != "" && gitrepo.CheckBranchName(j.Remote) == nil {
@@ -200,7 +201,7 @@ func (j *branchJob) supersededBy(ctx context.Context, p plan, seen view) (string
 		}
 		if j.Push && j.source.name == "" {
 			if isOlder, err := j.repo.Contains(j.head, last); err != nil || !isOlder {
-				return "", cmp.Or[error](err, diag.Errorf(diag.Position{}, "cannot tell whether %s is newer than %s, from which %s was published", j.head.Short(), last.Short(), j.Branch).
+				return "", cmp.Or[error](err, diag.Errorf(code.UnknownRevision, diag.Position{}, "cannot tell whether %s is newer than %s, from which %s was published", j.head.Short(), last.Short(), j.Branch).
 					WithHint("name the branch that holds the sources with --source-branch and --source-remote, or pass --allow-older"))
 			}
 		}

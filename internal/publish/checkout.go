@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/tree"
 )
@@ -29,11 +30,11 @@ func (j *branchJob) follow(ctx context.Context, p plan, commit gitrepo.Commit) e
 	if contains, err := j.repo.Contains(commit, j.local); err != nil {
 		return err
 	} else if !contains {
-		return diag.Errorf(diag.Position{}, "it has commits that %s on the remote lacks", j.Branch)
+		return diag.Errorf(code.PublishConflict, diag.Position{}, "it has commits that %s on the remote lacks", j.Branch)
 	}
 	if !j.inCheckout {
 		if j.repo.IsCheckedOut(j.Branch) {
-			return diag.Errorf(diag.Position{}, "%s is checked out in another work tree", j.Branch).WithHint("run `git pull` there")
+			return diag.Errorf(code.PublishConflict, diag.Position{}, "%s is checked out in another work tree", j.Branch).WithHint("run `git pull` there")
 		}
 		return j.repo.Move(ctx, ref, j.local, commit)
 	}
@@ -59,9 +60,9 @@ func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit)
 		if same, err := j.repo.SameExcept(ctx, j.head, commit, editsOf(changes)); err != nil {
 			return err
 		} else if !same && !j.isOnBranch {
-			return diag.Errorf(diag.Position{}, "%s has commits that the detached HEAD lacks", j.Branch)
+			return diag.Errorf(code.PublishConflict, diag.Position{}, "%s has commits that the detached HEAD lacks", j.Branch)
 		} else if !same {
-			return diag.Errorf(diag.Position{}, "%s has other new commits", j.Branch).WithHint("run `git pull`")
+			return diag.Errorf(code.PublishConflict, diag.Position{}, "%s has other new commits", j.Branch).WithHint("run `git pull`")
 		}
 	}
 	disk, pending, err := j.onDisk(ctx, committed, changes)
@@ -103,7 +104,7 @@ func (j *branchJob) onDisk(ctx context.Context, committed *tree.Tree, changes []
 	problems := disk.Obstacles(wanted)
 	pending := tree.Compare(present, wanted)
 	if edited := editedAmong(pending, tree.Compare(before, present)); len(edited) > 0 {
-		problems.Add(diag.Errorf(diag.Position{}, "publishing would overwrite uncommitted changes to %s", diag.Enumerate(edited, 3)).
+		problems.Add(diag.Errorf(code.UncommittedChanges, diag.Position{}, "publishing would overwrite uncommitted changes to %s", diag.Enumerate(edited, 3)).
 			WithHint("if they are only an earlier render, run `platen render` first"))
 	}
 	staged, err := j.repo.StagedAgainst(ctx, j.head, editsOf(changes))
@@ -111,7 +112,7 @@ func (j *branchJob) onDisk(ctx context.Context, committed *tree.Tree, changes []
 		return nil, nil, err
 	}
 	if len(staged) > 0 {
-		problems.Add(diag.Errorf(diag.Position{}, "publishing would overwrite staged changes to %s", diag.Enumerate(staged, 3)).
+		problems.Add(diag.Errorf(code.UncommittedChanges, diag.Position{}, "publishing would overwrite staged changes to %s", diag.Enumerate(staged, 3)).
 			WithHint("commit them, or run `git restore --staged %s`", tree.Dir))
 	}
 	return disk, pending, problems.Err()

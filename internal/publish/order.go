@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/tree"
 )
@@ -50,7 +51,7 @@ func (s *sources) isOfSources(ctx context.Context, commit gitrepo.Commit) (bool,
 }
 
 func (b sourceBranch) missing() error {
-	return diag.Errorf(diag.Position{}, "%s has no branch %s with these sources", b.remote, b.name).
+	return diag.Errorf(code.UnknownRevision, diag.Position{}, "%s has no branch %s with these sources", b.remote, b.name).
 		WithHint("--source-branch and --source-remote name the branch that the sources are merged into")
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 )
 
@@ -49,7 +50,7 @@ func (j *branchJob) connect(ctx context.Context, current string) (err error) {
 	}
 	j.Branch = cmp.Or(j.Branch, j.source.name)
 	if j.Branch == "" {
-		return diag.Errorf(diag.Position{}, "HEAD is detached, and %s has no default branch with these sources", j.source.remote).
+		return diag.Errorf(code.UnknownRevision, diag.Position{}, "HEAD is detached, and %s has no default branch with these sources", j.source.remote).
 			WithHint("name the branch with --source-branch or --branch")
 	}
 	return nil
@@ -144,7 +145,7 @@ func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
 		hasMoved := seen.tip != before.tip || seen.record != before.record
 		switch {
 		case hasMoved && retries == j.Retries:
-			return outcome, diag.Errorf(diag.Position{}, "%s on %s moved during each of %d attempts to push", j.Branch, j.remote, retries+1).
+			return outcome, diag.Errorf(code.PublishConflict, diag.Position{}, "%s on %s moved during each of %d attempts to push", j.Branch, j.remote, retries+1).
 				WithHint("run this again, or allow more with --retries")
 		case hasMoved:
 			retries++
@@ -206,7 +207,7 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 	}
 	if err := j.follow(ctx, p, outcome.Commit); err != nil {
 		for _, problem := range diag.From(err, diag.Position{}) {
-			outcome.Warnings.Add(diag.Warnf(problem.Position, "%s is as it should be, but this clone stays behind: %s", j.remote, problem.Message).WithHint("%s", problem.Hint))
+			outcome.Warnings.Add(diag.Warnf(code.PublishConflict, problem.Position, "%s is as it should be, but this clone stays behind: %s", j.remote, problem.Message).WithHint("%s", problem.Hint))
 		}
 	}
 	if j.isUnrecorded {
@@ -238,7 +239,7 @@ func (j *branchJob) checkSourcesArrive(ctx context.Context, parent gitrepo.Commi
 			return err
 		}
 	}
-	problem := diag.Errorf(diag.Position{}, "HEAD has source changes that %s on %s lacks", j.Branch, j.remote)
+	problem := diag.Errorf(code.PublishConflict, diag.Position{}, "HEAD has source changes that %s on %s lacks", j.Branch, j.remote)
 	if j.isOnBranch {
 		return problem.WithHint("the remote has moved as well; run `git pull --rebase`, then publish again")
 	}
@@ -275,7 +276,7 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 // checkUnrecorded does what can be done without a record: it notices afterwards
 // that a newer job may have been overtaken.
 func (j *branchJob) checkUnrecorded(ctx context.Context, p plan, outcome *BranchOutcome) error {
-	outcome.Warnings.Add(diag.Warnf(diag.Position{}, "%s did not take %s, which keeps overlapping jobs in order", j.remote, j.recordRef()).
+	outcome.Warnings.Add(diag.Warnf(code.PublishConflict, diag.Position{}, "%s did not take %s, which keeps overlapping jobs in order", j.remote, j.recordRef()).
 		WithHint("allow atomic pushes to refs/platen/, or run one publish of this branch at a time"))
 	if outcome.Status != Published || j.source.name == "" || j.AllowOlder {
 		return nil
@@ -288,6 +289,6 @@ func (j *branchJob) checkUnrecorded(ctx context.Context, p plan, outcome *Branch
 	if err != nil || reason == "" {
 		return err
 	}
-	return diag.Errorf(diag.Position{}, "pushed the render of %s, but meanwhile %s", j.head.Short(), reason).
+	return diag.Errorf(code.PublishConflict, diag.Position{}, "pushed the render of %s, but meanwhile %s", j.head.Short(), reason).
 		WithHint("if the job for %s has run already, run it again", tip.Short())
 }

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/registry"
@@ -98,7 +99,7 @@ func (j *registryJob) open(ctx context.Context, name string, location registry.L
 		}
 	}
 	if j.cluster == nil {
-		return diag.Errorf(diag.Position{}, "the platform has no cluster %q", name).
+		return diag.Errorf(code.NothingSelected, diag.Position{}, "the platform has no cluster %q", name).
 			WithHint("%s", diag.Suggest(name, names, "an artifact holds one whole cluster: "+diag.Enumerate(names, 10)))
 	}
 	j.Request.Selection, err = spec.ParseSelection([]string{name}, nil)
@@ -194,7 +195,7 @@ func (j *registryJob) contents(local *tree.Tree, rendered tree.Files) (map[strin
 func (j *registryJob) checkSource(*render.Result) (problems diag.List) {
 	for _, instance := range j.cluster.Instances {
 		if manifest.Dig(instance.Flux.Spec.Fields, "sourceRef", "kind") != "OCIRepository" {
-			problems.Add(diag.Warnf(j.cluster.Position, "flux.sourceRef is not an OCIRepository, so Flux will not take these objects from the artifact").
+			problems.Add(diag.Warnf(code.SourceMismatch, j.cluster.Position, "flux.sourceRef is not an OCIRepository, so Flux will not take these objects from the artifact").
 				At(instance.Address.String()).WithHint(`set flux: sourceRef: {kind: "OCIRepository", name: "flux-system"} on the cluster`))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
@@ -161,7 +162,7 @@ func (s *sources) isDirty(ctx context.Context, r rendering, known ...string) (bo
 	if err != nil || len(names) == 0 || s.AllowDirty {
 		return len(names) > 0, err
 	}
-	return true, diag.Errorf(diag.Position{}, "sources have uncommitted changes: %s", diag.Enumerate(names, 5)).
+	return true, diag.Errorf(code.UncommittedChanges, diag.Position{}, "sources have uncommitted changes: %s", diag.Enumerate(names, 5)).
 		WithHint("commit them, so that what is published can be traced to a commit, or pass --allow-dirty")
 }
 

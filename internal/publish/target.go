@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -45,7 +46,7 @@ func (j *branchJob) checkFrozen(ctx context.Context, result *render.Result) (pro
 	}
 	for _, address := range thawed {
 		if held := filesOf(committed.Files, address); len(held) > 0 && len(tree.Compare(held, filesOf(result.Files, address))) > 0 {
-			problems.Add(diag.Warnf(diag.Position{}, "%s has no files of this frozen instance, so it gets a new render, which differs from HEAD's %s/", j.Branch, tree.Dir).
+			problems.Add(diag.Warnf(code.Frozen, diag.Position{}, "%s has no files of this frozen instance, so it gets a new render, which differs from HEAD's %s/", j.Branch, tree.Dir).
 				At(address.String()).WithHint("to keep them, start %s from a commit that has them", j.Branch))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	orasregistry "oras.land/oras-go/v2/registry"
 	oras "oras.land/oras-go/v2/registry/remote"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -58,12 +59,12 @@ type Location struct{ reference orasregistry.Reference }
 func ParseLocation(text string) (Location, error) {
 	rest, isOCI := strings.CutPrefix(text, ociScheme)
 	if strings.Contains(rest, "@") {
-		return Location{}, problem("the URL of an artifact holds neither a login nor a digest").
+		return Location{}, problem(code.Usage, "the URL of an artifact holds neither a login nor a digest").
 			WithHint("write oci://HOST/PATH:TAG, and log in with `docker login`")
 	}
 	reference, err := orasregistry.ParseReference(rest)
 	if !isOCI || err != nil {
-		return Location{}, problem("the URL of the artifact is not valid").
+		return Location{}, problem(code.Usage, "the URL of the artifact is not valid").
 			WithHint("write oci://HOST/PATH:TAG, with the path in lower case")
 	}
 	reference.Reference = reference.ReferenceOrDefault()

@@ -15,12 +15,13 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // problem returns an error without a position. The caller knows which line of
 // the user's files led to the request.
-func problem(format string, args ...any) diag.Problem {
-	return diag.Errorf(diag.Position{}, format, args...)
+func problem(c code.Code, format string, args ...any) diag.Problem {
+	return diag.Errorf(c, diag.Position{}, format, args...)
 }
 
 // statusError is an HTTP status. The body of the response is never shown,
@@ -91,7 +92,7 @@ func describe(err error) string {
 // loginHint is a function because finding a login can run a credential helper.
 // It is called only if the server refused the request.
 func (c *Client) requestProblem(verb, address string, err error, loginHint func() string, notFoundHint string) diag.Problem {
-	p := problem("cannot %s %s: %s", verb, diag.RedactURLs(address), describe(err))
+	p := problem(code.RequestFailed, "cannot %s %s: %s", verb, diag.RedactURLs(address), describe(err))
 	code := status(err)
 	isOCI := strings.HasPrefix(address, ociScheme)
 	switch {

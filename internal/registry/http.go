@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"platen.dev/platen/internal/diag/code"
 )
 
 const (
@@ -53,7 +55,7 @@ func (c *Client) stallTimeout() (time.Duration, error) {
 	}
 	timeout, err := time.ParseDuration(text)
 	if err != nil || timeout <= 0 {
-		return 0, problem("%s is %q, which is not a duration such as 90s", timeoutVariable, text)
+		return 0, problem(code.Usage, "%s is %q, which is not a duration such as 90s", timeoutVariable, text)
 	}
 	return timeout, nil
 }
@@ -77,7 +79,7 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 	if helm.CertFile != "" {
 		certificate, err := tls.LoadX509KeyPair(helm.CertFile, helm.KeyFile)
 		if err != nil {
-			return nil, problem("cannot read the client certificate of Helm's repository %s: %v", helm.Name, err)
+			return nil, problem(code.InvalidSetting, "cannot read the client certificate of Helm's repository %s: %v", helm.Name, err)
 		}
 		config.Certificates = []tls.Certificate{certificate}
 	}
@@ -92,7 +94,7 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 	}
 	certificates, err := read(caFile)
 	if err != nil {
-		return nil, problem("cannot read caFile: %v", err)
+		return nil, problem(code.InvalidSetting, "cannot read caFile: %v", err)
 	}
 	// The system's authorities stay: archives often live on another host.
 	config.RootCAs, err = x509.SystemCertPool()
@@ -100,7 +102,7 @@ func (c *Client) tlsConfig(caFile string, helm helmEntry) (*tls.Config, error) {
 		config.RootCAs = x509.NewCertPool()
 	}
 	if !config.RootCAs.AppendCertsFromPEM(certificates) {
-		return nil, problem("the caFile %s holds no PEM certificate", caFile)
+		return nil, problem(code.InvalidSetting, "the caFile %s holds no PEM certificate", caFile)
 	}
 	return config, nil
 }

@@ -15,6 +15,7 @@ import (
 	oras "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
 )
@@ -77,7 +78,7 @@ func (r *ociRegistry) login(ctx context.Context) login {
 func (r *ociRegistry) chart(name string) (*oras.Repository, error) {
 	reference, err := orasregistry.ParseReference(strings.TrimPrefix(r.url, ociScheme) + "/" + name)
 	if err != nil || reference.Reference != "" {
-		return nil, problem("%s/%s is not a valid name in a registry", r.url, name).
+		return nil, problem(code.InvalidSetting, "%s/%s is not a valid name in a registry", r.url, name).
 			WithHint("names are in lower case, and the tag goes in version")
 	}
 	return &oras.Repository{Client: r.auth, Reference: reference, PlainHTTP: r.access.PlainHTTP}, nil
@@ -150,7 +151,7 @@ func (r *ociRegistry) Find(ctx context.Context, name, version string) (Release, 
 			return l.MediaType == chartLayerType || l.MediaType == legacyChartLayerType
 		})
 		if i < 0 || manifest.Layers[i].Digest.Validate() != nil {
-			return Release{}, problem("%s/%s:%s is not a Helm chart", r.url, name, tag).
+			return Release{}, problem(code.InvalidChart, "%s/%s:%s is not a Helm chart", r.url, name, tag).
 				WithHint("projects often keep their images and their charts under different paths")
 		}
 		layer := manifest.Layers[i]

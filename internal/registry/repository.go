@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
 )
@@ -67,7 +68,7 @@ func (r *helmRepository) Find(ctx context.Context, name, version string) (Releas
 	}
 	location, err := r.base.Parse(listings[i].URLs[0])
 	if err != nil || !slices.Contains([]string{"http", "https", "oci"}, location.Scheme) {
-		return Release{}, problem("the index of %s has no HTTP or OCI address for %s %s", r.url, name, version)
+		return Release{}, problem(code.NotFound, "the index of %s has no HTTP or OCI address for %s %s", r.url, name, version)
 	}
 	if location.Scheme == "oci" {
 		return r.findInRegistry(ctx, location, version)
@@ -110,11 +111,11 @@ func (r *helmRepository) listings(ctx context.Context, name string) ([]listing, 
 		}
 		listings, err := index.listings(name)
 		if err != nil {
-			return nil, problem("cannot read %s/index.yaml: %v", r.url, err).WithHint(repoHint)
+			return nil, problem(code.RequestFailed, "cannot read %s/index.yaml: %v", r.url, err).WithHint(repoHint)
 		}
 		listings = slices.DeleteFunc(slices.Clone(listings), func(l listing) bool { return len(l.URLs) == 0 })
 		if len(listings) == 0 {
-			return nil, problem("%s has no chart named %s", r.url, name).
+			return nil, problem(code.NotFound, "%s has no chart named %s", r.url, name).
 				WithHint("%s", diag.Suggest(name, index.names(), "check the chart's name and repo"))
 		}
 		return listings, nil

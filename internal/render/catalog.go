@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/tree"
@@ -109,7 +110,7 @@ func readCRDs(r *run, name string) crdFile {
 		}
 	}
 	if len(file.definitions) == 0 && !problems.HasErrors() {
-		file.problems.Add(diag.Warnf(diag.Position{}, "%s holds no CustomResourceDefinition", name).WithHint("narrow the pattern in crds"))
+		file.problems.Add(diag.Warnf(code.UnmatchedTarget, diag.Position{}, "%s holds no CustomResourceDefinition", name).WithHint("narrow the pattern in crds"))
 	}
 	return file
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
@@ -63,7 +64,7 @@ func (c *clusterRun) checkAPIVersions() {
 			version, isServed := served[api.Value]
 			isDeclined := slices.Contains(c.spec.DeclinedAPIs, api.Value) || slices.Contains(c.spec.DeclinedAPIs, version)
 			if isServed && !isDeclined {
-				c.problems.Add(diag.Warnf(api.Position, "the chart asked for the API %s and was told no, although the cluster has its CRD", api.Value).
+				c.problems.Add(diag.Warnf(code.DeniedAPI, api.Position, "the chart asked for the API %s and was told no, although the cluster has its CRD", api.Value).
 					At(j.instance.Address.String()).WithHint("set apiVersions: %q: true on the cluster, or false to keep it from charts", api.Value))
 			}
 		}
@@ -95,7 +96,7 @@ func (c *clusterRun) checkAbsentDependencies() {
 		project := spec.Dependency{Address: spec.Address{Cluster: c.name, Project: address.Project, Name: spec.ProjectInstance}, Position: j.instance.Position}
 		for _, dependency := range append(slices.Clip(j.instance.DependsOn), project) {
 			if j.isPicked && isAbsent[dependency.Address] {
-				c.problems.Add(diag.Warnf(dependency.Position, "Flux will wait for %s, which is not rendered yet", dependency.Address.Local()).
+				c.problems.Add(diag.Warnf(code.NotRendered, dependency.Position, "Flux will wait for %s, which is not rendered yet", dependency.Address.Local()).
 					At(address.String()).WithHint("select it too"))
 			}
 		}
@@ -140,12 +141,12 @@ func (r *run) writeKustomizations(c *clusterRun, owners map[manifest.ID]owner) {
 				c.flux[name] = data
 			}
 		case j.state == absent && !r.req.Preview && r.req.Existing.Files[name] != nil:
-			c.problems.Add(diag.Warnf(diag.Position{File: tree.Dir + "/" + name}, "this goes because the instance's folder is missing, and Flux would then delete its objects").
+			c.problems.Add(diag.Warnf(code.NotRendered, diag.Position{File: tree.Dir + "/" + name}, "this goes because the instance's folder is missing, and Flux would then delete its objects").
 				At(node.Instance.Address.String()).WithHint("select the instance too"))
 		case j.out != nil:
 			o := node.Kustomization()
 			if other, taken := owners[o.ID()]; taken {
-				c.problems.Add(diag.Errorf(other.job.instance.Position, "%s is also what platen generates for %s", o.ID(), node.Instance.Address.Local()).
+				c.problems.Add(diag.Errorf(code.DuplicateObject, other.job.instance.Position, "%s is also what platen generates for %s", o.ID(), node.Instance.Address.Local()).
 					At(other.job.instance.Address.String()).WithHint("exclude the one from %s", other.source()))
 			}
 			c.problems.Add(r.checker.Flux(o, c.spec, c.catalog.find).At(node.Instance.Address.String())...)

@@ -6,6 +6,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
@@ -139,7 +140,7 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 		outputs = append(outputs, output)
 
 		if len(output.Objects) == 0 && !d.component.AllowEmpty {
-			d.problems.Add(diag.Warnf(release.Position, "the release %s renders no object", release.Name).
+			d.problems.Add(diag.Warnf(code.EmptyRelease, release.Position, "the release %s renders no object", release.Name).
 				WithHint("check its values; if that is meant, remove the release or set allowEmpty: true"))
 		}
 		for _, api := range output.MissingAPIs {

@@ -4,6 +4,7 @@ import (
 	"path"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
@@ -21,7 +22,7 @@ func readExisting(j *job) *output {
 		hint = "the instance is frozen: restore its files, or delete its folder to render it afresh"
 	}
 	if !isWhole(j.instance.Address, out.Files) {
-		out.Problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + tree.InstanceDir(j.instance.Address)}, "these files are not as platen wrote them").WithHint("%s", hint))
+		out.Problems.Add(diag.Errorf(code.DamagedOutput, diag.Position{File: tree.Dir + "/" + tree.InstanceDir(j.instance.Address)}, "these files are not as platen wrote them").WithHint("%s", hint))
 	}
 	for _, name := range out.Files.Paths() {
 		place, _ := tree.PlaceOf(name)
@@ -37,7 +38,7 @@ func readExisting(j *job) *output {
 			// The files stay, but the instance's Kustomization is written from today's
 			// platform, which may have dropped decryption since.
 			if o.HasSOPS() && j.state != orphaned && j.instance.Flux.Spec.Fields["decryption"] == nil {
-				out.Problems.Add(diag.Errorf(j.instance.Position, "%s is SOPS-encrypted, but the instance has no flux.decryption", o).
+				out.Problems.Add(diag.Errorf(code.NoDecryption, j.instance.Position, "%s is SOPS-encrypted, but the instance has no flux.decryption", o).
 					WithHint("Flux would apply the ciphertext in the files that this render keeps; set it again"))
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -20,7 +21,7 @@ func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Objec
 		problems.Add(diag.From(err, name.Position)...)
 		// An empty file is what a failed `command > file` leaves behind.
 		if err == nil && len(bytes.TrimSpace(data)) == 0 && !component.AllowEmpty {
-			problems.Add(diag.Warnf(name.Position, "%s is empty", name.Value).WithHint("Flux deletes what it held; if that is meant, delete the file"))
+			problems.Add(diag.Warnf(code.EmptyFile, name.Position, "%s is empty", name.Value).WithHint("Flux deletes what it held; if that is meant, delete the file"))
 		}
 		found, more := manifest.Decode(name.Value, data)
 		if len(found) > 0 && found[0].Encrypted != nil {
@@ -45,7 +46,7 @@ func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, prob
 			if info, err := files.Stat(pattern.Value); err == nil && info.IsDir() {
 				hint = "that is a folder: add /*.yaml"
 			}
-			problems.Add(diag.Errorf(pattern.Position, "no file matches %s", pattern.Value).WithHint("%s", hint))
+			problems.Add(diag.Errorf(code.MissingFile, pattern.Position, "no file matches %s", pattern.Value).WithHint("%s", hint))
 		}
 		for _, name := range matches {
 			if !seen[name] {

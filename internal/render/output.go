@@ -7,6 +7,7 @@ import (
 	"platen.dev/platen/internal/check"
 	"platen.dev/platen/internal/check/policy"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
@@ -23,6 +24,8 @@ type output struct {
 	Lookups     []lookup
 	MissingAPIs []spec.Text
 	Problems    diag.List
+	// Accept holds the entries under the component's accept.
+	Accept []spec.Acceptance
 
 	// staged holds the objects with their history. Only Inspect keeps them.
 	staged []flux.Staged
@@ -32,11 +35,13 @@ type output struct {
 type member struct {
 	flux.Member
 	File string
+	// GivenName is the name that the object had before staging, if staging changed it.
+	GivenName string `json:",omitempty"`
 }
 
 // record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
-	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file})
+	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file, GivenName: s.GivenName})
 	if s.IsCRD() {
 		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
 	}
@@ -49,7 +54,7 @@ func (r *run) draftToOutput(j *job) {
 		return
 	}
 	j.draft = nil
-	out := &output{MissingAPIs: d.missingAPIs, Problems: d.problems}
+	out := &output{MissingAPIs: d.missingAPIs, Problems: d.problems, Accept: d.component.Accept}
 	stop := j.timing.measure(StepChecks)
 	staged := r.stageAndCheck(d, j.cluster.catalog.recording(&out.Lookups), &out.Problems)
 	stop()
@@ -80,7 +85,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 		objects = append(objects, flux.Protect(o))
 	}
 	if len(d.objects) == 0 && !d.component.AllowEmpty {
-		problems.Add(diag.Errorf(d.component.Position, "the instance has no objects, so Flux would delete all that it had").
+		problems.Add(diag.Errorf(code.EmptyInstance, d.component.Position, "the instance has no objects, so Flux would delete all that it had").
 			WithHint("if that is meant, set allowEmpty: true in the component, or disabled: true on the instance"))
 	}
 	objects, more := withoutCopies(objects)
@@ -108,7 +113,7 @@ func (out *output) encode(instance *spec.Instance, source string, staged []flux.
 			id := s.ID()
 			file = tree.StageDir(instance.Address, s.Stage) + "/" + tree.FileName(id, instance.Namespace, isBuiltIn(id.GroupKind))
 			if out.Files[file] != nil {
-				out.Problems.Add(diag.Errorf(s.Position(), "%s would share the file %s with another object", s, path.Base(file)).
+				out.Problems.Add(diag.Errorf(code.DuplicateObject, s.Position(), "%s would share the file %s with another object", s, path.Base(file)).
 					WithHint("their kinds differ only in case; correct one"))
 			}
 			if s.Encrypted != nil {

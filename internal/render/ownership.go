@@ -2,6 +2,7 @@ package render
 
 import (
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/tree"
 )
@@ -46,7 +47,7 @@ func twoOwners(id manifest.ID, first, second owner) diag.Problem {
 	if other.job.state == skipped || other.job.state == orphaned {
 		hint += ";\nif it has moved, select " + otherAddress.Local() + " too"
 	}
-	return diag.Errorf(blamed.job.instance.Position, "%s is rendered by both %s and %s", id, otherAddress.Local(), blamedAddress.Local()).
+	return diag.Errorf(code.DuplicateObject, blamed.job.instance.Position, "%s is rendered by both %s and %s", id, otherAddress.Local(), blamedAddress.Local()).
 		At(blamedAddress.String()).WithHint("%s", hint)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -146,7 +147,7 @@ func (r *run) planCluster(c *clusterRun, picker *spec.Picker) (touched bool) {
 
 // standIn returns an instance for an address that the platform does not describe.
 func standIn(address spec.Address, cluster *spec.Cluster) *spec.Instance {
-	return &spec.Instance{Address: address, Cluster: cluster, Flux: cluster.Flux, Position: cluster.Position}
+	return &spec.Instance{Address: address, Cluster: cluster, Edition: cluster.Edition, Flux: cluster.Flux, Position: cluster.Position}
 }
 
 // checkRemovals guards against emptying a cluster by mistake, as after a rename.
@@ -169,13 +170,13 @@ func (r *run) checkRemovals(wanted tree.Files) diag.List {
 		}
 		emptied = append(emptied, c.name)
 		if !slices.Contains(r.req.RemoveClusters, c.name) {
-			problems.Add(diag.Errorf(diag.Position{File: tree.Dir + "/" + c.name}, "the platform has nothing for this cluster any more, and Flux would delete all that it runs").
+			problems.Add(diag.Errorf(code.ClusterRemoval, diag.Position{File: tree.Dir + "/" + c.name}, "the platform has nothing for this cluster any more, and Flux would delete all that it runs").
 				At(c.name).WithHint("if that is meant, pass --remove-cluster %s; after a rename, point Flux at the new folder in the same change", c.name))
 		}
 	}
 	for _, name := range r.req.RemoveClusters {
 		if !slices.Contains(emptied, name) {
-			problems.Add(diag.Warnf(diag.Position{}, "--remove-cluster %s: this render does not empty such a cluster", name).
+			problems.Add(diag.Warnf(code.ClusterRemoval, diag.Position{}, "--remove-cluster %s: this render does not empty such a cluster", name).
 				WithHint("the flag only permits it; take the cluster out of the platform first"))
 		}
 	}

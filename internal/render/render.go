@@ -125,10 +125,7 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	}
 	r.cache.Trim()
 	for _, c := range r.clusters {
-		problems.Add(c.problems.At(c.name)...)
-		for _, j := range c.jobs {
-			problems.Add(j.problems().At(j.instance.Address.String())...)
-		}
+		problems.Add(r.judge(c)...)
 	}
 	if problems.HasErrors() {
 		return nil, problems

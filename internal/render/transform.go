@@ -2,6 +2,7 @@ package render
 
 import (
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -125,7 +126,7 @@ func withoutCopies(objects []*manifest.Object) ([]*manifest.Object, diag.List) {
 			if first.Position() == o.Position() {
 				hint = "this source gives one name twice, in a loop or for two releases; set another name for one of them"
 			}
-			problems.Add(diag.Errorf(o.Position(), "%s is rendered twice", o).WithHint("%s", hint).Naming(first.Position()))
+			problems.Add(diag.Errorf(code.DuplicateObject, o.Position(), "%s is rendered twice", o).WithHint("%s", hint).Naming(first.Position()))
 		}
 	}
 	return unique, problems

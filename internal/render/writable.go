@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
@@ -16,23 +17,23 @@ func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 	metadata := manifest.MapAt(o.Fields, "metadata")
 	switch {
 	case o.GroupKind().Group == "kustomize.config.k8s.io":
-		return diag.Errorf(o.Position(), "this file is an input of Kustomize, not an object of a cluster").
+		return diag.Errorf(code.NotAnObject, o.Position(), "this file is an input of Kustomize, not an object of a cluster").
 			WithHint(`build its folder with kustomize: NAME: path: "FOLDER"`), false
 	case manifest.IsCiphertext(o.Kind()) || manifest.IsCiphertext(o.Name()):
-		return diag.Errorf(o.Position(), "SOPS has encrypted the object's kind or name, which Flux cannot read").
+		return diag.Errorf(code.EncryptedFile, o.Position(), "SOPS has encrypted the object's kind or name, which Flux cannot read").
 			WithHint("encrypt it with --encrypted-regex '^(data|stringData)$'"), false
 	case o.Kind() == "" || o.APIVersion() == "":
-		return diag.Errorf(at("kind"), "an object has lost its kind or apiVersion"), false
+		return diag.Errorf(code.NotAnObject, at("kind"), "an object has lost its kind or apiVersion"), false
 	case o.Name() == "" && metadata["generateName"] != nil:
-		return diag.Errorf(at("metadata", "generateName"), "%s has generateName and no name, which Flux cannot apply", o).
+		return diag.Errorf(code.NotAnObject, at("metadata", "generateName"), "%s has generateName and no name, which Flux cannot apply", o).
 			WithHint("give it metadata.name, at its source or with a patch, or exclude it"), false
 	case o.Name() == "" && (metadata["name"] == nil || metadata["name"] == ""):
-		return diag.Errorf(at("metadata", "name"), "%s has no metadata.name", o).WithHint("give it one, or exclude it"), false
+		return diag.Errorf(code.NotAnObject, at("metadata", "name"), "%s has no metadata.name", o).WithHint("give it one, or exclude it"), false
 	}
 	for _, key := range []string{"name", "namespace"} {
 		_, isText := metadata[key].(string)
 		if !isText && metadata[key] != nil {
-			return diag.Errorf(at("metadata", key), "%s: metadata.%s must be a string, not %s", o, key, manifest.TypeName(metadata[key])).
+			return diag.Errorf(code.NotAnObject, at("metadata", key), "%s: metadata.%s must be a string, not %s", o, key, manifest.TypeName(metadata[key])).
 				WithHint("put it in quotes"), false
 		}
 	}
@@ -47,7 +48,7 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 	for _, s := range staged {
 		if s.Encrypted == nil {
 			if s.HasSOPS() {
-				problems.Add(diag.Errorf(s.Position(), "%s is SOPS-encrypted, and only survives as a file of its own", s).
+				problems.Add(diag.Errorf(code.EncryptedFile, s.Position(), "%s is SOPS-encrypted, and only survives as a file of its own", s).
 					WithHint("list the encrypted file under files"))
 			}
 			continue
@@ -56,7 +57,7 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 		if len(s.Steps) == 0 {
 			continue
 		}
-		problem := diag.Errorf(s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, s.Steps[0].Name)
+		problem := diag.Errorf(code.EncryptedFile, s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, s.Steps[0].Name)
 		if s.Steps[0].Name == namespaceStep {
 			problem.Message = s.String() + " is SOPS-encrypted and has no namespace, which platen cannot add"
 		}
@@ -66,7 +67,7 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 		isPartlyExcluded := len(objects) != file.Objects
 		spansStages := slices.ContainsFunc(objects, func(s flux.Staged) bool { return s.Stage != objects[0].Stage })
 		if isPartlyExcluded || spansStages {
-			problems.Add(diag.Errorf(objects[0].Position(), "the objects of this SOPS file cannot be excluded or staged one by one").
+			problems.Add(diag.Errorf(code.EncryptedFile, objects[0].Position(), "the objects of this SOPS file cannot be excluded or staged one by one").
 				WithHint("give each object a file of its own"))
 		}
 	}
@@ -82,7 +83,7 @@ func checkMergeKey(o *manifest.Object, encoded []byte) diag.List {
 	var problems diag.List
 	manifest.Walk(o.Fields, func(at manifest.Path, _ any) {
 		if len(at) > 0 && at[len(at)-1].Key == "<<" {
-			problems.Add(diag.Errorf(o.Locate(at), "%s: Flux would silently drop the key at %s", o, at).
+			problems.Add(diag.Errorf(code.InvalidYAML, o.Locate(at), "%s: Flux would silently drop the key at %s", o, at).
 				WithHint("rename the key; for a YAML merge, leave << without quotes"))
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
@@ -74,7 +75,7 @@ type comparer struct {
 func AgainstCommit(ctx context.Context, request Request) (Comparison, error) {
 	git, err := gitrepo.Open(request.Root, gitrepo.Options{Env: request.Options.Env, Offline: request.Options.Offline})
 	if errors.Is(err, gitrepo.ErrNoRepository) {
-		return Comparison{}, diag.Errorf(diag.Position{}, "there is no commit to compare with: this is not a git repository").
+		return Comparison{}, diag.Errorf(code.UnknownRevision, diag.Position{}, "there is no commit to compare with: this is not a git repository").
 			WithHint("run `git init`, or compare with the files on disk by `platen render --check`")
 	}
 	if err != nil {
@@ -160,7 +161,7 @@ func (c *comparer) gatherCommit(ctx context.Context, base *revision, commit gitr
 // warn records message twice: as a warning for the terminal and as a note in the report.
 func (c *comparer) warn(message, hint string, named ...diag.Position) {
 	c.notes = append(c.notes, diff.Note{Message: message})
-	c.result.Warnings.Add(diag.Warnf(diag.Position{}, "%s", message).WithHint("%s", hint).Naming(named...))
+	c.result.Warnings.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "%s", message).WithHint("%s", hint).Naming(named...))
 }
 
 // CRDs returns the CRDs of a render by the name of their cluster. result may be nil.

@@ -39,7 +39,7 @@ func (r *revision) errorsIn(problems diag.List) diag.List {
 	commit := gitrepo.Commit(r.Commit).Short()
 	var named diag.List
 	for _, problem := range problems.Merged() {
-		if problem.Severity == diag.Warning {
+		if problem.Severity != diag.Error {
 			continue
 		}
 		if problem.Position.IsValid() {

@@ -17,6 +17,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // FS is a view of the repository's sources, safe for concurrent use. A file is
@@ -45,7 +46,7 @@ func FindRoot(dir string) (string, error) {
 			return current, nil
 		}
 		if current == filepath.Dir(current) {
-			return "", diag.Errorf(diag.Position{}, "no cue.mod in %s or any folder above it", start).
+			return "", diag.Errorf(code.NoRepository, diag.Position{}, "no cue.mod in %s or any folder above it", start).
 				WithHint("start a repository with `platen init`, or name one with -C DIR")
 		}
 	}
@@ -54,13 +55,13 @@ func FindRoot(dir string) (string, error) {
 // Join resolves a path that the user wrote relative to the folder dir.
 func Join(dir, relative string) (string, error) {
 	if strings.Contains(relative, `\`) {
-		return "", diag.Errorf(diag.Position{}, "the path %q has a backslash", relative).
+		return "", diag.Errorf(code.InvalidPath, diag.Position{}, "the path %q has a backslash", relative).
 			WithHint("write paths with / on every system")
 	}
 	joined := path.Join(dir, relative)
 	hasDriveLetter := len(relative) > 1 && relative[1] == ':'
 	if path.IsAbs(relative) || hasDriveLetter || !fs.ValidPath(joined) {
-		return "", diag.Errorf(diag.Position{}, "the path %q leaves the repository", relative).
+		return "", diag.Errorf(code.InvalidPath, diag.Position{}, "the path %q leaves the repository", relative).
 			WithHint("use a relative path that stays below the folder that holds cue.mod")
 	}
 	return joined, nil

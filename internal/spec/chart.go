@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Chart names a chart in the repository (Path) or in a remote one (the rest).
@@ -53,9 +54,9 @@ func NormalizeRepositoryWith(text string, names AccessNames) (string, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	switch {
 	case err != nil || u.Hostname() == "" || !slices.Contains([]string{"https", "http", "oci"}, u.Scheme):
-		return "", diag.Errorf(diag.Position{}, "the repository is not a URL that starts with https://, http:// or oci://")
+		return "", diag.Errorf(code.InvalidSetting, diag.Position{}, "the repository is not a URL that starts with https://, http:// or oci://")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "" || strings.Contains(u.Path, "@"):
-		return "", diag.Errorf(diag.Position{}, "the repository's URL has a user, a password or a query, which would end up in platen.lock").
+		return "", diag.Errorf(code.InvalidSetting, diag.Position{}, "the repository's URL has a user, a password or a query, which would end up in platen.lock").
 			WithHint("remove it, and name environment variables with %s", names.Credentials())
 	}
 	path := strings.TrimRight(u.EscapedPath(), "/")

@@ -22,6 +22,7 @@ type Component struct {
 	// Kustomization has nil Fields where there is no such step.
 	Kustomization Data
 
+	Accept       []Acceptance
 	AllowSecrets []string
 	Unchecked    []manifest.Target
 	Pre, Post    []manifest.Target

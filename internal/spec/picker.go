@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Picker applies a selection, and notices the parts of it that pick nothing.
@@ -38,11 +39,11 @@ func (p *Picker) Problems() diag.List {
 	var problems diag.List
 	for i, selector := range p.selection.Selectors {
 		if !p.addressed[i] {
-			problems.Add(diag.Errorf(diag.Position{}, "the selector %s matches no instance", selector).WithHint("%s", p.hint(selector)))
+			problems.Add(diag.Errorf(code.NothingSelected, diag.Position{}, "the selector %s matches no instance", selector).WithHint("%s", p.hint(selector)))
 		}
 	}
 	if len(problems) == 0 && !p.pickedAny && !p.selection.IsAll() {
-		problems.Add(diag.Errorf(diag.Position{}, "-l %s matches no instance", p.selection.Labels).
+		problems.Add(diag.Errorf(code.NothingSelected, diag.Position{}, "-l %s matches no instance", p.selection.Labels).
 			WithHint("`platen list --format json` shows the labels"))
 	}
 	return problems

@@ -24,6 +24,7 @@ type Platform struct {
 // Cluster is one Kubernetes cluster.
 type Cluster struct {
 	Name        string
+	Edition     Edition
 	KubeVersion KubeVersion
 	APIVersions []string
 	// DeclinedAPIs are the entries of apiVersions that are set to false.
@@ -45,6 +46,7 @@ type Cluster struct {
 type Instance struct {
 	Address Address
 	Cluster *Cluster
+	Edition Edition
 	// Path is the component's folder, from the root.
 	Path      Text
 	Namespace string
@@ -56,6 +58,8 @@ type Instance struct {
 	Flux              Flux
 	InferDependencies bool
 	Frozen            bool
+	// Accept holds the instance's own entries. Its component may have more.
+	Accept []Acceptance
 	// Grants are what a project's component may render outside ProjectNamespace.
 	Grants           []manifest.Target
 	ProjectNamespace string

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -17,7 +18,7 @@ func ParseSelector(text string) (Selector, error) {
 	selector := Selector(strings.Split(strings.TrimSuffix(text, "/"), "/"))
 	invalid := func(segment string) bool { return !IsLabel(strings.ReplaceAll(segment, "*", "x")) }
 	if len(selector) > 3 || slices.ContainsFunc(selector, invalid) {
-		return nil, diag.Errorf(diag.Position{}, "%q is not a selector", text).
+		return nil, diag.Errorf(code.Usage, diag.Position{}, "%q is not a selector", text).
 			WithHint("write CLUSTER, CLUSTER/NAME or CLUSTER/PROJECT/NAME, with * for any")
 	}
 	return selector, nil
@@ -59,7 +60,7 @@ func ParseSelection(selectors, labels []string) (Selection, error) {
 	text := strings.Join(labels, ",")
 	parsed, err := manifest.ParseSelector(text)
 	if err != nil || strings.TrimSpace(text) == "" {
-		return Selection{}, diag.Errorf(diag.Position{}, "-l %q is not a label selector", text).
+		return Selection{}, diag.Errorf(code.Usage, diag.Position{}, "-l %q is not a label selector", text).
 			WithHint("write key=value, key!=value or 'key in (a,b)'")
 	}
 	selection.Labels = parsed

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Obstacles reports the files, links and folders that are in the way of the wanted
@@ -51,7 +52,7 @@ func (t *Tree) obstaclesTo(name string, data []byte) diag.List {
 }
 
 func obstacle(name, message string) diag.Problem {
-	return diag.Errorf(diag.Position{File: Dir + "/" + name}, "%s", message).WithHint("move it away or delete it, then render again")
+	return diag.Errorf(code.FileInTheWay, diag.Position{File: Dir + "/" + name}, "%s", message).WithHint("move it away or delete it, then render again")
 }
 
 // isFluxIndex reports whether name is a kustomization of the user's in a cluster's flux/.
@@ -84,6 +85,6 @@ func (t *Tree) checkFluxIndex(name string, index []byte, wanted Files) diag.List
 	slices.Sort(wrong)
 	wrong = slices.Compact(wrong)
 	position := diag.Position{File: Dir + "/" + name}
-	return diag.List{diag.Errorf(position, "Flux applies just what this file lists, and it is out of step for %s", diag.Enumerate(wrong, 3)).
+	return diag.List{diag.Errorf(code.DamagedOutput, position, "Flux applies just what this file lists, and it is out of step for %s", diag.Enumerate(wrong, 3)).
 		WithHint("delete it, and Flux finds every file in the folder by itself")}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 )
@@ -27,7 +28,7 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 	case err != nil:
 		return nil, err
 	case !info.IsDir():
-		return nil, diag.Errorf(diag.Position{File: Dir}, "not a folder").
+		return nil, diag.Errorf(code.FileInTheWay, diag.Position{File: Dir}, "not a folder").
 			WithHint("platen writes only into a real folder, never through a link")
 	}
 	// The folders of one depth are read in parallel.

@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Name is the file's path from the root.
@@ -85,7 +86,7 @@ func Parse(text []byte, check func(Entry) error) (map[Key]Entry, diag.List) {
 			err = fmt.Errorf("%s %s is locked twice, in different ways", entry.Name, entry.Version)
 		}
 		if err != nil {
-			problems.Add(diag.Errorf(at(node.Line), "%v", err).WithHint("delete this entry and run `platen render`"))
+			problems.Add(diag.Errorf(code.InvalidLock, at(node.Line), "%v", err).WithHint("delete this entry and run `platen render`"))
 			continue
 		}
 		entries[entry.Key()] = entry
@@ -104,7 +105,7 @@ func isConflictMarker(line []byte) bool {
 func entryNodes(text []byte) ([]yaml.Node, error) {
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if isConflictMarker(line) {
-			return nil, diag.Errorf(at(i+1), "the file has a merge conflict").
+			return nil, diag.Errorf(code.InvalidLock, at(i+1), "the file has a merge conflict").
 				WithHint("keep the lines of both sides, delete the markers, and run `platen render`")
 		}
 	}
@@ -117,19 +118,19 @@ func entryNodes(text []byte) ([]yaml.Node, error) {
 		if match := regexp.MustCompile(`line (\d+)`).FindStringSubmatch(err.Error()); match != nil {
 			line, _ = strconv.Atoi(match[1])
 		}
-		return nil, diag.Errorf(at(line), "the file is damaged").WithHint(restoreHint)
+		return nil, diag.Errorf(code.InvalidLock, at(line), "the file is damaged").WithHint(restoreHint)
 	}
 	found, _ := strconv.Atoi(file.Format.Value)
 	if found > format {
-		return nil, diag.Errorf(at(file.Format.Line), "the file has format %d, and this platen reads format %d", found, format).
+		return nil, diag.Errorf(code.InvalidLock, at(file.Format.Line), "the file has format %d, and this platen reads format %d", found, format).
 			WithHint("upgrade platen")
 	}
 	if found != format {
-		return nil, diag.Errorf(at(file.Format.Line), "the file is damaged: it does not say `format: %d`", format).WithHint(restoreHint)
+		return nil, diag.Errorf(code.InvalidLock, at(file.Format.Line), "the file is damaged: it does not say `format: %d`", format).WithHint(restoreHint)
 	}
 	var nodes []yaml.Node
 	if err := file.Charts.Decode(&nodes); err != nil || file.Charts.IsZero() {
-		return nil, diag.Errorf(at(file.Charts.Line), "the file is damaged: it has no list of charts").WithHint(restoreHint)
+		return nil, diag.Errorf(code.InvalidLock, at(file.Charts.Line), "the file is damaged: it has no list of charts").WithHint(restoreHint)
 	}
 	return nodes, nil
 }

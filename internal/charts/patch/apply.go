@@ -9,6 +9,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // Apply applies the patch in text to files, which maps paths to contents. It
@@ -39,26 +40,26 @@ func (d *diff) apply(change *gitdiff.File, files map[string][]byte, subject stri
 	switch {
 	case change.IsBinary:
 		// One of the two names is empty if the file is added or deleted.
-		return diag.Errorf(at, "the change to %s is binary, and a patch can change only text", max(from, to))
+		return diag.Errorf(code.ChartPatch, at, "the change to %s is binary, and a patch can change only text", max(from, to))
 	case !change.IsDelete && !fs.ValidPath(to):
-		return diag.Errorf(at, "the path %q is outside the chart", to).WithHint(makeHint)
+		return diag.Errorf(code.ChartPatch, at, "the path %q is outside the chart", to).WithHint(makeHint)
 	case !change.IsNew && !found:
-		return diag.Errorf(at, "the patch changes %s, which %s does not have", from, subject).WithHint("%s", pathHint(from, files))
+		return diag.Errorf(code.ChartPatch, at, "the patch changes %s, which %s does not have", from, subject).WithHint("%s", pathHint(from, files))
 	case taken && (change.IsNew || to != from):
-		return diag.Errorf(at, "the patch adds %s, which %s already has", to, subject).WithHint(refreshHint)
+		return diag.Errorf(code.ChartPatch, at, "the patch adds %s, which %s already has", to, subject).WithHint(refreshHint)
 	}
 	changed, failures := applyHunks(string(old), change.TextFragments)
 	var problems diag.List
 	for _, f := range failures {
 		hunk := change.TextFragments[f.index]
-		problems.Add(diag.Errorf(d.at(d.lines[hunk]), "hunk %d (@@ -%d,%d +%d,%d @@) does not apply to %s of %s: %s",
+		problems.Add(diag.Errorf(code.ChartPatch, d.at(d.lines[hunk]), "hunk %d (@@ -%d,%d +%d,%d @@) does not apply to %s of %s: %s",
 			f.index+1, hunk.OldPosition, hunk.OldLines, hunk.NewPosition, hunk.NewLines, from, subject, f.reason).WithHint("%s", f.hint))
 	}
 	if len(problems) > 0 {
 		return problems
 	}
 	if change.IsDelete && changed != "" {
-		return diag.Errorf(at, "the patch deletes %s, which has other contents in %s", from, subject).WithHint(refreshHint)
+		return diag.Errorf(code.ChartPatch, at, "the patch deletes %s, which has other contents in %s", from, subject).WithHint(refreshHint)
 	}
 	if !change.IsCopy {
 		delete(files, from)

@@ -10,6 +10,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 // diff is one patch file.
@@ -41,11 +42,11 @@ func parse(name string, text []byte) (*diff, error) {
 			line, _ = strconv.Atoi(match[1])
 			message = strings.ReplaceAll(match[2], "fragment", "hunk")
 		}
-		return nil, diag.Errorf(d.at(line), "not a valid unified diff: %s", message).WithHint(makeHint)
+		return nil, diag.Errorf(code.ChartPatch, d.at(line), "not a valid unified diff: %s", message).WithHint(makeHint)
 	}
 	d.files = files
 	if len(d.files) == 0 {
-		return nil, diag.Errorf(d.at(0), "the file holds no unified diff").WithHint(makeHint)
+		return nil, diag.Errorf(code.ChartPatch, d.at(0), "the file holds no unified diff").WithHint(makeHint)
 	}
 	return d, d.locate(strings.Split(string(text), "\n"))
 }
@@ -90,7 +91,7 @@ func (d *diff) locate(lines []string) error {
 		case startsFile || startsMailSignature:
 			afterHunk = false
 		case strings.HasPrefix(line, "@@") || isStrayChange:
-			return diag.Errorf(d.at(i+1), "not a valid unified diff: this line belongs to no hunk").
+			return diag.Errorf(code.ChartPatch, d.at(i+1), "not a valid unified diff: this line belongs to no hunk").
 				WithHint("the numbers in a hunk's @@ line must count its lines; " + makeHint)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -40,6 +41,7 @@ func check(policy spec.Policy, objects []*manifest.Object) (problems diag.List) 
 			}
 			problem := diag.Problem{
 				Severity: policy.Severity,
+				Code:     code.Policy,
 				Position: object.Locate(violation.Path),
 				Message:  fmt.Sprintf("%s fails the policy %q: %s", object, policy.Name, violation.Reason),
 				Hint:     hint(policy),
@@ -50,6 +52,7 @@ func check(policy spec.Policy, objects []*manifest.Object) (problems diag.List) 
 	if hidden > 0 {
 		problems.Add(diag.Problem{
 			Severity: policy.Severity,
+			Code:     code.Policy,
 			Position: policy.Position,
 			Message:  fmt.Sprintf("%d more fields fail the policy %q", hidden, policy.Name),
 			Hint:     "correct the others and render again",

@@ -88,7 +88,7 @@ func (p *parser) objects(ctx context.Context, files tree.Files, names []string) 
 
 func parse(data []byte) parsed {
 	objects, problems := manifest.Decode(tree.Dir, data)
-	isError := func(p diag.Problem) bool { return p.Severity != diag.Warning }
+	isError := func(p diag.Problem) bool { return p.Severity == diag.Error }
 	if i := slices.IndexFunc(problems, isError); i >= 0 {
 		return parsed{failure: problems[i : i+1]}
 	}

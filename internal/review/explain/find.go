@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -16,7 +17,7 @@ type Query struct{ Kind, Group, Namespace, Name string }
 func ParseQuery(text string) (Query, error) {
 	parts := strings.Split(text, "/")
 	if len(parts) < 2 || len(parts) > 3 || slices.Contains(parts, "") {
-		return Query{}, diag.Errorf(diag.Position{}, "%q does not name an object", text).
+		return Query{}, diag.Errorf(code.Usage, diag.Position{}, "%q does not name an object", text).
 			WithHint("write KIND/NAME, such as Deployment/web, or KIND.GROUP/NAMESPACE/NAME")
 	}
 	q := Query{Name: parts[len(parts)-1]}
@@ -96,7 +97,7 @@ func (q Query) ambiguous(objects []*manifest.Object, found []int) error {
 		}
 		choices = append(choices, exact.String())
 	}
-	return diag.Errorf(diag.Position{}, "%s names %d objects", q, len(found)).WithHint("write one of %s", diag.Enumerate(choices, 8))
+	return diag.Errorf(code.NothingSelected, diag.Position{}, "%s names %d objects", q, len(found)).WithHint("write one of %s", diag.Enumerate(choices, 8))
 }
 
 // notFound returns an error whose hint suggests a close name, or lists what there is.
@@ -116,5 +117,5 @@ func (q Query) notFound(objects []*manifest.Object) error {
 	if len(all) > 0 {
 		hint = diag.Suggest(q.Kind+"/"+q.Name, all, "there is "+diag.Enumerate(ofKind, 8))
 	}
-	return diag.Errorf(diag.Position{}, "there is no %s", q).WithHint("%s", hint)
+	return diag.Errorf(code.NothingSelected, diag.Position{}, "there is no %s", q).WithHint("%s", hint)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -100,7 +101,7 @@ func noField(object *manifest.Object, field manifest.Path) error {
 	for !valueAt(field[:known], object.Fields).Exists {
 		known--
 	}
-	problem := diag.Errorf(diag.Position{}, "%s has no field %s", object, field[:known+1])
+	problem := diag.Errorf(code.NothingSelected, diag.Position{}, "%s has no field %s", object, field[:known+1])
 	switch parent := valueAt(field[:known], object.Fields).Data.(type) {
 	case map[string]any:
 		keys := slices.Sorted(maps.Keys(parent))

@@ -13,6 +13,7 @@ import (
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 )
 
 const (
@@ -102,6 +103,6 @@ func (c Catalogue) find(name string) (Entry, error) {
 		}
 		known = append(known, entry.Name)
 	}
-	return Entry{}, diag.Errorf(diag.Position{}, "the catalogue has no component %q", name).
+	return Entry{}, diag.Errorf(code.Usage, diag.Position{}, "the catalogue has no component %q", name).
 		WithHint("%s", diag.Suggest(name, known, "it has "+diag.Enumerate(known, len(known))+"; for a Helm chart, add --chart REF"))
 }

@@ -12,6 +12,7 @@ import (
 	"text/template"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/scaffold"
 )
 
@@ -55,15 +56,15 @@ func (o Options) Check() error {
 	isPlain := regexp.MustCompile(`^([A-Za-z0-9._][A-Za-z0-9._/-]*)?$`).MatchString
 	for _, name := range []string{strings.ReplaceAll(o.Root, " ", ""), o.SourceBranch, o.PublishBranch} {
 		if !isPlain(name) {
-			problems.Add(diag.Errorf(diag.Position{}, "cannot write the name %q into a pipeline", name).
+			problems.Add(diag.Errorf(code.Usage, diag.Position{}, "cannot write the name %q into a pipeline", name).
 				WithHint("use letters, digits and . _ - /"))
 		}
 	}
 	if address, err := url.Parse(o.URL); o.URL != "" && (err != nil || address.Host == "" || address.User != nil || strings.Contains(o.URL, "$")) {
-		problems.Add(diag.Errorf(diag.Position{}, "the address of platen's archive must be a URL without a login or a $"))
+		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "the address of platen's archive must be a URL without a login or a $"))
 	}
 	if o.SHA256 != "" && !regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString(o.SHA256) {
-		problems.Add(diag.Errorf(diag.Position{}, "the checksum of platen's archive must be 64 hex digits").WithHint("a release's checksums.txt has it"))
+		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "the checksum of platen's archive must be 64 hex digits").WithHint("a release's checksums.txt has it"))
 	}
 	return problems.Err()
 }

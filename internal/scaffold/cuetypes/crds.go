@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -28,7 +29,7 @@ func crdTypes(crds []manifest.CRD) (Files, diag.List) {
 		for _, version := range crd.Versions {
 			kind := customKind{GroupKind: crd.GroupKind, version: version}
 			if !kind.isValid() {
-				problems.Add(diag.Warnf(definition.Position(), "%s gets no type: its group, kind or version is not valid", definition))
+				problems.Add(diag.Warnf(code.InvalidCRD, definition.Position(), "%s gets no type: its group, kind or version is not valid", definition))
 				continue
 			}
 			found := kind.read(definition)

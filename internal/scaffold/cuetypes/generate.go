@@ -31,7 +31,7 @@ func Generate(ctx context.Context, w *render.Workspace, existing *tree.Tree) (Fi
 
 	// Only a render tells which CRDs a cluster has. Its warnings are its own affair.
 	result, more := w.Render(ctx, render.Request{Existing: existing, Preview: true})
-	problems = slices.DeleteFunc(append(problems, more...), func(p diag.Problem) bool { return p.Severity == diag.Warning })
+	problems = slices.DeleteFunc(append(problems, more...), func(p diag.Problem) bool { return p.Severity != diag.Error })
 	if result != nil {
 		var crds []manifest.CRD
 		for _, cluster := range result.Clusters {

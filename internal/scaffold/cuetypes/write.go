@@ -12,6 +12,7 @@ import (
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -47,7 +48,7 @@ func Changes(root fs.FS, wanted Files, prune bool) ([]tree.Change, diag.List) {
 	for name := range wanted {
 		for ; name != "."; name = path.Dir(name) {
 			if foreign[name] {
-				problems.Add(diag.Errorf(diag.Position{File: name}, "platen did not write this, and types need its place").WithHint("move it away"))
+				problems.Add(diag.Errorf(code.FileInTheWay, diag.Position{File: name}, "platen did not write this, and types need its place").WithHint("move it away"))
 			}
 		}
 	}
@@ -77,7 +78,7 @@ func Apply(root string, changes []tree.Change) error {
 			if inner, ok := errors.AsType[*fs.PathError](err); ok {
 				err = inner.Err
 			}
-			return diag.Errorf(diag.Position{File: change.Path}, "cannot write: %v", err)
+			return diag.Errorf(code.Failed, diag.Position{File: change.Path}, "cannot write: %v", err)
 		}
 	}
 	return nil

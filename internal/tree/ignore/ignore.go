@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/tree"
 )
@@ -45,7 +46,7 @@ func check(top fs.FS, root, file, tool string, existing *tree.Tree, wanted tree.
 	}
 	for r, names := range hidden {
 		slices.Sort(names)
-		problems.Add(diag.Errorf(r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), tool).
+		problems.Add(diag.Errorf(code.HiddenOutput, r.position, "the pattern %s hides %s from %s", r.text, diag.Enumerate(names, 1), tool).
 			WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", r.relative(prefix)))
 	}
 	return problems

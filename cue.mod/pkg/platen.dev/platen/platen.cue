@@ -6,6 +6,8 @@ package platen
 
 // #Platform is the package in platform/.
 #Platform: {
+	// The edition of every instance that has no nearer one. Default: 1.
+	edition?: #Edition
 	// Defaults for every generated Flux Kustomization.
 	flux?: #Flux
 	// The clusters, by name. A name is a DNS label.
@@ -22,6 +24,8 @@ package platen
 #Cluster: {
 	// The Kubernetes version: "1.34", "1.34.2" or "v1.34.2".
 	kubeVersion!: string
+	// The edition of the cluster's instances. Default: the platform's.
+	edition?: #Edition
 	// APIs beyond the built-in ones, as group/version or group/version/Kind,
 	// for the .Capabilities of charts. In a set, false keeps one from them on purpose.
 	apiVersions?: #Names
@@ -50,6 +54,10 @@ package platen
 	// The namespace of objects that name none. Default: the instance's name,
 	// or in a project the project's namespace.
 	namespace?: string
+	// The instance's edition. Default: its project's, or else its cluster's.
+	edition?: #Edition
+	// Warnings to accept, beside those that the component accepts.
+	accept?: #Accept
 	// Instances of the same cluster that Flux makes ready first: NAME,
 	// PROJECT/NAME, or a sibling in the same project by its bare name.
 	dependsOn?: #Names
@@ -94,6 +102,10 @@ package platen
 	config?: {...}
 	// Patches for the objects of that component.
 	patches?: [string]: #Patch
+	// Warnings to accept for that component.
+	accept?: #Accept
+	// The edition of the project's instances. Default: the cluster's.
+	edition?: #Edition
 	// Instances that Flux makes ready before the project.
 	dependsOn?: #Names
 	// Labels for all of the project's instances, for -l.
@@ -124,6 +136,14 @@ package platen
 	except?: #Names
 }
 
+// #Edition says which corrections and checks apply: 1 or 2. An upgrade of platen
+// never disturbs what runs; a move to the next edition may.
+#Edition: int
+
+// #Accept silences warnings: by their code, for the objects that the targets
+// pick. {} picks all. A target that silences nothing is reported, unless it is optional.
+#Accept: [string]: [...#Target]
+
 // #Names is a list, or a set in which false leaves an entry out. Sets from
 // several places combine, which lists do not.
 #Names: [...string] | {[string]: bool}
@@ -153,6 +173,8 @@ package platen
 	kustomization?: {...}
 	// Names, with *, of Secrets whose plain text may be committed.
 	allowSecrets?: #Names
+	// Warnings to accept.
+	accept?: #Accept
 	// Objects that skip the schema check.
 	unchecked?: [...#Target]
 	// Objects that Flux applies before or after the rest.
