@@ -33,14 +33,14 @@ linters:
         steps:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,repair,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/render, desc: a step does not know the pipeline}
         pipeline:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,render,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,render,repair,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}

@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/repair"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -89,6 +90,8 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 			WithHint("if that is meant, set allowEmpty: true in the component, or disabled: true on the instance"))
 	}
 	objects, more := withoutCopies(objects)
+	problems.Add(more...)
+	objects, more = repair.Instance(repair.Subject{Edition: d.instance.Edition, Objects: objects, CRD: crd})
 	problems.Add(more...)
 	staged, more := flux.Stages(d.instance.Address, d.component, objects)
 	problems.Add(more...)

@@ -134,11 +134,13 @@ const (
 
 // The checks and corrections of edition 2. NewInEdition2 must list each.
 const (
-// Hooks and Jobs.
+	// Hooks and Jobs.
 
-// Stages that could never pass.
+	// Stages that could never pass.
 
-// Fields that Flux and a controller would fight over.
+	// Fields that Flux and a controller would fight over.
+	AggregatedRules  Code = "aggregated-rules"
+	ExportedMetadata Code = "exported-metadata"
 
 // Meaning that would change on the way to the cluster.
 

@@ -12,6 +12,8 @@ func NewInEdition2() []Code {
 		// Stages that could never pass.
 
 		// Fields that Flux and a controller would fight over.
+		AggregatedRules,
+		ExportedMetadata,
 
 		// Meaning that would change on the way to the cluster.
 
