@@ -52,6 +52,7 @@ func (r *run) key(j *job) cache.Key {
 	hash.Write(r.keyPrefix)
 	hash.Write(manifest.AppendYAML(nil, j.instance.Flux.Spec.Fields))
 	r.loader.WriteInputs(hash, j.instance)
+	hash.Write(j.question)
 	return cache.Key(hash.Sum(nil))
 }
 

@@ -31,6 +31,7 @@ func (r *run) checkAndOrderCluster(c *clusterRun) {
 	c.problems.Add(problems...)
 	if c.graph != nil {
 		r.writeKustomizations(c, owners)
+		r.checkAcross(c)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/check"
+	"platen.dev/platen/internal/check/cross"
 	"platen.dev/platen/internal/check/policy"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -38,11 +39,13 @@ type member struct {
 	File string
 	// GivenName is the name that the object had before staging, if staging changed it.
 	GivenName string `json:",omitempty"`
+	// Facts are what the checks of the whole cluster need to know of the object.
+	Facts cross.Facts `json:",omitzero"`
 }
 
 // record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
-	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file, GivenName: s.GivenName})
+	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object)})
 	if s.IsCRD() {
 		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
 	}

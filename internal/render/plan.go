@@ -56,6 +56,10 @@ type job struct {
 	// failure says why there is no output.
 	failure diag.List
 	timing  InstanceTiming
+	// findings are what the checks of the whole cluster found in the output.
+	findings []finding
+	// question is set for a job that only looks up lines. It is part of the cache key.
+	question []byte
 }
 
 func (j *job) problems() diag.List {

@@ -123,6 +123,9 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}
+	if err := r.locateFindings(ctx); err != nil {
+		return nil, diag.From(err, diag.Position{})
+	}
 	r.cache.Trim()
 	for _, c := range r.clusters {
 		problems.Add(r.judge(c)...)

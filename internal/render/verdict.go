@@ -17,7 +17,7 @@ import (
 
 // judge returns the problems of a cluster and of its instances as the user sees them.
 func (r *run) judge(c *clusterRun) diag.List {
-	hasErrors := c.problems.HasErrors() || slices.ContainsFunc(c.jobs, func(j *job) bool { return j.problems().HasErrors() })
+	hasErrors := c.hasErrors()
 	ofInstance := map[string]diag.List{}
 	var problems diag.List
 	for _, p := range c.problems {
@@ -30,7 +30,7 @@ func (r *run) judge(c *clusterRun) diag.List {
 	problems = problems.At(c.name)
 	for _, j := range c.jobs {
 		address := j.instance.Address.String()
-		found, unused := r.judgeInstance(j, slices.Concat(j.problems(), ofInstance[address]))
+		found, unused := r.judgeInstance(j, slices.Concat(j.problems(), j.foundAcross(), ofInstance[address]))
 		problems.Add(found.At(address)...)
 		// An error may have kept a check from running, and a kept instance has had
 		// only some of the checks. Either way an entry may be needed after all.
@@ -80,7 +80,12 @@ func (r *run) judgeInstance(j *job, found diag.List) (problems, unused diag.List
 		}
 	}
 	for i, a := range acceptances {
-		if !isUsed[i] && !a.Target.Optional {
+		if isUsed[i] || a.Target.Optional {
+			continue
+		}
+		// An instance that is not rendered yet may hold what the warning is caused by.
+		mayBeNeeded := needsWholeCluster(a.Code) && j.cluster.isIncomplete()
+		if !mayBeNeeded {
 			unused.Add(unusedAcceptance(a))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"platen.dev/platen/internal/charts"
@@ -69,6 +70,8 @@ type Workspace struct {
 	kustomize     *kustomize.Builder
 	checker       *check.Checker
 	cache         *cache.Cache
+	// lockedCharts returns a second store, which loads only what platen.lock has.
+	lockedCharts func() *charts.Store
 }
 
 // Open loads the platform from the repository at the root of fsys: a folder or
@@ -90,7 +93,7 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 		if w.Platform == nil {
 			return nil, problems
 		}
-		w.Charts, more = charts.Open(charts.Options{
+		chartOptions := charts.Options{
 			Files:        w.Files,
 			CacheDir:     opts.CacheDir,
 			Repositories: w.Platform.Repositories,
@@ -99,6 +102,13 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 			Locked:       opts.Locked,
 			Getenv:       opts.Getenv,
 			Progress:     opts.Download,
+		}
+		w.Charts, more = charts.Open(chartOptions)
+		w.lockedCharts = sync.OnceValue(func() *charts.Store {
+			chartOptions.Locked = true
+			// Opening the first store has reported any problems.
+			store, _ := charts.Open(chartOptions)
+			return store
 		})
 		problems.Add(more...)
 		if problems.HasErrors() {
