@@ -24,12 +24,6 @@ type Unit struct {
 	Defines []manifest.GroupKind
 }
 
-// Member is an object of a unit.
-type Member struct {
-	ID    manifest.ID
-	Stage spec.Stage
-}
-
 // Graph is the Kustomizations of one cluster.
 type Graph struct {
 	// Nodes are in the order of their units, then of their stages.
@@ -42,6 +36,12 @@ type Node struct {
 	Stage    spec.Stage
 	// DependsOn is sorted by name, and has no edge that the others imply.
 	DependsOn []Edge
+
+	// members are the objects of the stage that there is a point in waiting for, sorted.
+	members []Member
+	// wait and healthChecks are those fields of the Kustomization.
+	wait         bool
+	healthChecks []any
 }
 
 // Name returns the Kustomization's name.
@@ -103,6 +103,11 @@ func NewGraph(units []Unit) (*Graph, diag.List) {
 		return nil, problems
 	}
 	problems.Add(infer(units, chains)...)
+	for _, unit := range units {
+		for _, node := range chains[unit.Instance.Address] {
+			problems.Add(node.planWaiting(unit)...)
+		}
+	}
 	for _, node := range g.Nodes {
 		node.dropImplied()
 		slices.SortFunc(node.DependsOn, func(a, b Edge) int { return cmp.Compare(a.To.Name(), b.To.Name()) })

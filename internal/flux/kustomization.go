@@ -5,7 +5,6 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -16,21 +15,19 @@ const APIVersion = "kustomize.toolkit.fluxcd.io/v1"
 func (n *Node) Kustomization() *manifest.Object {
 	instance := n.Instance
 	settings := instance.Flux.Spec.Fields
-	// Flux ignores healthChecks if wait is set, so a stage with healthChecks does not wait.
-	hasHealthChecks := n.Stage == spec.Main && settings["healthChecks"] != nil
 	fields := manifest.Merge(map[string]any{
 		"interval": "10m",
 		// Flux defaults these two from interval, and would leave a failure alone for that long.
 		"retryInterval": "1m",
 		"timeout":       "5m",
 		"prune":         true,
-		"wait":          !instance.Address.IsSetup() && !hasHealthChecks,
 		"sourceRef":     map[string]any{"kind": "GitRepository", "name": "flux-system"},
 	}, settings)
 	fields["path"] = "./" + path.Join(instance.Flux.Path, tree.StageDir(instance.Address, n.Stage))
-	if n.Stage != spec.Main {
-		// The health checks name objects of the main stage, which an earlier stage would wait for in vain.
-		delete(fields, "healthChecks")
+	fields["wait"] = n.wait
+	delete(fields, "healthChecks")
+	if n.healthChecks != nil {
+		fields["healthChecks"] = n.healthChecks
 	}
 	if fields["suspend"] == false {
 		// With suspend: false in git, the parent Kustomization would undo every `flux suspend`.

@@ -13,6 +13,11 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
+const (
+	hookKey   = "helm.sh/hook"
+	rbacGroup = "rbac.authorization.k8s.io"
+)
+
 // Staged is an object and the stage that applies it.
 type Staged struct {
 	*manifest.Object
@@ -89,7 +94,7 @@ func movedByTargets(component *spec.Component, objects []*manifest.Object) (map[
 
 // checkStrayHook finds a hook that no chart rendered, as in pasted `helm template` output.
 func checkStrayHook(o *manifest.Object) diag.List {
-	const key = "helm.sh/hook"
+	const key = hookKey
 	if o.Hook != nil || o.Annotation(key) == "" {
 		return nil
 	}

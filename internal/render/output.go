@@ -45,7 +45,7 @@ type member struct {
 
 // record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
-	out.Objects = append(out.Objects, member{Member: flux.Member{ID: s.ID(), Stage: s.Stage}, File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object)})
+	out.Objects = append(out.Objects, member{Member: s.Member(), File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object)})
 	if s.IsCRD() {
 		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
 	}

@@ -135,6 +135,7 @@ const (
 // The checks and corrections of edition 2. NewInEdition2 must list each.
 const (
 	// Hooks and Jobs.
+	HookNotAwaited Code = "hook-not-awaited"
 
 	// Stages that could never pass.
 

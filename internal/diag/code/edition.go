@@ -8,6 +8,7 @@ import "slices"
 func NewInEdition2() []Code {
 	return []Code{
 		// Hooks and Jobs.
+		HookNotAwaited,
 
 		// Stages that could never pass.
 
