@@ -1,5 +1,6 @@
-// Package platen holds the files of this repository that the command carries
-// with it, so that each of them exists only once.
+// Package platen embeds the CUE schema, the starter platform and the catalogue
+// in the binary. It lies at the root so that it can embed the very files that
+// this repository renders, and needs no copies.
 package platen
 
 import (
@@ -14,5 +15,5 @@ const SchemaDir = "cue.mod/pkg/platen.dev/platen"
 //go:embed platform/platform.cue all:components
 var files embed.FS
 
-// Files returns the embedded files, by their paths from the root.
+// Files returns the embedded files, by their paths from the repository's root.
 func Files() fs.FS { return files }

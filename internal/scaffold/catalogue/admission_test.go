@@ -32,11 +32,12 @@ func pods(t *testing.T, all objects) map[string]corev1.PodTemplateSpec {
 	return found
 }
 
-// workflowPod holds every step, and the containers that Argo adds.
+// workflowPod returns one Pod that holds every step, and the containers that Argo adds.
 func workflowPod(t *testing.T, o *manifest.Object) corev1.PodTemplateSpec {
 	pod := corev1.PodTemplateSpec{Spec: as[corev1.PodSpec](t, o.Fields, "spec")}
 	pod.Labels = as[map[string]string](t, o.Fields, "spec", "podMetadata", "labels")
-	pod.Spec.InitContainers, pod.Spec.Containers = []corev1.Container{{Name: "init"}}, []corev1.Container{{Name: "wait"}}
+	pod.Spec.InitContainers = []corev1.Container{{Name: "init"}}
+	pod.Spec.Containers = []corev1.Container{{Name: "wait"}}
 	if err := json.Unmarshal([]byte(o.Text("spec", "podSpecPatch")), &pod.Spec); err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +92,8 @@ func TestQuotaAdmitsTheWorkloads(t *testing.T) {
 			for range times {
 				rest.Sub(*amount)
 			}
-			if left[name] = rest; rest.Sign() < 0 || amount.IsZero() {
+			left[name] = rest
+			if rest.Sign() < 0 || amount.IsZero() {
 				t.Errorf("%s: %s of %s leaves %s", quota.Namespace(), amount, name, &rest)
 			}
 		}
@@ -99,7 +101,8 @@ func TestQuotaAdmitsTheWorkloads(t *testing.T) {
 			if o.Namespace() != quota.Namespace() {
 				continue
 			}
-			count, containers := as[int](t, o.Fields, "spec", "replicas"), []corev1.ResourceRequirements{proxy}
+			count := as[int](t, o.Fields, "spec", "replicas")
+			containers := []corev1.ResourceRequirements{proxy}
 			if o.Text("spec", "strategy", "type") == "RollingUpdate" {
 				count++
 			}

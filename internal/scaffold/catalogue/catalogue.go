@@ -26,16 +26,16 @@ type Entry struct {
 	Name string `yaml:"-"`
 	// Summary says in one line what the component is.
 	Summary string `yaml:"summary"`
-	// Needs names the entries that it is of no use without. The packages that it
-	// imports need not be named.
+	// Needs names the entries without which this one is of no use. The packages
+	// that the component imports need not be named.
 	Needs []string `yaml:"needs"`
-	// Cluster is the CUE that a cluster must declare for it: facts and scopes.
+	// Cluster is the CUE that a cluster must declare for the component: facts and scopes.
 	Cluster string `yaml:"cluster"`
-	// Example is CUE that uses it. With the Cluster and Example of all that it
-	// needs, it renders.
+	// Example is CUE that uses the component. It renders once the Cluster and
+	// Example of every needed entry stand beside it.
 	Example string `yaml:"example"`
-	// Platform holds files for platform/, by name: rules about several instances,
-	// which no component can apply.
+	// Platform holds files for platform/, by name. They are for rules about
+	// several instances, which no component can apply.
 	Platform map[string]string `yaml:"platform"`
 }
 
@@ -67,8 +67,8 @@ func Load() (Catalogue, error) {
 	return entries, nil
 }
 
-// Resolve returns the named entries and all that they need, each once and after
-// what it needs.
+// Resolve returns the named entries and all that they need, each once. An entry
+// comes after the entries that it needs.
 func (c Catalogue) Resolve(names []string) ([]Entry, diag.List) {
 	var (
 		entries  []Entry
@@ -103,6 +103,7 @@ func (c Catalogue) find(name string) (Entry, error) {
 		}
 		known = append(known, entry.Name)
 	}
+	listing := "it has " + diag.Enumerate(known, len(known)) + "; for a Helm chart, add --chart REF"
 	return Entry{}, diag.Errorf(code.Usage, diag.Position{}, "the catalogue has no component %q", name).
-		WithHint("%s", diag.Suggest(name, known, "it has "+diag.Enumerate(known, len(known))+"; for a Helm chart, add --chart REF"))
+		WithHint("%s", diag.Suggest(name, known, listing))
 }

@@ -16,7 +16,7 @@ import (
 
 // Folder is a component, or a package that one imports, as a repository gets it.
 type Folder struct {
-	// Dir is its path from the root.
+	// Dir is the folder's path from the root.
 	Dir   string
 	Files []scaffold.File
 	// Platform are the files that come along into platform/ when the folder is new.
@@ -26,54 +26,80 @@ type Folder struct {
 // Folders returns the folders of the entries and of the packages that they
 // import, for a repository whose imports start with module.
 func Folders(entries []Entry, module string) []Folder {
-	own, _, _ := strings.Cut(scaffold.DefaultModule, "@")
-	imports := regexp.MustCompile(`"` + regexp.QuoteMeta(own) + `/([^":]+)`)
-
-	var (
-		folders []Folder
-		visit   func(dir string)
-	)
-	visit = func(dir string) {
-		if slices.ContainsFunc(folders, func(f Folder) bool { return f.Dir == dir }) {
-			return
-		}
-		files := slices.DeleteFunc(scaffold.Embedded(dir), func(f scaffold.File) bool { return path.Base(f.Path) == descriptionFile })
-		folder := Folder{Dir: dir, Files: files}
-		if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Dir() == dir }); i >= 0 {
-			for _, name := range slices.Sorted(maps.Keys(entries[i].Platform)) {
-				folder.Platform = append(folder.Platform, scaffold.File{Path: path.Join("platform", name), Data: []byte(entries[i].Platform[name])})
-			}
-		}
-		folders = append(folders, folder)
-		for _, files := range [][]scaffold.File{folder.Files, folder.Platform} {
-			for i, file := range files {
-				if path.Ext(file.Path) != ".cue" {
-					continue
-				}
-				for _, match := range imports.FindAllSubmatch(file.Data, -1) {
-					visit(string(match[1]))
-				}
-				files[i].Data = bytes.ReplaceAll(file.Data, []byte(`"`+own+`/`), []byte(`"`+module+`/`))
-			}
-		}
-	}
+	var pending []string
 	for _, entry := range entries {
-		visit(entry.Dir())
+		pending = append(pending, entry.Dir())
 	}
-	slices.SortFunc(folders, func(a, b Folder) int { return strings.Compare(a.Dir, b.Dir) })
-	return folders
+	folders := map[string]Folder{}
+	for len(pending) > 0 {
+		dir := pending[0]
+		pending = pending[1:]
+		if _, done := folders[dir]; done {
+			continue
+		}
+		folder := Folder{Dir: dir, Files: componentFiles(dir), Platform: platformFiles(entries, dir)}
+		pending = append(pending, rewriteImports(folder.Files, module)...)
+		pending = append(pending, rewriteImports(folder.Platform, module)...)
+		folders[dir] = folder
+	}
+	return slices.SortedFunc(maps.Values(folders), func(a, b Folder) int {
+		return strings.Compare(a.Dir, b.Dir)
+	})
 }
 
-// Missing returns the files that the repository lacks. A package that the user
-// wrote or changed lacks none, since more files would change what it renders.
+// componentFiles returns the embedded files in dir, without the catalogue's description.
+func componentFiles(dir string) []scaffold.File {
+	return slices.DeleteFunc(scaffold.Embedded(dir), func(file scaffold.File) bool {
+		return path.Base(file.Path) == descriptionFile
+	})
+}
+
+// platformFiles returns the files for platform/ of the entry in dir. A folder
+// that is only imported has none.
+func platformFiles(entries []Entry, dir string) []scaffold.File {
+	i := slices.IndexFunc(entries, func(entry Entry) bool { return entry.Dir() == dir })
+	if i < 0 {
+		return nil
+	}
+	texts := entries[i].Platform
+	var files []scaffold.File
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		files = append(files, scaffold.File{Path: path.Join("platform", name), Data: []byte(texts[name])})
+	}
+	return files
+}
+
+// rewriteImports points the imports of the CUE files at module, in place. It
+// returns the folders that the files import.
+func rewriteImports(files []scaffold.File, module string) (imported []string) {
+	embeddedModule, _, _ := strings.Cut(scaffold.DefaultModule, "@")
+	prefix := `"` + embeddedModule + `/`
+	importPattern := regexp.MustCompile(regexp.QuoteMeta(prefix) + `([^":]+)`)
+	for i, file := range files {
+		if path.Ext(file.Path) != ".cue" {
+			continue
+		}
+		for _, match := range importPattern.FindAllSubmatch(file.Data, -1) {
+			imported = append(imported, string(match[1]))
+		}
+		files[i].Data = bytes.ReplaceAll(file.Data, []byte(prefix), []byte(`"`+module+`/`))
+	}
+	return imported
+}
+
+// Missing returns the folder's files that the repository lacks. If the user wrote
+// or changed the package, Missing reports that it differs and returns no files,
+// because more files would change what the package renders.
 func (f Folder) Missing(repository *source.FS) (missing []scaffold.File, differs bool, err error) {
-	present, err := repository.Glob(f.Dir + "/*.cue")
+	// extra ends up with the CUE files that the catalogue does not have.
+	extra, err := repository.Glob(f.Dir + "/*.cue")
 	if err != nil {
 		return nil, false, err
 	}
 	for _, file := range f.Files {
-		present = slices.DeleteFunc(present, func(name string) bool { return name == file.Path })
-		switch data, err := repository.ReadFile(file.Path); {
+		extra = slices.DeleteFunc(extra, func(name string) bool { return name == file.Path })
+		data, err := repository.ReadFile(file.Path)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			missing = append(missing, file)
 		case err != nil:
@@ -82,10 +108,11 @@ func (f Folder) Missing(repository *source.FS) (missing []scaffold.File, differs
 			differs = true
 		}
 	}
-	if differs || len(present) > 0 {
+	if differs || len(extra) > 0 {
 		return nil, true, nil
 	}
-	if len(missing) == len(f.Files) {
+	isNew := len(missing) == len(f.Files)
+	if isNew {
 		missing = append(missing, f.Platform...)
 	}
 	return missing, false, nil

@@ -24,11 +24,13 @@ projects: {`+long+`1: {}, `+long+`2: {}}`)["a-cluster-with-a-long-name"]
 	}
 	for _, o := range all.ofKind("Role") {
 		name := o.Text("spec", "name")
-		if names = append(names, name); len(name) > 64 {
+		names = append(names, name)
+		if len(name) > 64 {
 			t.Errorf("IAM refuses the name %s", name)
 		}
 	}
-	if slices.Sort(names); len(slices.Compact(slices.Clone(names))) != 8 {
+	slices.Sort(names)
+	if len(slices.Compact(slices.Clone(names))) != 8 {
 		t.Errorf("want 8 different names, got %q", names)
 	}
 }
@@ -70,7 +72,8 @@ func TestAJobIsRefusedExactlyIfItHasACycle(t *testing.T) {
 		for from := range size {
 			after := ""
 			for to := range size {
-				if reaches[from][to] = random.IntN(9) == 0; reaches[from][to] {
+				reaches[from][to] = random.IntN(9) == 0
+				if reaches[from][to] {
 					after += fmt.Sprintf(`"s%d",`, to)
 				}
 			}
@@ -83,11 +86,13 @@ func TestAJobIsRefusedExactlyIfItHasACycle(t *testing.T) {
 	var got []string
 	_, problems := tryRender(t, load(t), platform)
 	for _, problem := range problems {
-		if got = append(got, problem.Addresses...); !strings.Contains(problem.Message, "in a cycle") {
+		got = append(got, problem.Addresses...)
+		if !strings.Contains(problem.Message, "in a cycle") {
 			t.Error(problem)
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, want) || len(want) < 5 || len(want) > 25 {
+	slices.Sort(got)
+	if !slices.Equal(got, want) || len(want) < 5 || len(want) > 25 {
 		t.Errorf("refused %v, want %v", got, want)
 	}
 }

@@ -26,7 +26,7 @@ const (
 
 	GitHubFile = ".github/workflows/platen.yaml"
 	GitLabFile = ".gitlab/platen.yml"
-	// GitLabMain has to include GitLabFile. It is often there already.
+	// GitLabMain has to include GitLabFile. Many repositories have this file already.
 	GitLabMain = ".gitlab-ci.yml"
 )
 
@@ -38,15 +38,17 @@ type Options struct {
 	Root string
 	// RendersOnMerge is set if authors commit only sources.
 	RendersOnMerge bool
-	// SourceBranch is what changes are merged into. PublishBranch is where the
-	// render goes, by default that same branch.
-	SourceBranch, PublishBranch string
-	// URL and SHA256 name platen's release archive. Left out, they are variables of the CI system.
+	// SourceBranch is the branch that changes are merged into.
+	SourceBranch string
+	// PublishBranch is the branch that receives the render. The default is SourceBranch.
+	PublishBranch string
+	// URL and SHA256 name platen's release archive. If they are empty, the
+	// pipeline reads them from variables of the CI system.
 	URL, SHA256 string
 }
 
 // PublishesChanges reports whether the publish job is the first to put a change
-// where Flux reads, and so the one that may have to remove a cluster.
+// where Flux reads it. Only then can that job be the one that removes a cluster.
 func (o Options) PublishesChanges() bool { return o.RendersOnMerge || o.PublishBranch != "" }
 
 // Check refuses text that would mean something to a shell, a pattern or the CI
@@ -54,19 +56,37 @@ func (o Options) PublishesChanges() bool { return o.RendersOnMerge || o.PublishB
 func (o Options) Check() error {
 	var problems diag.List
 	isPlain := regexp.MustCompile(`^([A-Za-z0-9._][A-Za-z0-9._/-]*)?$`).MatchString
-	for _, name := range []string{strings.ReplaceAll(o.Root, " ", ""), o.SourceBranch, o.PublishBranch} {
+	// The templates quote the root, so it may also have spaces.
+	root := strings.ReplaceAll(o.Root, " ", "")
+	for _, name := range []string{root, o.SourceBranch, o.PublishBranch} {
 		if !isPlain(name) {
-			problems.Add(diag.Errorf(code.Usage, diag.Position{}, "cannot write the name %q into a pipeline", name).
+			problems.Add(usageError("cannot write the name %q into a pipeline", name).
 				WithHint("use letters, digits and . _ - /"))
 		}
 	}
-	if address, err := url.Parse(o.URL); o.URL != "" && (err != nil || address.Host == "" || address.User != nil || strings.Contains(o.URL, "$")) {
-		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "the address of platen's archive must be a URL without a login or a $"))
+	if o.URL != "" && !isPlainURL(o.URL) {
+		problems.Add(usageError("the address of platen's archive must be a URL without a login or a $"))
 	}
-	if o.SHA256 != "" && !regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString(o.SHA256) {
-		problems.Add(diag.Errorf(code.Usage, diag.Position{}, "the checksum of platen's archive must be 64 hex digits").WithHint("a release's checksums.txt has it"))
+	isChecksum := regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+	if o.SHA256 != "" && !isChecksum(o.SHA256) {
+		problems.Add(usageError("the checksum of platen's archive must be 64 hex digits").
+			WithHint("a release's checksums.txt has it"))
 	}
 	return problems.Err()
+}
+
+func usageError(format string, args ...any) diag.Problem {
+	return diag.Errorf(code.Usage, diag.Position{}, format, args...)
+}
+
+// isPlainURL reports whether text is a URL that holds no login, which would be
+// committed, and no $, which a CI system would expand.
+func isPlainURL(text string) bool {
+	address, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	return address.Host != "" && address.User == nil && !strings.Contains(text, "$")
 }
 
 // Files returns the pipeline, by paths from the top of the git repository.
@@ -88,18 +108,20 @@ func Files(o Options) ([]scaffold.File, error) {
 	}, err
 }
 
+// expand runs the template of one CI system.
 func expand(name string, o Options) ([]byte, error) {
+	// GitHub's own expressions use Go's usual delimiters.
 	set := template.New(name).Delims("<%", "%>")
-	set.Funcs(template.FuncMap{
-		"quote": strconv.Quote,
-		"join":  path.Join,
-		// script gives a part of shell.tmpl, indented for a YAML block.
-		"script": func(part string, indent int) (string, error) {
-			var text strings.Builder
-			err := set.ExecuteTemplate(&text, part, o)
-			return strings.ReplaceAll(strings.TrimSpace(text.String()), "\n", "\n"+strings.Repeat(" ", indent)), err
-		},
-	})
+	// script returns a part of shell.tmpl, indented for a YAML block.
+	script := func(part string, indent int) (string, error) {
+		var text strings.Builder
+		if err := set.ExecuteTemplate(&text, part, o); err != nil {
+			return "", err
+		}
+		lines := strings.TrimSpace(text.String())
+		return strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", indent)), nil
+	}
+	set.Funcs(template.FuncMap{"quote": strconv.Quote, "join": path.Join, "script": script})
 	if _, err := set.ParseFS(templates, "templates/"+name, "templates/shell.tmpl"); err != nil {
 		return nil, err
 	}

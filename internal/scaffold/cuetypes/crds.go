@@ -1,7 +1,6 @@
 package cuetypes
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -15,7 +14,8 @@ import (
 // differ in a kind's definition, its type takes what any of them does.
 func crdTypes(crds []manifest.CRD) (Files, diag.List) {
 	var problems diag.List
-	kinds, seen := map[customKind]*field{}, map[string]bool{}
+	kinds := map[customKind]*field{}
+	seen := map[string]bool{}
 	for _, crd := range crds {
 		if crd.Definition == nil || seen[crd.Digest] {
 			continue
@@ -29,54 +29,56 @@ func crdTypes(crds []manifest.CRD) (Files, diag.List) {
 		for _, version := range crd.Versions {
 			kind := customKind{GroupKind: crd.GroupKind, version: version}
 			if !kind.isValid() {
-				problems.Add(diag.Warnf(code.InvalidCRD, definition.Position(), "%s gets no type: its group, kind or version is not valid", definition))
+				problems.Add(diag.Warnf(code.InvalidCRD, definition.Position(),
+					"%s gets no type: its group, kind or version is not valid", definition))
 				continue
 			}
-			found := kind.read(definition)
+			kindType := kind.typeIn(definition)
 			if known := kinds[kind]; known != nil {
-				found.shape = union(known.shape, found.shape)
+				kindType.shape = union(known.shape, kindType.shape)
 			}
-			kinds[kind] = found
+			kinds[kind] = kindType
 		}
 	}
 	files := Files{}
 	metaDir, _, _ := placeOf(objectMeta)
-	for kind, found := range kinds {
+	for kind, kindType := range kinds {
 		dir := "crds/" + kind.Group + "/" + identifier(kind.version)
-		w := newFile(dir, map[string]string{metaAlias: metaDir})
-		w.definition(kind.Kind, found.doc, found.shape)
-		files[Dir+"/"+dir+"/"+strings.ToLower(kind.Kind)+".cue"] = w.Bytes()
+		file := newFile(dir, map[string]string{metaAlias: metaDir})
+		file.definition(kind.Kind, kindType.doc, kindType.shape)
+		files[Dir+"/"+dir+"/"+strings.ToLower(kind.Kind)+".cue"] = file.Bytes()
 	}
 	return files, problems
 }
 
+// customKind is one version of a kind that a CRD defines.
 type customKind struct {
 	manifest.GroupKind
 	version string
 }
 
-// isValid also makes sure that the names are safe in a path.
+// isValid reports whether Kubernetes accepts the names, which also makes them safe in a path.
 func (k customKind) isValid() bool {
 	names := append(strings.Split(k.Group, "."), strings.ToLower(k.Kind), k.version)
 	return !slices.ContainsFunc(names, func(name string) bool { return !spec.IsLabel(name) })
 }
 
-func (k customKind) read(definition *manifest.Object) *field {
+// typeIn returns the kind's type and description from its CRD.
+func (k customKind) typeIn(definition *manifest.Object) *field {
+	// A v1beta1 CRD can have one schema for all its versions.
 	schema := manifest.Dig(definition.Fields, "spec", "validation", "openAPIV3Schema")
-	versions, _ := manifest.Dig(definition.Fields, "spec", "versions").([]any)
-	for _, version := range versions {
-		if own := manifest.Dig(version, "schema", "openAPIV3Schema"); own != nil && manifest.Dig(version, "name") == k.version {
-			schema = own
+	for _, version := range manifest.ListAt(definition.Fields, "spec", "versions") {
+		versionSchema := manifest.Dig(version, "schema", "openAPIV3Schema")
+		if versionSchema != nil && manifest.TextAt(version, "name") == k.version {
+			schema = versionSchema
 		}
 	}
-	s := (&schemaReader{prunes: true}).read(schema, nil)
+	reader := schemaReader{isCRD: true}
+	s := reader.read(schema, nil)
 	if s.fields == nil {
-		s = &shape{fields: map[string]*field{}, rest: &shape{}}
+		s = mapOf(anyValue())
 	}
-	s.identify(k.Group+"/"+k.version, k.Kind)
+	s.setObjectType(k.Group+"/"+k.version, k.Kind)
 	s.fields["metadata"] = optional(metadataShape())
-	doc, _ := manifest.Dig(schema, "description").(string)
-	return &field{shape: s, doc: doc}
+	return &field{shape: s, doc: manifest.TextAt(schema, "description")}
 }
-
-func sortedKeys[V any](fields map[string]V) []string { return slices.Sorted(maps.Keys(fields)) }

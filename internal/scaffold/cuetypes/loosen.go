@@ -18,7 +18,8 @@ type loosened struct{ root fs.FS }
 // Open implements fs.FS.
 func (l loosened) Open(name string) (fs.File, error) {
 	file, err := l.root.Open(name)
-	if err != nil || !strings.HasPrefix(name, Dir+"/") || path.Ext(name) != ".cue" {
+	mayHoldTypes := strings.HasPrefix(name, Dir+"/") && path.Ext(name) == ".cue"
+	if err != nil || !mayHoldTypes {
 		return file, err
 	}
 	defer file.Close()
@@ -28,9 +29,15 @@ func (l loosened) Open(name string) (fs.File, error) {
 	}
 	data, err := io.ReadAll(file)
 	if text := cleanText(data); bytes.HasPrefix(text, []byte(header)) {
-		data = []byte(strings.NewReplacer("{\n", "{\n...\n", "!: ", "?: ").Replace(string(text)))
+		data = loosenTypes(text)
 	}
 	return &looseFile{Reader: bytes.NewReader(data), FileInfo: info}, err
+}
+
+// loosenTypes opens each struct in a generated file, and makes each required field optional.
+func loosenTypes(text []byte) []byte {
+	text = bytes.ReplaceAll(text, []byte("{\n"), []byte("{\n...\n"))
+	return bytes.ReplaceAll(text, []byte("!: "), []byte("?: "))
 }
 
 // ReadLink implements fs.ReadLinkFS.
@@ -39,7 +46,8 @@ func (l loosened) ReadLink(name string) (string, error) { return fs.ReadLink(l.r
 // Lstat implements fs.ReadLinkFS.
 func (l loosened) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(l.root, name) }
 
-// looseFile is its own fs.FileInfo, with the size of the new contents.
+// looseFile is a file with replaced contents. It is its own fs.FileInfo, so that
+// Stat gives the new size.
 type looseFile struct {
 	*bytes.Reader
 	fs.FileInfo

@@ -3,13 +3,8 @@
 package cuetypes
 
 import (
-	"fmt"
-	"io/fs"
-	"maps"
-	"path"
-	"slices"
-
 	"platen.dev/platen"
+	"platen.dev/platen/internal/scaffold"
 )
 
 const (
@@ -26,22 +21,8 @@ type Files map[string][]byte
 // Schema returns platen's own schema.
 func Schema() Files {
 	files := Files{}
-	names, _ := fs.Glob(platen.Files(), platen.SchemaDir+"/*.cue")
-	for _, name := range names {
-		files[name], _ = fs.ReadFile(platen.Files(), name)
+	for _, file := range scaffold.Embedded(platen.SchemaDir) {
+		files[file.Path] = file.Data
 	}
 	return files
-}
-
-// newFile starts a file of the package in dir. imports maps aliases to folders.
-func newFile(dir string, imports map[string]string) *writer {
-	w := &writer{}
-	fmt.Fprintf(w, "%s\npackage %s\n", header, path.Base(dir))
-	for i, alias := range slices.Sorted(maps.Keys(imports)) {
-		if i == 0 {
-			w.WriteByte('\n')
-		}
-		fmt.Fprintf(w, "import %s %q\n", alias, importRoot+"/"+imports[alias])
-	}
-	return w
 }

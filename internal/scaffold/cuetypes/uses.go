@@ -4,13 +4,15 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"platen.dev/platen/internal/manifest"
 )
 
 // uses says how templates read a value.
 type uses struct {
-	// keys are those that some template selects.
+	// keys holds the uses of each key that some template selects.
 	keys map[string]*uses
-	// whole is set if one takes the value as it is, and so may read any key.
+	// whole is set if a template takes the value as it is, and so may read any key.
 	whole bool
 }
 
@@ -29,10 +31,10 @@ func (c chartFiles) uses() *uses {
 		}
 	}
 	for _, dependency := range c.dependencies() {
-		fields, _ := dependency.(map[string]any)
-		conditions, _ := fields["condition"].(string)
+		// Helm reads the values that a dependency's condition names.
+		conditions := manifest.TextAt(dependency, "condition")
 		for condition := range strings.SplitSeq(conditions, ",") {
-			root.at(strings.TrimSpace(condition))
+			root.addPath(strings.TrimSpace(condition))
 		}
 	}
 	return root
@@ -45,32 +47,38 @@ func (c chartFiles) isInLibrary(name string) bool {
 	return isTemplate && strings.Contains(string(c[dir+"/Chart.yaml"]), "type: library")
 }
 
+// scan adds each use of .Values in a template's text to u, which stands for all values.
 func (u *uses) scan(text string) {
 	for _, match := range valuesUse().FindAllStringSubmatch(text, -1) {
-		word, used := match[1], u.at(strings.ReplaceAll(match[2], ")", ""))
+		wordBefore, keys, quotedKey := match[1], match[2], match[3]
+		used := u.addPath(strings.ReplaceAll(keys, ")", ""))
+		isRoot := used == u
+		isLookup := wordBefore == "index" || wordBefore == "get" || wordBefore == "hasKey"
+		isTest := wordBefore == "if" || wordBefore == "and" || wordBefore == "not"
 		switch {
-		case used == u && match[3] != "" && (word == "index" || word == "get" || word == "hasKey"):
-			used.key(match[3]).whole = true
-		case used == u:
-			// Handing all values on to a helper is common, and there they are .Values again.
-			u.whole = u.whole || word != ""
-		case word != "if" && word != "and" && word != "not":
+		case isRoot && isLookup && quotedKey != "":
+			used.addKey(quotedKey).whole = true
+		case isRoot && wordBefore == "":
+			// Charts often hand all values to a helper, as in (dict "Values" .Values).
+			// The helper reads them as .Values again, and is scanned too.
+		case isRoot || !isTest:
 			used.whole = true
 		}
 	}
 }
 
-// at returns the uses at a path with dots, which it adds if need be.
-func (u *uses) at(path string) *uses {
+// addPath records that a template selects a path with dots, and returns that path's uses.
+func (u *uses) addPath(path string) *uses {
 	for key := range strings.SplitSeq(path, ".") {
 		if key != "" {
-			u = u.key(key)
+			u = u.addKey(key)
 		}
 	}
 	return u
 }
 
-func (u *uses) key(name string) *uses {
+// addKey records that a template selects a key, and returns that key's uses.
+func (u *uses) addKey(name string) *uses {
 	if u.keys == nil {
 		u.keys = map[string]*uses{}
 	}
