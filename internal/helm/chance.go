@@ -15,9 +15,10 @@ import (
 // matter of comparing two renderings, and never of luck. Output that holds a
 // stand-in's result is refused, so none is ever used as a secret.
 
-// flipped notes an unstable call, and reports whether it gives its second result.
+// flipped records a call of an unstable function, and reports whether the call
+// gives its second result in this execution.
 func (c callback) flipped(function string) bool {
-	made := c.note(&c.tracer.unstable, function)
+	made := c.record(&c.tracer.unstable, function)
 	return c.tracer.flip != nil && c.tracer.flip(made)
 }
 
@@ -27,8 +28,8 @@ const (
 	hexDigits = "0123456789abcdef"
 )
 
-// draw returns text that differs from call to call, and in every character
-// from its flipped self.
+// draw returns made-up text that differs from call to call. The first and the
+// second result of one call differ in every character.
 func (c callback) draw(function, alphabet string, length int) string {
 	shift := 0
 	if c.flipped(function) {
@@ -42,7 +43,8 @@ func (c callback) draw(function, alphabet string, length int) string {
 	sequence := rand.NewPCG(uint64(c.site), c.tracer.draws[made])
 	text := make([]byte, max(length, 0))
 	for i := range text {
-		text[i] = alphabet[(int(sequence.Uint64()>>40)+shift)%len(alphabet)]
+		number := int(sequence.Uint64() >> 40)
+		text[i] = alphabet[(number+shift)%len(alphabet)]
 	}
 	return string(text)
 }
@@ -106,6 +108,7 @@ func (c callback) Values(dict map[string]any) []any {
 	return values
 }
 
+// inMapOrder stands in for Go's random order of keys: sorted at first, and reversed when flipped.
 func (c callback) inMapOrder(function string, dict map[string]any) []string {
 	keys := slices.Sorted(maps.Keys(dict))
 	if len(keys) > 1 && c.flipped(function) {
@@ -151,7 +154,7 @@ func (c callback) pem(function, label string) string {
 	return text
 }
 
-// certificate makes up a key too, unless it is given one.
+// certificate makes up a certificate, and also a key if key is empty.
 func (c callback) certificate(function, key string) certificate {
 	if key == "" {
 		key = c.pem(function, "RSA PRIVATE KEY")
@@ -189,8 +192,9 @@ func (c callback) BuildCustomCert(cert, key string) (any, error) {
 	if slices.Contains(c.tracer.pems, string(certPEM)) {
 		return certificate{Cert: string(certPEM), Key: string(keyPEM)}, nil
 	}
-	// Its result has a type that sprig does not export.
-	results := reflect.ValueOf(original[any]("buildCustomCert")).Call([]reflect.Value{reflect.ValueOf(cert), reflect.ValueOf(key)})
+	// The original is called by reflection, because sprig does not export the type of its result.
+	build := reflect.ValueOf(original[any]("buildCustomCert"))
+	results := build.Call([]reflect.Value{reflect.ValueOf(cert), reflect.ValueOf(key)})
 	err, _ := results[1].Interface().(error)
 	return results[0].Interface(), err
 }

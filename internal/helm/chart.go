@@ -24,9 +24,11 @@ type parsedChart struct {
 	nodes map[*chart.File]*chartNode
 	// templates is keyed by the instrumented file that Helm runs.
 	templates map[*chart.File]*templateFile
-	sites     []site
-	declared  func() *declaration
-	err       error
+	// sites is indexed by the numbers that instrumented templates hold.
+	sites    []site
+	declared func() *declaration
+	// err is set if the chart does not load. The other fields are then empty.
+	err error
 }
 
 // chartNode is a chart or one of its subcharts.
@@ -59,7 +61,9 @@ func (s site) position() diag.Position { return s.file.position(s.offset) }
 
 func (t *templateFile) position(offset int) diag.Position {
 	before := t.text[:min(offset, len(t.text))]
-	return diag.Position{File: t.path, Line: 1 + strings.Count(before, "\n"), Column: len(before) - strings.LastIndexByte(before, '\n')}
+	line := 1 + strings.Count(before, "\n")
+	column := len(before) - strings.LastIndexByte(before, '\n')
+	return diag.Position{File: t.path, Line: line, Column: column}
 }
 
 func parseChart(c *charts.Chart) *parsedChart {
@@ -81,7 +85,8 @@ func parseChart(c *charts.Chart) *parsedChart {
 func loadProblem(c *charts.Chart, dir string, err error) diag.Problem {
 	for _, file := range c.Files {
 		name := path.Base(file.Name)
-		if name != "Chart.yaml" && name != "values.yaml" || !strings.Contains(err.Error(), "cannot load "+name) {
+		isParsedByLoader := name == "Chart.yaml" || name == "values.yaml"
+		if !isParsedByLoader || !strings.Contains(err.Error(), "cannot load "+name) {
 			continue
 		}
 		if _, problems := manifest.Parse(path.Join(dir, file.Name), file.Data); problems.HasErrors() {
@@ -96,6 +101,7 @@ func loadProblem(c *charts.Chart, dir string, err error) diag.Problem {
 		WithHint("Chart.yaml needs apiVersion, name and a version such as 0.1.0, and values.yaml holds a map")
 }
 
+// add instruments the templates of a chart and of its subcharts, and returns the chart's node.
 func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 	node := &chartNode{name: loaded.Name(), dir: dir, loaded: loaded}
 	node.schema = sync.OnceValue(func() valuesSchema { return compileSchema(loaded.Schema) })
@@ -109,7 +115,7 @@ func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 			return len(p.sites) - 1
 		})
 		if len(template.edits) > 0 {
-			file.Data = []byte(apply(template.text, template.edits))
+			file.Data = []byte(applyEdits(template.text, template.edits))
 		}
 		p.templates[file] = template
 		node.templates = append(node.templates, template)
@@ -120,8 +126,9 @@ func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 	})
 	for _, sub := range subcharts {
 		folder := subchartFolder(loaded, sub)
+		// File headers name the folder, so a version in it would change every file on an upgrade.
 		if folder == "" || strings.Contains(folder, sub.Metadata.Version) {
-			folder = sub.Name() // an upgrade must not change the header of every file
+			folder = sub.Name()
 		}
 		node.subcharts = append(node.subcharts, p.add(sub, path.Join(dir, "charts", folder)))
 	}
@@ -131,14 +138,19 @@ func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 // subchartFolder returns the folder under charts/ that sub was loaded from, or "".
 func subchartFolder(parent, sub *chart.Chart) string {
 	i := slices.IndexFunc(sub.Raw, func(file *chart.File) bool { return file.Name == "Chart.yaml" })
+	if i < 0 {
+		return ""
+	}
 	for _, file := range parent.Raw {
-		if ok, _ := path.Match("charts/*/Chart.yaml", file.Name); ok && i >= 0 && bytes.Equal(file.Data, sub.Raw[i].Data) {
+		isSubchartMetadata, _ := path.Match("charts/*/Chart.yaml", file.Name)
+		if isSubchartMetadata && bytes.Equal(file.Data, sub.Raw[i].Data) {
 			return path.Base(path.Dir(file.Name))
 		}
 	}
 	return ""
 }
 
+// node returns the node that a chart was copied from.
 func (p *parsedChart) node(copied *chart.Chart) *chartNode { return p.nodes[copied.Raw[0]] }
 
 // templatesOf returns the templates of a prepared chart, by Helm's names for them.
@@ -162,15 +174,17 @@ func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
 
 func (n *chartNode) descendants() (nodes []*chartNode) {
 	for _, sub := range n.subcharts {
-		nodes = append(append(nodes, sub), sub.descendants()...)
+		nodes = append(nodes, sub)
+		nodes = append(nodes, sub.descendants()...)
 	}
 	return nodes
 }
 
 func (n *chartNode) isLibrary() bool { return strings.EqualFold(n.loaded.Metadata.Type, "library") }
 
-// copy returns a chart that Helm may change: it renames and removes subcharts
-// and replaces their values, but leaves files and the values themselves alone.
+// copy returns a chart that Helm may change. Helm renames and removes subcharts
+// and replaces their maps of values. It does not write to files or into those
+// maps, so the copy shares them.
 func (n *chartNode) copy() *chart.Chart {
 	metadata := *n.loaded.Metadata
 	metadata.Dependencies = slices.Clone(metadata.Dependencies)

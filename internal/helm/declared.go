@@ -28,6 +28,7 @@ type declaration struct {
 	chart *chartNode
 }
 
+// ensure returns the declaration under the keys, and creates it if there is none.
 func (d *declaration) ensure(keys ...string) *declaration {
 	for _, key := range keys {
 		if d.keys == nil {
@@ -44,19 +45,22 @@ func (d *declaration) ensure(keys ...string) *declaration {
 // at returns the declaration at a path, which is empty if there is none.
 func (d *declaration) at(path manifest.Path) *declaration {
 	for _, segment := range path {
-		if d = d.keys[segment.Key]; d == nil || segment.IsIndex {
+		d = d.keys[segment.Key]
+		if d == nil || segment.IsIndex {
 			return &declaration{}
 		}
 	}
 	return d
 }
 
+// declare gathers what a chart and its subcharts say of their values.
 func declare(root *chartNode) *declaration {
 	top := &declaration{}
 	top.addChart(root, top)
 	return top
 }
 
+// addChart declares a chart's values below d. Tags are declared below top, where Helm reads them.
 func (d *declaration) addChart(node *chartNode, top *declaration) {
 	d.chart = node
 	for _, sub := range node.subcharts {
@@ -95,19 +99,23 @@ func (d *declaration) addChart(node *chartNode, top *declaration) {
 	}
 }
 
+// addImports declares the values that a dependency's import-values copies from sub.
 func (d *declaration) addImports(sub *declaration, imports []any) {
 	for _, entry := range imports {
 		if name, ok := entry.(string); ok {
-			d.include(sub.at(manifest.Keys(strings.Split("exports."+name, ".")...)))
+			d.include(sub.at(dottedPath("exports." + name)))
 			continue
 		}
-		child, _ := manifest.Dig(entry, "child").(string)
-		parent, _ := manifest.Dig(entry, "parent").(string)
-		d.ensure(strings.FieldsFunc(parent, func(r rune) bool { return r == '.' })...).
-			include(sub.at(manifest.Keys(strings.Split(child, ".")...)))
+		// The parent can be ".", which is the top of the chart's values.
+		parent := strings.FieldsFunc(manifest.TextAt(entry, "parent"), func(r rune) bool { return r == '.' })
+		child := dottedPath(manifest.TextAt(entry, "child"))
+		d.ensure(parent...).include(sub.at(child))
 	}
 }
 
+func dottedPath(text string) manifest.Path { return manifest.Keys(strings.Split(text, ".")...) }
+
+// include declares below d every key that is declared below other.
 func (d *declaration) include(other *declaration) {
 	d.open = d.open || other.open
 	for key, inner := range other.keys {
@@ -117,13 +125,13 @@ func (d *declaration) include(other *declaration) {
 
 func (d *declaration) addDefaults(value any) {
 	d.value = value
-	fields, _ := value.(map[string]any)
-	for key, inner := range fields {
+	for key, inner := range manifest.MapAt(value) {
 		d.ensure(key).addDefaults(inner)
 	}
 }
 
-// addSchema follows references, but not back into a schema it is within.
+// addSchema declares the properties of a schema. References can form a loop, so
+// within lists the schemas that lead to this one.
 func (d *declaration) addSchema(schema *jsonschema.Schema, within []*jsonschema.Schema) {
 	const maxDepth = 16
 	if schema == nil || len(within) > maxDepth || slices.Contains(within, schema) {
@@ -140,9 +148,12 @@ func (d *declaration) addSchema(schema *jsonschema.Schema, within []*jsonschema.
 	}
 }
 
-// closest returns the declared key, or one of more, that key is a slip for.
+// closest returns the key that was probably meant in place of key, or "". The
+// candidates are the declared keys and more.
 func (d *declaration) closest(key string, more ...string) string {
-	candidates := slices.Sorted(slices.Values(slices.AppendSeq(more, maps.Keys(d.keys))))
+	candidates := slices.Collect(maps.Keys(d.keys))
+	candidates = append(candidates, more...)
+	slices.Sort(candidates)
 	if near := diag.Closest(key, candidates); near != "" {
 		return near
 	}

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 )
@@ -20,7 +19,8 @@ func splitDocuments(text string) (documents []string) {
 	}
 	for text != "" {
 		document, rest, _ := strings.Cut(text, "\n---")
-		if document = strings.TrimSpace(document); document != "" {
+		document = strings.TrimSpace(document)
+		if document != "" {
 			documents = append(documents, document)
 		}
 		text = strings.TrimLeft(rest, space)
@@ -28,10 +28,10 @@ func splitDocuments(text string) (documents []string) {
 	return documents
 }
 
-// documentCache parses equal output once: much of a chart's is the same on
-// every cluster, and manifest data can be shared.
+// documentCache parses equal documents once. Much of a chart's output is the
+// same on every cluster, and manifest data can be shared.
 type documentCache struct {
-	parsed parallel.Once[string, parsedText]
+	parsed parallel.Once[string, manifest.Stream]
 	bytes  atomic.Int64
 }
 
@@ -42,18 +42,15 @@ const (
 	largeDocument  = 16 << 10
 )
 
-// parsedText has positions in the rendered text, with no file name.
-type parsedText struct {
-	documents []manifest.Document
-	problems  diag.List
-}
-
-func (c *documentCache) parse(text string) parsedText {
-	parse := func() parsedText {
+// parse reads one document. Its positions are lines of text, with no file name.
+func (c *documentCache) parse(text string) manifest.Stream {
+	parse := func() manifest.Stream {
 		c.bytes.Add(int64(len(text)))
 		// Helm ends each document with a newline, which a last block scalar keeps.
-		documents, problems := manifest.Parse("", append(append(make([]byte, 0, len(text)+1), text...), '\n'))
-		return parsedText{documents, problems}
+		data := make([]byte, 0, len(text)+1)
+		data = append(data, text...)
+		data = append(data, '\n')
+		return manifest.ParseStream("", data)
 	}
 	if len(text) < largeDocument && c.bytes.Load() > maxCachedBytes {
 		return parse()

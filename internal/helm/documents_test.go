@@ -17,16 +17,26 @@ func TestDocumentsSplitAsUnderHelm(t *testing.T) {
 		for range random.IntN(12) {
 			text += parts[random.IntN(len(parts))]
 		}
-		var want []string
-		byHelm := releaseutil.SplitManifests(text)
-		for i := range len(byHelm) {
-			if document := byHelm["manifest-"+strconv.Itoa(i)]; document != "" {
-				want = append(want, document)
-			}
+		wantSplitAsUnderHelm(t, text)
+	}
+}
+
+func FuzzDocumentsSplitAsUnderHelm(f *testing.F) {
+	f.Add("---\na: b\n--- # c\r\n\n---\n---\nd: |\n  ---\n----e")
+	f.Add("\u00a0---\v---\n\t---")
+	f.Fuzz(wantSplitAsUnderHelm)
+}
+
+func wantSplitAsUnderHelm(t *testing.T, text string) {
+	var want []string
+	byHelm := releaseutil.SplitManifests(text)
+	for i := range len(byHelm) {
+		if document := byHelm["manifest-"+strconv.Itoa(i)]; document != "" {
+			want = append(want, document)
 		}
-		if got := splitDocuments(text); !slices.Equal(got, want) {
-			t.Fatalf("%q: got %q, want %q", text, got, want)
-		}
+	}
+	if got := splitDocuments(text); !slices.Equal(got, want) {
+		t.Fatalf("%q: got %q, want %q", text, got, want)
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 
 const limitHint = "no real chart needs that; look for a value or template that refers to itself, or a count that is far too large"
 
-// Helm returns a template's error as text, in one of these forms.
+// errorForms holds the forms of a template's error, which Helm returns only as text.
 type errorForms struct{ parse, refusal, frame, tplSyntax *regexp.Regexp }
 
 var engineErrors = sync.OnceValue(func() errorForms {
@@ -26,6 +26,7 @@ var engineErrors = sync.OnceValue(func() errorForms {
 	}
 })
 
+// secretKey matches the path of a value that may be a secret.
 var secretKey = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth|dsn|ur[il]`)
 })
@@ -41,74 +42,93 @@ func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 		if template == nil {
 			return diag.Position{}
 		}
-		l, _ := strconv.Atoi(line)
-		c, _ := strconv.Atoi(column)
-		return template.position(template.originalOffset(l, c))
+		lineNumber, _ := strconv.Atoi(line)
+		columnNumber, _ := strconv.Atoi(column)
+		return template.position(template.originalOffset(lineNumber, columnNumber))
 	}
-	text, forms := withoutCallbacks(err.Error()), engineErrors()
+	text := withoutCallbacks(err.Error())
+	forms := engineErrors()
 	if m := forms.parse.FindStringSubmatch(text); m != nil {
-		return diag.Errorf(code.TemplateFailed, position(m[1], m[2], "").Or(rel.chartPosition()), "invalid template: %s", oneLine(m[3])).
+		at := position(m[1], m[2], "").Or(rel.chartPosition())
+		return diag.Errorf(code.TemplateFailed, at, "invalid template: %s", excerpt(m[3])).
 			WithHint("check the function names, and that every {{ is closed and every if, with, range and define has its end")
 	}
 	if m := forms.refusal.FindStringSubmatch(text); m != nil {
-		return diag.Errorf(code.TemplateFailed, position(m[1], m[2], m[3]).Or(rel.chartPosition()), "the chart refuses its values: %s", oneLine(rel.redact(m[4]))).
-			WithHint("%s", rel.valuesHint("change the values"))
+		at := position(m[1], m[2], m[3]).Or(rel.chartPosition())
+		return rel.withValuesHint(diag.Errorf(code.TemplateFailed, at, "the chart refuses its values: %s", excerpt(rel.redact(m[4]))), "change the values")
 	}
-	// Each include or tpl adds a frame. The last one in a file is nearest the fault.
-	at, expression, inTpl, end := rel.chartPosition(), "", false, 0
-	for _, m := range forms.frame.FindAllStringSubmatchIndex(text, -1) {
-		inner := position(text[m[2]:m[3]], text[m[4]:m[5]], text[m[6]:m[7]])
-		at, expression, inTpl, end = inner.Or(at), text[m[8]:m[9]], !inner.IsValid(), m[1]
+	// Each include or tpl adds a frame. The last frame that is in a file is nearest the fault.
+	failed := failure{at: rel.chartPosition(), reason: text}
+	for _, bounds := range forms.frame.FindAllStringSubmatchIndex(text, -1) {
+		group := func(n int) string { return text[bounds[2*n]:bounds[2*n+1]] }
+		inFile := position(group(1), group(2), group(3))
+		failed = failure{at: inFile.Or(failed.at), expression: group(4), inTpl: !inFile.IsValid(), reason: text[bounds[1]:]}
 	}
-	return rel.executionProblem(at, expression, inTpl, text[end:])
+	return rel.executionProblem(failed)
 }
 
-func (rel *release) executionProblem(at diag.Position, expression string, inTpl bool, reason string) diag.Problem {
-	if m := engineErrors().tplSyntax.FindStringSubmatch(reason); m != nil {
-		return diag.Errorf(code.TemplateFailed, at, "the text given to tpl is not a valid template: line %s: %s", m[1], oneLine(m[2])).
+// failure is the innermost frame of an error in running a template.
+type failure struct {
+	at         diag.Position
+	expression string
+	// inTpl means that the expression is in text given to tpl, and at is the call of tpl.
+	inTpl  bool
+	reason string
+}
+
+// subject says what failed. It names the expression only if that is a plain
+// field, because any other may hold a literal, and so a secret.
+func (f failure) subject() string {
+	subject := "the template fails"
+	if f.inTpl {
+		subject = "the text given to tpl fails"
+	}
+	startsAsField := strings.HasPrefix(f.expression, ".") || strings.HasPrefix(f.expression, "$")
+	if startsAsField && !strings.Contains(f.expression, " ") {
+		return subject + " at " + f.expression
+	}
+	return subject
+}
+
+func (rel *release) executionProblem(f failure) diag.Problem {
+	if m := engineErrors().tplSyntax.FindStringSubmatch(f.reason); m != nil {
+		return diag.Errorf(code.TemplateFailed, f.at, "the text given to tpl is not a valid template: line %s: %s", m[1], excerpt(m[2])).
 			WithHint(`the chart runs this value as a template; write a literal {{ as {{ "{{" }}`)
 	}
-	if _, name, ok := strings.Cut(reason, "nested reference name: "); ok {
+	if _, name, ok := strings.Cut(f.reason, "nested reference name: "); ok {
 		name, _, _ = strings.Cut(name, ": unable to")
-		return diag.Errorf(code.TemplateFailed, at, "template %q includes itself without end", name).WithHint(limitHint)
+		return diag.Errorf(code.TemplateFailed, f.at, "template %q includes itself without end", name).WithHint(limitHint)
 	}
-	if strings.Contains(reason, "exceeded maximum template depth") {
-		return diag.Errorf(code.TemplateFailed, at, "a template calls itself without end").WithHint(limitHint)
+	if strings.Contains(f.reason, "exceeded maximum template depth") {
+		return diag.Errorf(code.TemplateFailed, f.at, "a template calls itself without end").WithHint(limitHint)
 	}
-	where := "the template"
-	if inTpl {
-		where = "the text given to tpl"
+	if _, missing, ok := strings.Cut(f.reason, "nil pointer evaluating interface {}."); ok {
+		parent, _, _ := strings.Cut(f.expression+".", "."+missing+".")
+		problem := diag.Errorf(code.TemplateFailed, f.at, "%s: %s is not set", f.subject(), cmp.Or(parent, "the value"))
+		return rel.withValuesHint(problem, "set it in the values")
 	}
-	// Any expression but a plain field may hold a literal, and so a secret.
-	if field, _, _ := strings.Cut(expression, " "); field == expression && strings.ContainsAny(field[:min(len(field), 1)], ".$") {
-		where += " fails at " + field
-	} else {
-		where += " fails"
-	}
-	if _, missing, ok := strings.Cut(reason, "nil pointer evaluating interface {}."); ok {
-		parent, _, _ := strings.Cut(expression+".", "."+missing+".")
-		return diag.Errorf(code.TemplateFailed, at, "%s: %s is not set", where, cmp.Or(parent, "the value")).WithHint("%s", rel.valuesHint("set it in the values"))
-	}
-	if _, name, ok := strings.Cut(reason, "template: no template "); ok {
+	if _, name, ok := strings.Cut(f.reason, "template: no template "); ok {
 		name, _, _ = strings.Cut(name, " associated")
-		return diag.Errorf(code.TemplateFailed, at, "%s: no template is named %s", where, name).
+		return diag.Errorf(code.TemplateFailed, f.at, "%s: no template is named %s", f.subject(), name).
 			WithHint("check the name against the chart's define blocks; those of a disabled subchart are not loaded")
 	}
-	return diag.Errorf(code.TemplateFailed, at, "%s: %s", where, oneLine(rel.redact(plainReason(reason)))).
-		WithHint("%s", rel.valuesHint("compare the chart's values.yaml with the values"))
+	reason := excerpt(rel.redact(plainReason(f.reason)))
+	problem := diag.Errorf(code.TemplateFailed, f.at, "%s: %s", f.subject(), reason)
+	return rel.withValuesHint(problem, "compare the chart's values.yaml with the values")
 }
 
-func (rel *release) valuesHint(action string) string {
+// withValuesHint gives a problem a hint that ends by naming the release whose values to change.
+func (rel *release) withValuesHint(problem diag.Problem, advice string) diag.Problem {
 	if !rel.Position.IsValid() {
-		return action + " of release " + rel.Name
+		return problem.WithHint("%s of release %s", advice, rel.Name)
 	}
-	return action + " of release " + rel.Name + ", at " + rel.Position.String()
+	return problem.WithHint("%s of release %s, at %s", advice, rel.Name, rel.Position).Naming(rel.Position)
 }
 
 // redact hides the values that look like secrets in a message that the chart
 // or one of its functions made.
 func (rel *release) redact(message string) string {
-	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+	manifest.Walk(rel.values.merged, func(path manifest.Path, value any) {
 		if text, ok := value.(string); ok && len(text) > 3 && secretKey().MatchString(path.String()) {
 			message = strings.ReplaceAll(message, text, "***")
 		}
@@ -127,9 +147,10 @@ func plainReason(message string) string {
 	return strings.NewReplacer("map[string]interface {}", "a map", "[]interface {}", "a list", "float64", "a number (float64)").Replace(message)
 }
 
-func oneLine(text string) string {
+// excerpt returns the start of a library's message, on one line.
+func excerpt(message string) string {
 	const limit = 500
-	runes := []rune(strings.Join(strings.Fields(text), " "))
+	runes := []rune(diag.OneLine(message))
 	if len(runes) > limit {
 		return string(runes[:limit]) + "..."
 	}

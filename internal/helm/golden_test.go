@@ -20,14 +20,20 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// helmTestdata returns the charts and golden output that ship in Helm's module.
-func helmTestdata(t *testing.T) string {
+// helmModule returns the folder of Helm's Go module.
+func helmModule(t *testing.T) string {
 	t.Helper()
 	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "helm.sh/helm/v3").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(strings.TrimSpace(string(dir)), "cmd", "helm", "testdata")
+	return strings.TrimSpace(string(dir))
+}
+
+// helmTestdata returns the charts and golden output that ship in Helm's module.
+func helmTestdata(t *testing.T) string {
+	t.Helper()
+	return filepath.Join(helmModule(t), "cmd", "helm", "testdata")
 }
 
 // helmRequest uses the name, namespace and Kubernetes version of Helm's own tests.

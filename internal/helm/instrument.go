@@ -34,7 +34,8 @@ type editor struct {
 // instrument returns the edits to a template, in order. newSite numbers a site.
 func instrument(text string, newSite func(offset int) int) []edit {
 	e := &editor{newSite: newSite}
-	// A named template can recurse only if it calls one, so it gets its step then.
+	// A named template can recurse only if it calls a template. So define holds the
+	// action that opens it until the first such call, and only then gets its step.
 	var define action
 	for a := range actions(text) {
 		for i, t := range a {
@@ -55,21 +56,26 @@ func instrument(text string, newSite func(offset int) int) []edit {
 	return e.edits
 }
 
+// editToken makes the edit that token i of an action needs, if any.
 func (e *editor) editToken(a action, i int) {
-	switch t := a[i]; {
+	t := a[i]
+	isHasMethod := t.kind == tokenField && strings.HasSuffix(t.text, ".Has")
+	switch {
 	case t.kind == tokenWord && isReplaced(t.text) && !a.sortsResult(i):
-		e.edits = append(e.edits, edit{t.start, len(t.text), e.method(t, strings.ToUpper(t.text[:1])+t.text[1:])})
+		method := strings.ToUpper(t.text[:1]) + t.text[1:]
+		e.edits = append(e.edits, edit{offset: t.start, length: len(t.text), text: e.method(t, method)})
 	case t.text == "tpl":
 		e.passArgument(a, i, "Template")
 	case t.text == "has" && strings.HasSuffix(a.text(a.commandEnd(i)-1), ".APIVersions"):
 		e.passArgument(a, i, "Asked")
-	case t.kind == tokenField && strings.HasSuffix(t.text, ".Has") && a.text(i-1) == "|":
+	case isHasMethod && a.text(i-1) == "|":
 		e.insert(t.start, e.method(t, "Asked")+" | ")
-	case t.kind == tokenField && strings.HasSuffix(t.text, ".Has"):
+	case isHasMethod:
 		e.passArgument(a, i, "Asked")
 	}
 }
 
+// method returns the template text for a method of callback, with a new site at a token.
 func (e *editor) method(at token, name string) string {
 	return `(lookup "" "" "" "` + strconv.Itoa(e.newSite(at.start)) + `").` + callbackKey + "." + name
 }
@@ -80,10 +86,12 @@ func (e *editor) insert(offset int, text string) {
 
 // passArgument sends the first argument of the call at i through a method.
 func (e *editor) passArgument(a action, i int, method string) {
-	if end := a.operandEnd(i + 1); end > i+1 {
-		e.insert(a[i+1].start, "("+e.method(a[i], method)+" ")
-		e.insert(a[end-1].end, ")")
+	end := a.operandEnd(i + 1)
+	if end == i+1 {
+		return
 	}
+	e.insert(a[i+1].start, "("+e.method(a[i], method)+" ")
+	e.insert(a[end-1].end, ")")
 }
 
 // addStep starts the body that an action opens with a call of Step. The call
@@ -115,11 +123,12 @@ func (a action) sortsResult(i int) bool {
 	if a.text(end) == "|" && a.text(end+1) == "uniq" {
 		end += 2
 	}
-	return a.text(end) == "|" && a.text(end+1) == "sortAlpha" ||
-		a.text(i-2) == "sortAlpha" && a.text(i-1) == "(" && a.text(end) == ")"
+	isPipedToSort := a.text(end) == "|" && a.text(end+1) == "sortAlpha"
+	isArgumentOfSort := a.text(i-2) == "sortAlpha" && a.text(i-1) == "(" && a.text(end) == ")"
+	return isPipedToSort || isArgumentOfSort
 }
 
-func apply(text string, edits []edit) string {
+func applyEdits(text string, edits []edit) string {
 	var b strings.Builder
 	b.Grow(len(text) + 64*len(edits))
 	done := 0
@@ -155,13 +164,14 @@ var callbackText = sync.OnceValue(func() *regexp.Regexp {
 // withoutCallbacks gives functions their own names back in a message of the engine.
 func withoutCallbacks(message string) string {
 	return callbackText().ReplaceAllStringFunc(message, func(match string) string {
-		i := strings.LastIndexAny(match, ". ") + 1
-		function := strings.ToLower(match[i:i+1]) + match[i+1:]
+		nameStart := strings.LastIndexAny(match, ". ") + 1
+		method := match[nameStart:]
+		function := strings.ToLower(method[:1]) + method[1:]
 		switch {
 		case match[0] == '(':
 			return function
 		case isReplaced(function):
-			return match[:i] + function
+			return match[:nameStart] + function
 		}
 		return match
 	})

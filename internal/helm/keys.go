@@ -20,12 +20,14 @@ const valuesField = "Values"
 
 // level is a map among the user's values, and what the chart knows of it.
 type level struct {
+	// keys lead from the top of the values to the map.
 	keys     []string
 	declared *declaration
 	// charts are those whose values hold the map, from the top down.
 	charts []*chartNode
 }
 
+// inner returns the level of the map under key.
 func (l level) inner(key string) level {
 	inner := level{keys: append(slices.Clip(l.keys), key), declared: l.declared.keys[key], charts: l.charts}
 	if inner.declared == nil {
@@ -54,16 +56,21 @@ func (l level) readers(yield func(string, *mentions) bool) {
 	}
 }
 
-// reads gives a key the benefit of the doubt, unless it looks like a slip.
+// reads reports whether a template may read key from the map. Where the templates
+// leave that open, the answer is yes, unless key looks like a misspelling.
 func (l level) reads(key string) bool {
 	for name, mentions := range l.readers {
-		if mentions.below[name][key] || mentions.mayRead(name, key) && l.declared.closest(key) == "" {
+		if mentions.below[name][key] {
+			return true
+		}
+		if mentions.mayRead(name, key) && l.declared.closest(key) == "" {
 			return true
 		}
 	}
 	return false
 }
 
+// mentioned returns the keys that templates name below the map.
 func (l level) mentioned() (keys []string) {
 	for name, mentions := range l.readers {
 		keys = slices.AppendSeq(keys, maps.Keys(mentions.below[name]))
@@ -77,12 +84,18 @@ func (l level) isFreeForm() bool {
 		return false
 	}
 	isGlobal := l.keys[len(l.keys)-1] == chartutil.GlobalKey
-	if l.declared.open || len(l.declared.keys) == 0 && !isGlobal && len(l.mentioned()) == 0 {
+	if l.declared.open {
+		return true
+	}
+	if isGlobal {
+		return false
+	}
+	if len(l.declared.keys) == 0 && len(l.mentioned()) == 0 {
 		return true
 	}
 	for name, mentions := range l.readers {
 		// A map that has a switch is a feature's settings, even if it is passed on whole.
-		if mentions.copies(name, l.declared.keys) && !isGlobal && !mentions.below[name]["enabled"] {
+		if mentions.copies(name, l.declared.keys) && !mentions.below[name]["enabled"] {
 			return true
 		}
 	}
@@ -91,8 +104,9 @@ func (l level) isFreeForm() bool {
 
 // suspect is a key that the chart neither declares nor mentions.
 type suspect struct {
-	parent      level
-	key         string
+	parent level
+	key    string
+	// changesHash means that a checksum in the output depends on the key, and nothing else does.
 	changesHash bool
 }
 
@@ -100,6 +114,7 @@ func (s suspect) closest() string { return s.parent.declared.closest(s.key, s.pa
 
 func (s suspect) keys() []string { return append(slices.Clip(s.parent.keys), s.key) }
 
+// suspects finds the suspects in values, which is the map at a level, and below it.
 func (rel *release) suspects(l level, values map[string]any) (found []suspect) {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		inner := l.inner(key)
@@ -123,13 +138,15 @@ func (rel *release) checkKeys(run *execution) (problems diag.List) {
 		return nil
 	}
 	top := level{declared: rel.chart.declared(), charts: []*chartNode{rel.chart.root}}
-	for _, idle := range rel.withoutEffect(run, rel.suspects(top, rel.values.merged)) {
-		problems.Add(rel.idleProblem(idle))
+	suspects := rel.suspects(top, rel.values.merged)
+	for _, unknown := range rel.withoutEffect(run, suspects) {
+		problems.Add(rel.unknownValueProblem(unknown))
 	}
 	return problems
 }
 
-// withoutEffect renders without the suspects, halving the group while that matters.
+// withoutEffect returns the suspects that make no difference to the output. It
+// renders without all of them. If the output changes, it tries each half.
 func (rel *release) withoutEffect(run *execution, suspects []suspect) []suspect {
 	if len(suspects) == 0 {
 		return nil
@@ -142,8 +159,9 @@ func (rel *release) withoutEffect(run *execution, suspects []suspect) []suspect 
 	if err == nil && maps.Equal(run.texts, other.texts) {
 		return suspects
 	}
-	if s := suspects[0]; len(suspects) == 1 {
-		// Where a chart hashes all of its values, even a slip changes that hash.
+	if len(suspects) == 1 {
+		s := suspects[0]
+		// Where a chart hashes all of its values, even a misspelt key changes that hash.
 		if err == nil && s.closest() != "" && maps.EqualFunc(run.texts, other.texts, equalButForHashes) {
 			s.changesHash = true
 			return []suspect{s}
@@ -160,7 +178,7 @@ func equalButForHashes(a, b string) bool {
 	return a == b || hashText().ReplaceAllString(a, "") == hashText().ReplaceAllString(b, "")
 }
 
-func (rel *release) idleProblem(s suspect) diag.Problem {
+func (rel *release) unknownValueProblem(s suspect) diag.Problem {
 	path := manifest.Keys(s.keys()...)
 	problem := diag.Warnf(code.UnknownValue, rel.valuePosition(path), "chart %s has no value %s, and setting it changes nothing", rel.chart.root.name, path)
 	var hints []string

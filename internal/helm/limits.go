@@ -22,10 +22,12 @@ const (
 
 // budget tracks an execution against the limits.
 type budget struct {
-	steps, templates int
-	heapAtStart      uint64
-	heapSampled      time.Time
-	// exceeded survives Helm's rewording of errors.
+	steps       int
+	tplCalls    int
+	heapAtStart uint64
+	heapSampled time.Time
+	// exceeded is the limit that stopped the execution. It is kept here because
+	// Helm returns only the text of an error.
 	exceeded *limitError
 }
 
@@ -36,6 +38,7 @@ type limitError struct {
 
 func (e *limitError) Error() string { return e.message }
 
+// exceed records that a limit is passed, and returns the error that stops the execution.
 func (c callback) exceed(format string, args ...any) error {
 	c.tracer.budget.exceeded = &limitError{c.site, fmt.Sprintf(format, args...)}
 	return c.tracer.budget.exceeded
@@ -44,7 +47,8 @@ func (c callback) exceed(format string, args ...any) error {
 // Step starts each turn of a loop, and each template that calls another. It prints nothing.
 func (c callback) Step() (string, error) {
 	b := &c.tracer.budget
-	if b.steps++; b.steps > maxSteps {
+	b.steps++
+	if b.steps > maxSteps {
 		return "", c.exceed("the chart's loops and templates run more than %d times", maxSteps)
 	}
 	if b.steps%2048 == 0 && stackExceeds(maxFrames) {
@@ -86,7 +90,8 @@ func heapBytes() uint64 {
 func (c callback) descend() error {
 	const sampleEvery = 32
 	b := &c.tracer.budget
-	if b.templates++; b.templates%sampleEvery == 0 && stackExceeds(maxTplFrames) {
+	b.tplCalls++
+	if b.tplCalls%sampleEvery == 0 && stackExceeds(maxTplFrames) {
 		return c.exceed("tpl calls itself without end")
 	}
 	return nil
@@ -147,6 +152,7 @@ func (c callback) Seq(bounds ...int) (string, error) {
 	return original[func(...int) string]("seq")(bounds...), nil
 }
 
+// span returns how many items lie from start to stop. It is a float, which cannot overflow.
 func span(start, stop, step int) float64 {
 	if step == 0 {
 		return 0

@@ -16,7 +16,8 @@ type mentions struct {
 	last map[string]bool
 }
 
-// mentionsOf includes the libraries of a chart, whose templates read its values.
+// mentionsOf gathers the mentions of a chart. Those of its libraries count too,
+// because a library's templates read the values of the chart that calls them.
 func mentionsOf(node *chartNode) *mentions {
 	m := &mentions{below: map[string]map[string]bool{}, first: map[string]bool{}, last: map[string]bool{}}
 	m.addChart(node)
@@ -42,19 +43,27 @@ func (m *mentions) addAction(a action) {
 		case t.kind == tokenField:
 			m.addChain(fieldsOf(t.text))
 		case t.text == "index" || t.text == "get" || t.text == "hasKey":
-			m.addChain(append(fieldsOf(a.text(i+1)), a.strings(a.operandEnd(i+1))...))
+			// The map comes first, as in: index .Values.a "b" "c".
+			owner := fieldsOf(a.text(i + 1))
+			keys := a.literals(a.operandEnd(i + 1))
+			m.addChain(append(owner, keys...))
 		case t.text == "dig" || t.text == "pluck":
-			m.addChain(append(fieldsOf(a.text(a.commandEnd(i)-1)), a.strings(i+1)...))
+			// The map comes last, as in: dig "b" "c" "" .Values.a.
+			owner := fieldsOf(a.text(a.commandEnd(i) - 1))
+			keys := a.literals(i + 1)
+			m.addChain(append(owner, keys...))
 		}
 	}
 }
 
+// fieldsOf splits a chain such as $.Values.a into its fields. AsMap is left out, as it returns the same map.
 func fieldsOf(chain string) []string {
-	return slices.DeleteFunc(strings.Split(chain, ".")[1:], func(field string) bool { return field == "" || field == "AsMap" })
+	fields := strings.Split(chain, ".")[1:]
+	return slices.DeleteFunc(fields, func(field string) bool { return field == "" || field == "AsMap" })
 }
 
-// strings returns the text of the string literals from token i on.
-func (a action) strings(i int) (texts []string) {
+// literals returns the text of the string literals from token i on.
+func (a action) literals(i int) (texts []string) {
 	for ; i < len(a) && a[i].kind == tokenText; i++ {
 		texts = append(texts, strings.Trim(a[i].text, "\"`"))
 	}
@@ -62,22 +71,23 @@ func (a action) strings(i int) (texts []string) {
 }
 
 func (m *mentions) addChain(fields []string) {
-	for i, field := range fields {
-		if i == 0 {
-			m.first[field] = true
-		} else if below := m.below[fields[i-1]]; below != nil {
-			below[field] = true
-		} else {
-			m.below[fields[i-1]] = map[string]bool{field: true}
+	if len(fields) == 0 {
+		return
+	}
+	m.first[fields[0]] = true
+	m.last[fields[len(fields)-1]] = true
+	for i, field := range fields[1:] {
+		parent := fields[i]
+		if m.below[parent] == nil {
+			m.below[parent] = map[string]bool{}
 		}
-		if i == len(fields)-1 {
-			m.last[field] = true
-		}
+		m.below[parent][field] = true
 	}
 }
 
 // mayRead reports whether a template passes on the map named parent, as to with,
-// and some template reads key from an unknown map. Few rebind .Values itself.
+// and some template reads key from an unknown map. The top of the values does not
+// count, because few charts pass on .Values itself.
 func (m *mentions) mayRead(parent, key string) bool {
 	return m.last[parent] && m.first[key] && parent != valuesField
 }

@@ -3,6 +3,7 @@ package helm
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,15 +12,18 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// checkNumbers warns of whole numbers that suffer from being floats under Helm.
+// checkNumbers warns of whole numbers that are changed or misprinted because Helm reads them as floats.
 func (rel *release) checkNumbers(run *execution, objects []*manifest.Object) (problems diag.List) {
 	for _, layer := range rel.values.layers {
-		walk(nil, layer.Fields, func(path manifest.Path, value any) {
+		manifest.Walk(layer.Fields, func(path manifest.Path, value any) {
 			number, ok := value.(int64)
-			if !ok || int64(float64(number)) == number || rel.isUnchecked(path) {
+			fitsFloat := int64(float64(number)) == number
+			if !ok || fitsFloat || rel.isUnchecked(path) {
 				return
 			}
-			if final, _ := path.Get(rel.values.merged); final == float64(number) {
+			// A later layer may have replaced the number.
+			final, _ := path.Get(rel.values.merged)
+			if final == float64(number) {
 				problems.Add(diag.Warnf(code.ValueNumber, rel.valuePosition(path), "value %s has more digits than Helm keeps, so the chart gets another number", path).
 					WithHint("write it as a string, in quotes"))
 			}
@@ -45,13 +49,14 @@ func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (
 	}
 	reported := map[float64]bool{}
 	for _, values := range []map[string]any{rel.values.merged, fresh.values()} {
-		walk(nil, values, func(path manifest.Path, value any) {
+		manifest.Walk(values, func(path manifest.Path, value any) {
 			number, ok := value.(float64)
 			if !ok || math.Abs(number) < 1e6 || number != math.Trunc(number) || reported[number] {
 				return
 			}
 			object, field := findText(objects, fmt.Sprint(number))
-			if reported[number] = true; object != nil && !rel.isUnchecked(path) {
+			reported[number] = true
+			if object != nil && !rel.isUnchecked(path) {
 				problems.Add(exponentProblem(rel.valuePosition(path), path, number, object, field))
 			}
 		})
@@ -60,7 +65,7 @@ func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (
 }
 
 func exponentProblem(position diag.Position, path manifest.Path, number float64, object *manifest.Object, field manifest.Path) diag.Problem {
-	if object.Kind() == "Secret" {
+	if manifest.HoldsSecrets(object.Fields) {
 		return diag.Warnf(code.ValueNumber, position, "value %s is printed with an exponent in %s of %s", path, field, object).
 			WithHint("Helm reads every number as a float; write it as a string, in quotes")
 	}
@@ -74,10 +79,16 @@ func findText(objects []*manifest.Object, printed string) (found *manifest.Objec
 		if object.IsCRD() {
 			continue
 		}
-		walk(nil, object.Fields, func(path manifest.Path, value any) {
+		manifest.Walk(object.Fields, func(path manifest.Path, value any) {
 			text, _ := value.(string)
-			if before, _, ok := strings.Cut(text, printed); ok && found == nil && strings.TrimRight(before, "0123456789.") == before {
-				found, field = object, append(field, path...)
+			before, _, ok := strings.Cut(text, printed)
+			if !ok || found != nil {
+				return
+			}
+			endsAnotherNumber := strings.TrimRight(before, "0123456789.") != before
+			if !endsAnotherNumber {
+				found = object
+				field = slices.Clone(path)
 			}
 		})
 	}

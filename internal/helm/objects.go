@@ -27,11 +27,14 @@ func (rel *release) objects(run *execution) (objects []*manifest.Object, problem
 			problems.Add(more...)
 		})
 	}
-	templates, size := rel.chart.templatesOf(run.chart), 0
+	templates := rel.chart.templatesOf(run.chart)
+	size := 0
 	for _, name := range slices.Sorted(maps.Keys(run.texts)) {
-		if size += len(run.texts[name]); size > maxOutputBytes {
-			return nil, append(problems, diag.Errorf(code.LimitExceeded, diag.Position{File: templates[name].path}, "the chart renders more than %d MiB", maxOutputBytes>>20).
-				WithHint(limitHint))
+		size += len(run.texts[name])
+		if size > maxOutputBytes {
+			at := diag.Position{File: templates[name].path}
+			problems.Add(diag.Errorf(code.LimitExceeded, at, "the chart renders more than %d MiB", maxOutputBytes>>20).WithHint(limitHint))
+			return nil, problems
 		}
 		if isNotes(name) {
 			continue
@@ -48,8 +51,11 @@ func (rel *release) objects(run *execution) (objects []*manifest.Object, problem
 
 // scopeOf returns the keys under which the chart of a template finds its values.
 func scopeOf(name string) (keys []string) {
-	for parts := strings.Split(name, "/")[1:]; len(parts) > 2 && parts[0] == "charts"; parts = parts[2:] {
+	// Helm names a subchart's template as in top/charts/db/templates/a.yaml.
+	parts := strings.Split(name, "/")[1:]
+	for len(parts) > 2 && parts[0] == "charts" {
 		keys = append(keys, parts[1])
+		parts = parts[2:]
 	}
 	return keys
 }
@@ -57,8 +63,9 @@ func scopeOf(name string) (keys []string) {
 // decode reads one document of a template's output.
 func (rel *release) decode(from origin) (objects []*manifest.Object, problems diag.List) {
 	parsed := rel.documents.parse(from.rendered)
-	kept := len(parsed.documents) == 0
-	for _, document := range parsed.documents {
+	// The parser's problems count unless the document is a hook that is left out.
+	kept := len(parsed.Documents) == 0
+	for _, document := range parsed.Documents {
 		locate := from.locator(document)
 		hook, keep, unknownEvent := readHook(document.Value, rel.Hooks)
 		if unknownEvent != nil {
@@ -72,11 +79,13 @@ func (rel *release) decode(from origin) (objects []*manifest.Object, problems di
 		for _, object := range found {
 			object.Hook = hook
 		}
-		objects, problems, kept = append(objects, found...), append(problems, more...), true
+		objects = append(objects, found...)
+		problems.Add(more...)
+		kept = true
 	}
 	if kept {
-		for _, problem := range parsed.problems {
-			problems.Add(from.translate(problem))
+		for _, problem := range parsed.Problems {
+			problems.Add(from.translate(problem, parsed.Reason))
 		}
 	}
 	return objects, problems
@@ -96,18 +105,25 @@ func decodeCRDs(c *chart.Chart, dir string) (objects []*manifest.Object, problem
 func mergeCRDs(objects []*manifest.Object) (merged []*manifest.Object, problems diag.List) {
 	seen := map[string]*manifest.Object{}
 	for _, object := range objects {
-		if object.IsCRD() && object.Name() != "" {
-			if first := seen[object.Name()]; first != nil {
-				if !sameFields(first, object) {
-					field := differences(nil, first.Fields, object.Fields)[0]
-					problems.Add(diag.Errorf(code.DuplicateObject, object.Locate(field), "%s differs from its copy at %s", object, first.Locate(field)).
-						WithHint("disable one of the subcharts or align their versions; or set crds: false and render the definition elsewhere"))
-				}
-				continue
-			}
-			seen[object.Name()] = object
+		if !object.IsCRD() || object.Name() == "" {
+			merged = append(merged, object)
+			continue
 		}
-		merged = append(merged, object)
+		first := seen[object.Name()]
+		if first == nil {
+			seen[object.Name()] = object
+			merged = append(merged, object)
+		} else if !sameFields(first, object) {
+			problems.Add(differingCopy(first, object))
+		}
 	}
 	return merged, problems
+}
+
+func differingCopy(first, second *manifest.Object) diag.Problem {
+	field := differences(nil, first.Fields, second.Fields)[0]
+	inFirst := first.Locate(field)
+	return diag.Errorf(code.DuplicateObject, second.Locate(field), "%s differs from its copy at %s", second, inFirst).
+		WithHint("disable one of the subcharts or align their versions; or set crds: false and render the definition elsewhere").
+		Naming(inFirst)
 }

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -22,127 +21,45 @@ type origin struct {
 }
 
 func (o origin) locator(document manifest.Document) manifest.Locator {
-	return func(path manifest.Path) diag.Position {
-		lines := o.align()
-		line, depth := lines.start, 0
-		for from, to := lines.start, lines.end; depth < len(path); depth++ {
-			if _, ok := path[:depth+1].Get(document.Value); !ok {
-				return o.at(lines, line)
-			}
-			found := lines.find(from, to, document.Locate(path[:depth+1]), path[depth])
-			if found < 0 {
-				break
-			}
-			line, from, to = found, found, lines.blockEnd(found, to, document.Locate(path[:depth+1]).Column-1, path[depth])
-		}
-		if len(path) > 0 && line >= 0 {
-			value, _ := path.Get(document.Value)
-			if position, ok := o.inValues(path, path[depth:], value, lines.template[line]); ok {
-				return position
-			}
-		}
-		return o.at(lines, line)
-	}
+	return func(path manifest.Path) diag.Position { return o.locate(document, path) }
 }
 
+// locate follows a path down the template's lines as far as they spell it out.
+// It then prefers the user's value, if the field plainly came from one.
+func (o origin) locate(document manifest.Document, path manifest.Path) diag.Position {
+	lines := align(o.template.text, o.rendered)
+	line := lines.start
+	blockEnd := lines.end
+	depth := 0
+	for ; depth < len(path); depth++ {
+		field := path[:depth+1]
+		if _, exists := field.Get(document.Value); !exists {
+			return o.at(lines, line)
+		}
+		printedAt := document.Locate(field)
+		found := lines.find(line, blockEnd, printedAt, path[depth])
+		if found < 0 {
+			break
+		}
+		line = found
+		blockEnd = lines.blockEnd(found, blockEnd, printedAt.Column-1, path[depth])
+	}
+	if len(path) > 0 && line >= 0 {
+		value, _ := path.Get(document.Value)
+		if position, ok := o.inValues(path, path[depth:], value, lines.template[line]); ok {
+			return position
+		}
+	}
+	return o.at(lines, line)
+}
+
+// at returns the position of a line of the template.
 func (o origin) at(lines alignment, line int) diag.Position {
 	if line < 0 {
 		return diag.Position{File: o.template.path}
 	}
 	text := lines.template[line]
 	return diag.Position{File: o.template.path, Line: line + 1, Column: 1 + indentation(text)}
-}
-
-// alignment is the part of a template, from line start up to end, that most
-// likely gave a document. Lines count from 0.
-type alignment struct {
-	template, rendered []string
-	start, end         int
-}
-
-func (o origin) align() alignment {
-	lines := alignment{template: strings.Split(o.template.text, "\n"), rendered: strings.Split(o.rendered, "\n"), start: -1}
-	printed := map[string]bool{}
-	for _, line := range lines.rendered {
-		printed[line] = true
-	}
-	best, score, start := -1, 0, -1
-	for i, line := range append(slices.Clip(lines.template), "---") {
-		switch {
-		case strings.HasPrefix(line, "---"):
-			if start >= 0 && score > best {
-				best, lines.start, lines.end = score, start, i
-			}
-			score, start = 0, -1
-		case isContent(line):
-			if start < 0 {
-				start = i
-			}
-			if printed[line] && strings.HasPrefix(line, "kind:") {
-				score += len(lines.rendered)
-			} else if printed[line] {
-				score++
-			}
-		}
-	}
-	if lines.start < 0 {
-		// All of it comes from actions, such as an include.
-		lines.start = slices.IndexFunc(lines.template, func(line string) bool { return strings.Contains(line, "{{") })
-	}
-	return lines
-}
-
-// isContent reports whether a template's line starts with YAML of its own.
-func isContent(line string) bool {
-	line = strings.TrimSpace(line)
-	return line != "" && !strings.HasPrefix(line, "{{") && line[0] != '#' && (strings.Contains(line, ":") || line[0] == '-')
-}
-
-// find returns the template's line for the key or item at a place in the
-// rendered text, or -1: the same line, or else the only one that starts alike.
-func (a alignment) find(from, to int, at diag.Position, segment manifest.Segment) int {
-	if from < 0 || at.Line < 1 || at.Line > len(a.rendered) || at.Column > len(a.rendered[at.Line-1]) {
-		return -1
-	}
-	line := a.rendered[at.Line-1]
-	start := line[:at.Column-1]
-	if key, _, ok := strings.Cut(line[at.Column-1:], ":"); ok {
-		start += key + ":"
-	}
-	var alike []int
-	for i := from; i < to; i++ {
-		if a.template[i] == line {
-			return i
-		}
-		if strings.HasPrefix(a.template[i], start) && (!segment.IsIndex || fits(a.template[i], line)) {
-			alike = append(alike, i)
-		}
-	}
-	if len(alike) == 0 || segment.IsIndex && len(alike) > 1 {
-		return -1
-	}
-	return alike[max(0, slices.IndexFunc(alike, func(i int) bool { return fits(a.template[i], line) }))]
-}
-
-// fits reports whether a template's line has actions and could have printed line.
-func fits(template, line string) bool {
-	before, _, ok := strings.Cut(template, "{{")
-	return ok && strings.HasPrefix(line, strings.TrimRight(before, " ")) &&
-		strings.HasSuffix(line, strings.TrimSpace(template[min(strings.LastIndex(template, "}}")+2, len(template)):]))
-}
-
-// blockEnd returns the line after the key or item that starts on line at column.
-func (a alignment) blockEnd(line, limit, column int, segment manifest.Segment) int {
-	for i := line + 1; i < limit; i++ {
-		text := strings.TrimLeft(a.template[i], " ")
-		indent := len(a.template[i]) - len(text)
-		// A key's list may be indented no more than the key.
-		inside := indent > column || indent == column && (segment.IsIndex || strings.HasPrefix(text, "- "))
-		if isContent(text) && !inside {
-			return i
-		}
-	}
-	return limit
 }
 
 // inValues finds the user's value that a field plainly came from. rest is the
@@ -153,19 +70,23 @@ func (o origin) inValues(path, rest manifest.Path, value any, line string) (diag
 	}
 	// A block copied with toYaml ends in the same keys and holds the same data.
 	var best manifest.Path
-	bestLength, tied := 0, false
+	bestLength := 0
+	tied := false
 	value = withFloats(value)
-	walk(nil, o.values.merged, func(candidate manifest.Path, given any) {
+	manifest.Walk(o.values.merged, func(candidate manifest.Path, given any) {
 		length := commonSuffix(candidate, path)
 		if length == 0 || length < bestLength || !manifest.Equal(given, value) {
 			return
 		}
-		if tied = length == bestLength; !tied {
-			best, bestLength = slices.Clone(candidate), length
+		tied = length == bestLength
+		if !tied {
+			best = slices.Clone(candidate)
+			bestLength = length
 		}
 	})
-	// One key in common is chance where the template left out several.
-	if best == nil || tied || bestLength < min(len(rest), 2) && !isDistinctive(value) {
+	// Where the template leaves out several keys, a match in only the last may be chance.
+	mayBeChance := bestLength < min(len(rest), 2) && !isDistinctive(value)
+	if best == nil || tied || mayBeChance {
 		return diag.Position{}, false
 	}
 	return o.values.locate(best)
@@ -176,6 +97,7 @@ func isDistinctive(value any) bool {
 	return ok && len(text) > 3
 }
 
+// commonSuffix counts the segments in which two paths end alike. Any index matches any other.
 func commonSuffix(a, b manifest.Path) (length int) {
 	for length < min(len(a), len(b)) {
 		x, y := a[len(a)-1-length], b[len(b)-1-length]
@@ -193,11 +115,14 @@ func (o origin) namedOn(line string, value any) (diag.Position, bool) {
 	var named []manifest.Path
 	for a := range actions(line) {
 		for _, t := range a {
-			if _, keys, ok := strings.Cut(t.text, ".Values."); ok && t.kind == tokenField {
-				path := manifest.Keys(slices.Concat(o.scope, strings.Split(keys, "."))...)
-				if given, ok := path.Get(o.values.merged); ok && shows(given, value) {
-					named = append(named, path)
-				}
+			_, keys, namesValue := strings.Cut(t.text, ".Values.")
+			if !namesValue || t.kind != tokenField {
+				continue
+			}
+			path := slices.Concat(manifest.Keys(o.scope...), dottedPath(keys))
+			given, isSet := path.Get(o.values.merged)
+			if isSet && shows(given, value) {
+				named = append(named, path)
 			}
 		}
 	}
@@ -207,44 +132,25 @@ func (o origin) namedOn(line string, value any) (diag.Position, bool) {
 	return o.values.locate(named[0])
 }
 
+// shows reports whether a field's value is the given value, or is text that holds it.
 func shows(given, value any) bool {
-	value = withFloats(value)
-	text, isText := value.(string)
 	printed := fmt.Sprint(given)
-	return printed == fmt.Sprint(value) || isText && printed != "" && strings.Contains(text, printed)
+	if printed == fmt.Sprint(withFloats(value)) {
+		return true
+	}
+	text, isText := value.(string)
+	return isText && printed != "" && strings.Contains(text, printed)
 }
 
-// translate moves a problem from a line of the rendered text to the template.
-func (o origin) translate(problem diag.Problem) diag.Problem {
-	lines, rendered := o.align(), problem.Position.Line
-	line := lines.nearest(rendered - 1)
+// translate moves a parser's problem from a line of the rendered text to the
+// template. It words an error anew, from the parser's reason.
+func (o origin) translate(problem diag.Problem, reason string) diag.Problem {
+	lines := align(o.template.text, o.rendered)
+	line := lines.nearest(problem.Position.Line - 1)
 	problem.Position = o.at(lines, line)
 	if problem.Severity == diag.Error {
-		problem.Message = "the template prints invalid YAML: " + strings.TrimPrefix(problem.Message, "invalid YAML: ")
+		problem.Message = "the template prints invalid YAML: " + reason
 		problem.Hint = "look at the actions on and below this line: a value may need quote, or toYaml the right nindent"
 	}
 	return problem
 }
-
-// nearest returns the template's line for a rendered line, or for the closest
-// one above it that can be told. It follows the keys that lead down to it.
-func (a alignment) nearest(rendered int) int {
-	var ancestors []int
-	for i, indent := min(rendered, len(a.rendered)-1), math.MaxInt; i >= 0; i-- {
-		if inner := indentation(a.rendered[i]); isContent(a.rendered[i]) && inner < indent {
-			ancestors, indent = append(ancestors, i), inner
-		}
-	}
-	line, to := a.start, a.end
-	for _, i := range slices.Backward(ancestors) {
-		column := indentation(a.rendered[i])
-		found := a.find(line, to, diag.Position{Line: i + 1, Column: column + 1}, manifest.Segment{})
-		if found < 0 {
-			break
-		}
-		line = found
-	}
-	return line
-}
-
-func indentation(line string) int { return len(line) - len(strings.TrimLeft(line, " -")) }

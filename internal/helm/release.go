@@ -38,13 +38,15 @@ func (r *Renderer) newRelease(req Request) (*release, diag.List) {
 	if rel.chart.err != nil {
 		return nil, append(problems, diag.From(rel.chart.err, rel.chartPosition())...)
 	}
-	return rel, append(problems, rel.checkInstallable()...)
+	problems.Add(rel.checkInstallable()...)
+	return rel, problems
 }
 
 func (rel *release) chartPosition() diag.Position { return rel.Chart.Position.Or(rel.Position) }
 
 func (rel *release) checkInstallable() diag.List {
-	metadata, version := rel.chart.root.loaded.Metadata, rel.capabilities.KubeVersion.Version
+	metadata := rel.chart.root.loaded.Metadata
+	version := rel.capabilities.KubeVersion.Version
 	switch {
 	case rel.chart.root.isLibrary():
 		return diag.List{diag.Errorf(code.InvalidChart, rel.chartPosition(), "%s is a library chart, which renders nothing", metadata.Name).
@@ -102,20 +104,23 @@ type execution struct {
 	*tracer
 	// chart has only the enabled subcharts, under their aliases.
 	chart *chart.Chart
-	top   chartutil.Values
+	// top is the dot of the top chart's templates: .Values, .Release and the rest.
+	top chartutil.Values
 	// texts holds the output of each template, by Helm's name for it.
 	texts map[string]string
 }
 
+// prepare chooses the enabled subcharts and lays values over the defaults. It runs no template.
 func (rel *release) prepare(values map[string]any) (*execution, error) {
 	run := &execution{tracer: &tracer{}, chart: rel.chart.root.copy()}
 	if err := chartutil.ProcessDependenciesWithMerge(run.chart, values); err != nil {
 		return nil, err
 	}
 	options := chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
-	var err error
 	// Helm's own schema check would fetch remote references.
-	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, rel.capabilities, true)
+	const skipSchema = true
+	var err error
+	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, rel.capabilities, skipSchema)
 	return run, err
 }
 

@@ -28,7 +28,7 @@ type Renderer struct {
 	documents    documentCache
 }
 
-// Two folders with the same files have one digest but differ in their paths.
+// chartKey holds the folder too, because two folders with the same files have one digest.
 type chartKey struct{ digest, dir string }
 
 // NewRenderer returns a Renderer for one run.
@@ -71,7 +71,8 @@ func (r *Renderer) Render(req Request) (*Output, diag.List) {
 		return nil, problems
 	}
 	run, more := rel.render()
-	if problems.Add(more...); problems.HasErrors() {
+	problems.Add(more...)
+	if problems.HasErrors() {
 		return nil, problems
 	}
 	objects, more := rel.objects(run)
@@ -83,7 +84,8 @@ func (r *Renderer) Render(req Request) (*Output, diag.List) {
 		return nil, problems
 	}
 	output := &Output{Objects: objects, MissingAPIs: run.missingAPIs(rel.capabilities.APIVersions)}
-	if problems.Add(rel.addVariant(output, run)...); problems.HasErrors() {
+	problems.Add(rel.addVariant(output, run)...)
+	if problems.HasErrors() {
 		return nil, problems
 	}
 	return output, problems

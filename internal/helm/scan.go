@@ -3,6 +3,7 @@ package helm
 import (
 	"iter"
 	"strings"
+	"unicode/utf8"
 )
 
 // text/template's parser does not say where a node ends, which editing a
@@ -40,16 +41,26 @@ func actions(text string) iter.Seq[action] {
 			if open < 0 {
 				return
 			}
-			if tokens, at = scanAction(text, at+open+2, tokens[:0]); at < 0 || len(tokens) > 0 && !yield(tokens) {
+			tokens, at = scanAction(text, at+open+len("{{"), tokens[:0])
+			if at < 0 {
+				return
+			}
+			// A comment has no tokens.
+			if len(tokens) == 0 {
+				continue
+			}
+			if !yield(tokens) {
 				return
 			}
 		}
 	}
 }
 
-// scanAction reads from just after {{, and returns the offset after }} or -1.
+// scanAction appends the tokens of the action that starts at an offset, just after
+// its {{. It also returns the offset after the }}, or -1 if the action is not closed.
 func scanAction(text string, at int, tokens action) (action, int) {
-	if at+1 < len(text) && text[at] == '-' && isSpace(text[at+1]) {
+	trimsSpace := at+1 < len(text) && text[at] == '-' && isSpace(text[at+1])
+	if trimsSpace {
 		at += 2
 	}
 	if strings.HasPrefix(text[at:], "/*") {
@@ -57,14 +68,14 @@ func scanAction(text string, at int, tokens action) (action, int) {
 		if length < 0 {
 			return nil, -1
 		}
-		at += length + 4
+		at += len("/*") + length + len("*/")
 	}
 	for at < len(text) {
 		switch rest := text[at:]; {
 		case strings.HasPrefix(rest, "}}"):
-			return tokens, at + 2
+			return tokens, at + len("}}")
 		case isSpace(rest[0]) && strings.HasPrefix(rest[1:], "-}}"):
-			return tokens, at + 4
+			return tokens, at + len(" -}}")
 		case isSpace(rest[0]):
 			at++
 		default:
@@ -92,13 +103,16 @@ func scanToken(text string) (kind tokenKind, length int) {
 		return tokenOther, 1
 	}
 	// A dot continues a chain or a number, but ends the name of a function.
-	dots := text[0] <= '9'
-	for length = 1; length < len(text) && (isWordByte(text[length]) || dots && text[length] == '.'); {
+	takesDots := strings.IndexByte(".$+-0123456789", text[0]) >= 0
+	continues := func(c byte) bool { return isWordByte(c) || takesDots && c == '.' }
+	length = 1
+	for length < len(text) && continues(text[length]) {
 		length++
 	}
 	return kind, length
 }
 
+// quotedLength returns the length of the literal that text starts with, quotes included.
 func quotedLength(text string) int {
 	for i := 1; i < len(text); i++ {
 		if text[i] == text[0] {
@@ -114,7 +128,9 @@ func quotedLength(text string) int {
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\r' || c == '\n' }
 
 func isWordByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' || c >= 0x80
+	isLetter := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+	isDigit := '0' <= c && c <= '9'
+	return isLetter || isDigit || c == '_' || c >= utf8.RuneSelf
 }
 
 // operandEnd returns the index after the operand that starts at i, or i if the
@@ -131,6 +147,7 @@ func (a action) operandEnd(i int) int {
 			depth--
 		}
 		if depth == 0 {
+			// A chain such as .a.b that follows with no space belongs to the operand.
 			if i+1 < len(a) && a[i+1].kind == tokenField && a[i+1].start == a[i].end {
 				i++
 			}

@@ -62,11 +62,13 @@ func (offlineLoader) Load(url string) (any, error) {
 func (rel *release) checkSchemas(c *chart.Chart, values map[string]any, scope manifest.Path) (problems diag.List) {
 	node := rel.chart.node(c)
 	var invalid *jsonschema.ValidationError
-	if schema := node.schema(); schema.err != nil {
+	schema := node.schema()
+	if schema.err != nil {
 		problems.Add(rel.unusableSchema(node, schema.err))
 	} else if schema.compiled != nil && errors.As(schema.compiled.Validate(values), &invalid) {
 		for _, fault := range faults(invalid) {
-			problems.Add(rel.schemaProblems(node, fault, slices.Concat(scope, pathIn(values, fault.InstanceLocation)))...)
+			at := slices.Concat(scope, pathIn(values, fault.InstanceLocation))
+			problems.Add(rel.schemaProblems(node, fault, at)...)
 		}
 	}
 	for _, sub := range c.Dependencies() {
@@ -80,11 +82,14 @@ func (rel *release) checkSchemas(c *chart.Chart, values map[string]any, scope ma
 func (rel *release) unusableSchema(node *chartNode, err error) diag.Problem {
 	const hint = "set skipSchema: true on the release to render without the chart's schema"
 	file := path.Join(node.dir, schemaFile)
-	if remote := new(jsonschema.LoadURLError); errors.As(err, &remote) {
-		return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s refers to %s, and rendering loads nothing from outside that file", file, strings.TrimPrefix(remote.URL, "file:///")).
+	var remote *jsonschema.LoadURLError
+	if errors.As(err, &remote) {
+		target := strings.TrimPrefix(remote.URL, "file:///")
+		return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s refers to %s, and rendering loads nothing from outside that file", file, target).
 			WithHint(hint)
 	}
-	return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s is not a valid JSON schema: %s", file, oneLine(strings.ReplaceAll(err.Error(), schemaURL, ""))).WithHint(hint)
+	reason := excerpt(strings.ReplaceAll(err.Error(), schemaURL, ""))
+	return diag.Errorf(code.ValuesSchema, rel.chartPosition(), "%s is not a valid JSON schema: %s", file, reason).WithHint(hint)
 }
 
 // faults returns the innermost errors. Of a choice between schemas it follows
@@ -105,13 +110,16 @@ func faults(err *jsonschema.ValidationError) (found []*jsonschema.ValidationErro
 	return found
 }
 
+// faultsOfChoice returns the faults of an anyOf or oneOf. If the value's type fits
+// none of the choices, it makes one fault that lists all of their types.
 func faultsOfChoice(err *jsonschema.ValidationError) []*jsonschema.ValidationError {
 	var sameType [][]*jsonschema.ValidationError
 	wrongType := &kind.Type{}
 	for _, choice := range err.Causes {
 		inner := faults(choice)
 		if t, ok := inner[0].ErrorKind.(*kind.Type); ok && slices.Equal(inner[0].InstanceLocation, err.InstanceLocation) {
-			wrongType.Got, wrongType.Want = t.Got, append(wrongType.Want, t.Want...)
+			wrongType.Got = t.Got
+			wrongType.Want = append(wrongType.Want, t.Want...)
 		} else {
 			sameType = append(sameType, inner)
 		}
@@ -125,13 +133,16 @@ func faultsOfChoice(err *jsonschema.ValidationError) []*jsonschema.ValidationErr
 	return []*jsonschema.ValidationError{err}
 }
 
+// pathIn turns the validator's location into a path. Only the value tells an index from a key.
 func pathIn(value any, location []string) (path manifest.Path) {
 	for _, step := range location {
 		if list, ok := value.([]any); ok {
 			i, _ := strconv.Atoi(step)
-			path, value = path.Index(i), list[i]
+			path = path.Index(i)
+			value = list[i]
 		} else {
-			path, value = path.Key(step), manifest.Dig(value, step)
+			path = path.Key(step)
+			value = manifest.Dig(value, step)
 		}
 	}
 	return path

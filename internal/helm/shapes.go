@@ -13,23 +13,27 @@ import (
 
 // checkShapes reports values whose type does not fit the default. Helm at most logs a line.
 func (rel *release) checkShapes() (problems diag.List) {
-	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
+	manifest.Walk(rel.values.merged, func(path manifest.Path, value any) {
 		if len(path) == 0 || value == nil || rel.isUnchecked(path) {
 			return
 		}
-		if fault, hint := rel.chart.declared().at(path).misfit(path[len(path)-1].Key, value); fault != "" {
+		key := path[len(path)-1].Key
+		fault, hint := rel.chart.declared().at(path).misfit(key, value)
+		if fault != "" {
 			problems.Add(diag.Warnf(code.ValueShape, rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
 		}
 	})
 	return problems
 }
 
+// misfit says how a value fails to fit its declaration. The fault is "" if it fits.
 func (d *declaration) misfit(key string, value any) (fault, hint string) {
 	fields, isMap := value.(map[string]any)
-	defaults, _ := d.value.(map[string]any)
+	defaults := manifest.MapAt(d.value)
 	_, isBool := value.(bool)
 	switch {
 	case d.chart != nil:
+		// mergeProblem reports a subchart's values that are not a map.
 	case d.switches != "" && !isBool:
 		return "so Helm ignores it in deciding whether to render subchart " + d.switches, "write true or false, without quotes"
 	case (d.value == true || d.value == false) && value == "false":
@@ -65,8 +69,9 @@ func isPlaceholder(value any) bool {
 // Helm's message, which holds the value.
 func (rel *release) mergeProblem() diag.Problem {
 	problem := diag.Errorf(code.InvalidChart, rel.chartPosition(), "the defaults of chart %s give a subchart something other than a map", rel.chart.root.name)
-	walk(nil, rel.values.merged, func(path manifest.Path, value any) {
-		if _, isMap := value.(map[string]any); !isMap && rel.chart.declared().at(path).chart != nil {
+	manifest.Walk(rel.values.merged, func(path manifest.Path, value any) {
+		_, isMap := value.(map[string]any)
+		if !isMap && rel.chart.declared().at(path).chart != nil {
 			problem = diag.Errorf(code.InvalidValue, rel.valuePosition(path), "value %s is %s, but the values of a subchart must be a map", path, manifest.TypeName(value))
 		}
 	})

@@ -24,8 +24,10 @@ type tracer struct {
 	flip func(call) bool
 	// unstable and lookups hold each call once, in the order made.
 	unstable, lookups []call
-	draws             map[call]uint64
-	asked             []string
+	// draws counts the texts that each call has made up.
+	draws map[call]uint64
+	// asked holds the arguments of APIVersions.Has.
+	asked []string
 	// decrypted maps what encryptAES returned to what it was given.
 	decrypted map[string]string
 	// pems holds the made-up certificates and keys.
@@ -61,7 +63,11 @@ func (c callback) Template(text string) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	return apply(text, instrument(text, func(int) int { return c.site })), c.descend()
+	if err := c.descend(); err != nil {
+		return "", err
+	}
+	edits := instrument(text, func(int) int { return c.site })
+	return applyEdits(text, edits), nil
 }
 
 // Asked notes the argument of APIVersions.Has.
@@ -72,6 +78,7 @@ func (c callback) Asked(api any) any {
 	return api
 }
 
+// missingAPIs returns the APIs that templates asked for and that are not available, sorted.
 func (t *tracer) missingAPIs(available []string) []string {
 	asked := slices.Compact(slices.Sorted(slices.Values(t.asked)))
 	return slices.DeleteFunc(asked, func(api string) bool { return slices.Contains(available, api) })
@@ -79,17 +86,18 @@ func (t *tracer) missingAPIs(available []string) []string {
 
 // Lookup finds nothing, as under `helm template`.
 func (c callback) Lookup(_, _, _, _ string) map[string]any {
-	c.note(&c.tracer.lookups, "lookup")
+	c.record(&c.tracer.lookups, "lookup")
 	return map[string]any{}
 }
 
 // GetHostByName finds nothing, as under Helm without --enable-dns.
 func (c callback) GetHostByName(string) string {
-	c.note(&c.tracer.lookups, "getHostByName")
+	c.record(&c.tracer.lookups, "getHostByName")
 	return ""
 }
 
-func (c callback) note(calls *[]call, function string) call {
+// record adds a call of function at this site to calls, unless it is there already.
+func (c callback) record(calls *[]call, function string) call {
 	made := call{c.site, function}
 	if !slices.Contains(*calls, made) {
 		*calls = append(*calls, made)

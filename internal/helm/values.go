@@ -3,7 +3,6 @@ package helm
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 
@@ -24,12 +23,14 @@ type userValues struct {
 }
 
 type valuesFile struct {
-	// values come from Helm's parser, and layer from the one that knows lines.
-	values   map[string]any
+	// values is the file as Helm's parser reads it.
+	values map[string]any
+	// layer is the file as platen's parser reads it, with lines and exact integers.
 	layer    spec.Data
 	problems diag.List
 }
 
+// readValues merges a release's values files, in order, and then its values from CUE.
 func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 	var problems diag.List
 	values := &userValues{}
@@ -39,7 +40,8 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 		values.merged = manifest.Merge(values.merged, file.values)
 		values.layers = append(values.layers, file.layer)
 	}
-	values.merged = manifest.Merge(values.merged, withFloats(req.Release.Values.Fields).(map[string]any))
+	fromCUE := withFloats(req.Release.Values.Fields).(map[string]any)
+	values.merged = manifest.Merge(values.merged, fromCUE)
 	values.layers = append(values.layers, req.Release.Values)
 	return values, problems
 }
@@ -49,7 +51,8 @@ func readValuesFile(files *source.FS, name string) valuesFile {
 	if errors.Is(err, fs.ErrNotExist) {
 		return valuesFile{problems: diag.List{diag.Errorf(code.MissingFile, diag.Position{}, "the values file %s does not exist", name).
 			WithHint("paths are relative to the component's folder")}}
-	} else if err != nil {
+	}
+	if err != nil {
 		return valuesFile{problems: diag.From(err, diag.Position{})}
 	}
 	documents, problems := manifest.Parse(name, data)
@@ -59,13 +62,15 @@ func readValuesFile(files *source.FS, name string) valuesFile {
 	first := documents[0]
 	fields, isMap := first.Value.(map[string]any)
 	values, err := chartutil.ReadValues(data)
+	// Helm finds nothing if an empty document comes before the one with the values.
+	followsEmptyDocument := len(values) == 0 && len(fields) > 0
 	switch {
 	case !isMap:
 		problems.Add(diag.Errorf(code.InvalidValue, first.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(first.Value)).
 			WithHint("write values as key: value"))
 	case err != nil:
 		problems.Add(manifest.SyntaxProblem(name, data, err))
-	case len(documents) > 1 || len(values) == 0 && len(fields) > 0:
+	case len(documents) > 1 || followsEmptyDocument:
 		problems.Add(diag.Errorf(code.InvalidValue, documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
 			WithHint("remove the --- above it, or make it a file of its own"))
 	case manifest.Dig(fields, "sops", "mac") != nil:
@@ -105,7 +110,8 @@ func (v *userValues) locate(path manifest.Path) (diag.Position, bool) {
 	}
 	for _, path := range candidates {
 		for _, layer := range slices.Backward(v.layers) {
-			if _, ok := path.Get(layer.Fields); ok && layer.Locate != nil && len(layer.Fields) > 0 {
+			_, isSet := path.Get(layer.Fields)
+			if isSet && layer.Locate != nil && len(layer.Fields) > 0 {
 				return layer.Locate(path), true
 			}
 		}
@@ -130,23 +136,7 @@ func (rel *release) isUnchecked(path manifest.Path) bool {
 	}
 	text := path.String()
 	return slices.ContainsFunc(rel.UncheckedValues, func(entry string) bool {
-		rest, ok := strings.CutPrefix(text, entry)
-		return entry == "*" || ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		isBelow := strings.HasPrefix(text, entry+".") || strings.HasPrefix(text, entry+"[")
+		return entry == "*" || text == entry || isBelow
 	})
-}
-
-// walk visits a value and all within it, in a fixed order. The path is valid
-// only during the visit.
-func walk(path manifest.Path, value any, visit func(manifest.Path, any)) {
-	visit(path, value)
-	switch value := value.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			walk(append(path, manifest.Segment{Key: key}), value[key], visit)
-		}
-	case []any:
-		for i, item := range value {
-			walk(append(path, manifest.Segment{Index: i, IsIndex: true}), item, visit)
-		}
-	}
 }

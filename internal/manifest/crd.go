@@ -28,8 +28,7 @@ func (o *Object) Defines() CRD {
 		GroupKind:     GroupKind{Group: o.Text("spec", "group"), Kind: o.Text("spec", "names", "kind")},
 		ClusterScoped: o.Text("spec", "scope") == "Cluster",
 	}
-	versions, _ := Dig(o.Fields, "spec", "versions").([]any)
-	for _, version := range versions {
+	for _, version := range ListAt(o.Fields, "spec", "versions") {
 		if name, ok := Dig(version, "name").(string); ok && Dig(version, "served") == true {
 			crd.Versions = append(crd.Versions, name)
 		}

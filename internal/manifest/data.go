@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Dig returns the value under the keys, or nil if there is none.
@@ -49,8 +51,7 @@ func With(fields map[string]any, value any, keys ...string) map[string]any {
 	copied := make(map[string]any, len(fields)+1)
 	maps.Copy(copied, fields)
 	if len(keys) > 1 {
-		inner, _ := fields[keys[0]].(map[string]any)
-		value = With(inner, value, keys[1:]...)
+		value = With(MapAt(fields, keys[0]), value, keys[1:]...)
 	}
 	copied[keys[0]] = value
 	return copied
@@ -84,28 +85,9 @@ func Merge(base, over map[string]any) map[string]any {
 	return merged
 }
 
-// Clone returns a deep copy, for a library that changes its input.
-func Clone(fields map[string]any) map[string]any {
-	copied := make(map[string]any, len(fields))
-	for key, value := range fields {
-		copied[key] = cloneValue(value)
-	}
-	return copied
-}
-
-func cloneValue(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		return Clone(value)
-	case []any:
-		copied := make([]any, len(value))
-		for i, item := range value {
-			copied[i] = cloneValue(item)
-		}
-		return copied
-	}
-	return value
-}
+// Clone returns a deep copy, for a library that changes its input. The copy of
+// a nil map is nil. Clone panics on a value that is not manifest data.
+func Clone(fields map[string]any) map[string]any { return runtime.DeepCopyJSON(fields) }
 
 // Equal reports whether two values hold the same data.
 func Equal(a, b any) bool {

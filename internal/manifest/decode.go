@@ -15,7 +15,8 @@ func Decode(file string, data []byte) ([]*Object, diag.List) {
 	var objects []*Object
 	for _, document := range documents {
 		if document.SecondObject.IsValid() {
-			return nil, diag.List{diag.Errorf(code.InvalidYAML, document.SecondObject, "one document holds two objects, and the first would be lost").WithHint("put --- between them")}
+			problem := diag.Errorf(code.InvalidYAML, document.SecondObject, "one document holds two objects, and the first would be lost")
+			return nil, diag.List{problem.WithHint("put --- between them")}
 		}
 		found, more := Objects(document.Value, file, document.Locate)
 		objects = append(objects, found...)
@@ -59,20 +60,30 @@ func Objects(value any, source string, locate Locator) ([]*Object, diag.List) {
 	return []*Object{object}, nil
 }
 
-// listItems tells a list from a custom kind such as AccessList by its having no name.
+// listItems returns the items of a list kind, and whether the object is a list.
+// A custom kind such as AccessList is not: it has a name, or a spec and no items.
 func (o *Object) listItems() ([]any, bool) {
-	items, isList := o.Fields["items"].([]any)
-	if !isList && o.Fields["items"] != nil {
+	value, hasItems := o.Fields["items"]
+	items, isList := value.([]any)
+	if !isList && value != nil {
 		return nil, false
 	}
-	if o.Kind() == "List" && o.GroupKind().Group == "" {
+	group := o.GroupKind().Group
+	if o.Kind() == "List" && group == "" {
 		return items, true
 	}
-	_, hasItems := o.Fields["items"]
-	named := o.Name() != "" && (!hasItems || strings.Contains(o.GroupKind().Group, "."))
-	return items, strings.HasSuffix(o.Kind(), "List") && !named && (hasItems || o.Fields["spec"] == nil)
+	if !strings.HasSuffix(o.Kind(), "List") {
+		return nil, false
+	}
+	isNamed := o.Name() != ""
+	if hasItems {
+		isCustomGroup := strings.Contains(group, ".")
+		return items, !isNamed || !isCustomGroup
+	}
+	return nil, !isNamed && o.Fields["spec"] == nil
 }
 
+// flatten returns the objects among the items of a list kind.
 func flatten(list *Object, items []any) (objects []*Object, problems diag.List) {
 	for i, item := range items {
 		// The API server leaves the type out of the items of a typed list.

@@ -38,7 +38,8 @@ func (e *encoder) indent(width int) {
 	}
 }
 
-// mapping writes from the current column, which is indent; so does sequence.
+// mapping writes a map, with the leading keys first. The caller has already
+// indented the first line.
 func (e *encoder) mapping(fields map[string]any, indent int, leading ...string) {
 	var buffer [16]string
 	keys := buffer[:0]
@@ -47,13 +48,13 @@ func (e *encoder) mapping(fields map[string]any, indent int, leading ...string) 
 			keys = append(keys, key)
 		}
 	}
-	first := len(keys)
+	leadingCount := len(keys)
 	for key := range fields {
 		if !slices.Contains(leading, key) {
 			keys = append(keys, key)
 		}
 	}
-	slices.Sort(keys[first:])
+	slices.Sort(keys[leadingCount:])
 	for i, key := range keys {
 		if i > 0 {
 			e.indent(indent)
@@ -63,16 +64,19 @@ func (e *encoder) mapping(fields map[string]any, indent int, leading ...string) 
 	}
 }
 
+// key writes a key and its colon. A very long key gets YAML's explicit form, after a question mark.
 func (e *encoder) key(key string, indent int) {
 	start := len(e.out)
 	e.out = appendLine(e.out, key)
 	if len(e.out)-start > maxSimpleKey {
-		e.out = append(slices.Insert(e.out, start, '?', ' '), '\n')
+		e.out = slices.Insert(e.out, start, '?', ' ')
+		e.out = append(e.out, '\n')
 		e.indent(indent)
 	}
 	e.out = append(e.out, ':')
 }
 
+// field writes the value that follows a key.
 func (e *encoder) field(key string, value any, indent int) {
 	if fields, ok := value.(map[string]any); ok && len(fields) > 0 {
 		e.out = append(e.out, '\n')
@@ -92,6 +96,7 @@ func (e *encoder) field(key string, value any, indent int) {
 	}
 }
 
+// sequence writes a list. The caller has already indented the first line.
 func (e *encoder) sequence(list []any, indent int) {
 	for i, item := range list {
 		if i > 0 {
@@ -135,8 +140,10 @@ func (e *encoder) leaf(value any, indent int) {
 	e.out = append(e.out, '\n')
 }
 
+// block writes text as a literal block.
 func (e *encoder) block(text string, indent int) {
 	e.out = append(e.out, '|')
+	// A parser takes the indentation from the first line, unless the header states it.
 	if text[0] == ' ' || text[0] == '\n' {
 		e.out = append(e.out, '2')
 	}
@@ -150,7 +157,8 @@ func (e *encoder) block(text string, indent int) {
 		if line != "" {
 			e.indent(indent)
 		}
-		e.out = append(append(e.out, line...), '\n')
+		e.out = append(e.out, line...)
+		e.out = append(e.out, '\n')
 	}
 }
 

@@ -17,8 +17,12 @@ func withYAMLEscapes(data []byte) []byte {
 		return data
 	}
 	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
+		isKnownToYAML := len(escape) == 2 && escape[1] != '/'
+		if isKnownToYAML {
+			return escape
+		}
 		var text string
-		if len(escape) == 2 && escape[1] != '/' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text) != nil {
+		if err := json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text); err != nil {
 			return escape
 		}
 		return []byte(text)
@@ -36,6 +40,7 @@ func FromJSON(data []byte) (any, error) {
 	return withNumbers(value), nil
 }
 
+// withNumbers replaces each json.Number in a freshly decoded value, in place.
 func withNumbers(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

@@ -2,7 +2,7 @@ package manifest
 
 import (
 	"encoding/base64"
-	"maps"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -25,10 +25,12 @@ const (
 
 // nodeReader turns YAML syntax into manifest data. It stops at the first error.
 type nodeReader struct {
-	file       string
-	problems   diag.List
-	failed     bool
-	alias      *yaml.Node // the outermost alias being expanded
+	file     string
+	warnings diag.List
+	// fault is the first error, or nil.
+	fault *fault
+	// alias is the outermost alias being expanded, or nil.
+	alias      *yaml.Node
 	aliasBytes int
 }
 
@@ -36,21 +38,28 @@ func (r *nodeReader) position(node *yaml.Node) diag.Position {
 	return diag.Position{File: r.file, Line: node.Line, Column: node.Column}
 }
 
-func (r *nodeReader) fail(problem diag.Problem) any {
-	if !r.failed {
-		r.problems.Add(problem)
+// fail records an error unless there is one already. It returns nil, as the value that could not be read.
+func (r *nodeReader) fail(f fault) any {
+	if r.fault == nil {
+		r.fault = &f
 	}
-	r.failed = true
 	return nil
 }
 
-func tooDeep(pos diag.Position) diag.Problem {
-	return diag.Errorf(code.LimitExceeded, pos, "YAML is nested more than %d levels deep", MaxDepth).
-		WithHint("no Kubernetes object needs that; look for an alias that refers to itself")
+func (r *nodeReader) failed() bool { return r.fault != nil }
+
+func tooDeep(pos diag.Position) fault {
+	return fault{
+		code:     code.LimitExceeded,
+		position: pos,
+		reason:   fmt.Sprintf("YAML is nested more than %d levels deep", MaxDepth),
+		hint:     "no Kubernetes object needs that; look for an alias that refers to itself",
+	}
 }
 
 func (r *nodeReader) value(node *yaml.Node, depth int) any {
-	if r.failed || !r.withinLimits(node, depth) {
+	r.charge(node, depth)
+	if r.failed() {
 		return nil
 	}
 	switch node.Kind {
@@ -73,40 +82,50 @@ func (r *nodeReader) value(node *yaml.Node, depth int) any {
 	}
 }
 
-func (r *nodeReader) withinLimits(node *yaml.Node, depth int) bool {
+// charge counts a node against the limits, and fails if it passes one.
+func (r *nodeReader) charge(node *yaml.Node, depth int) {
 	if depth > MaxDepth {
 		r.fail(tooDeep(r.position(node)))
 	}
-	if r.alias != nil {
-		if r.aliasBytes += nodeWeight + len(node.Value); r.aliasBytes > MaxAliasBytes {
-			r.fail(diag.Errorf(code.LimitExceeded, r.position(r.alias), "YAML aliases expand to more than %d MiB", MaxAliasBytes>>20).
-				WithHint("look for aliases of aliases, which multiply"))
-		}
+	if r.alias == nil {
+		return
 	}
-	return !r.failed
+	r.aliasBytes += nodeWeight + len(node.Value)
+	if r.aliasBytes > MaxAliasBytes {
+		r.fail(fault{
+			code:     code.LimitExceeded,
+			position: r.position(r.alias),
+			reason:   fmt.Sprintf("YAML aliases expand to more than %d MiB", MaxAliasBytes>>20),
+			hint:     "look for aliases of aliases, which multiply",
+		})
+	}
 }
 
 func (r *nodeReader) mapping(node *yaml.Node, depth int) any {
 	fields := make(map[string]any, len(node.Content)/2)
 	var merged []*yaml.Node
-	for i := 0; i < len(node.Content) && !r.failed; i += 2 {
+	for i := 0; i < len(node.Content) && !r.failed(); i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
 		if key.Kind == yaml.AliasNode {
 			key = key.Alias
 		}
-		switch {
-		case key.Kind != yaml.ScalarNode:
-			return r.fail(diag.Errorf(code.InvalidYAML, r.position(key), "invalid YAML: a map key must be text").
-				WithHint("quote a value that starts with {{"))
-		case key.Tag == "!!merge":
+		if key.Kind != yaml.ScalarNode {
+			return r.fail(badSyntax(r.position(key), "a map key must be text", "quote a value that starts with {{"))
+		}
+		if key.Tag == "!!merge" {
 			merged = append(merged, value)
-		case r.withinLimits(key, depth):
-			count := len(fields)
-			fields[key.Value] = r.value(value, depth+1)
-			if len(fields) == count && r.alias == nil {
-				r.problems.Add(diag.Warnf(code.DuplicateKey, r.position(key), "the key %q appears twice in one map; the last one wins", key.Value).
-					WithHint("remove the one that is not meant"))
-			}
+			continue
+		}
+		r.charge(key, depth)
+		if r.failed() {
+			return nil
+		}
+		_, isRepeated := fields[key.Value]
+		fields[key.Value] = r.value(value, depth+1)
+		// A repeat within an alias has been reported at its anchor.
+		if isRepeated && r.alias == nil {
+			r.warnings.Add(diag.Warnf(code.DuplicateKey, r.position(key), "the key %q appears twice in one map; the last one wins", key.Value).
+				WithHint("remove the one that is not meant"))
 		}
 	}
 	for _, value := range slices.Backward(merged) {
@@ -125,11 +144,14 @@ func (r *nodeReader) merge(fields map[string]any, node *yaml.Node, depth int) {
 	for _, source := range sources {
 		defaults, ok := source.(map[string]any)
 		if !ok {
-			r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "invalid YAML: << takes a map or a list of maps"))
+			r.fail(badSyntax(r.position(node), "<< takes a map or a list of maps", ""))
 			return
 		}
-		maps.Copy(defaults, fields)
-		maps.Copy(fields, defaults)
+		for key, value := range defaults {
+			if _, isSet := fields[key]; !isSet {
+				fields[key] = value
+			}
+		}
 	}
 }
 
@@ -142,8 +164,8 @@ func (r *nodeReader) scalar(node *yaml.Node) any {
 	case "!!binary":
 		data, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(node.Value), ""))
 		if err != nil || !utf8.Valid(data) {
-			return r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "a !!binary value must be base64 of UTF-8 text").
-				WithHint("Kubernetes takes binary data as a base64 string: remove the tag"))
+			return r.fail(badValue(r.position(node), "a !!binary value must be base64 of UTF-8 text",
+				"Kubernetes takes binary data as a base64 string: remove the tag"))
 		}
 		return string(data)
 	}
@@ -175,12 +197,17 @@ func (r *nodeReader) number(node *yaml.Node) any {
 			}
 		}
 	}
-	return r.fail(diag.Errorf(code.InvalidYAML, r.position(node), "Kubernetes cannot hold this number").WithHint("quote it if it is text"))
+	return r.fail(badValue(r.position(node), "Kubernetes cannot hold this number", "quote it if it is text"))
 }
 
+// secondObject returns the position of the second kind in a document that
+// repeats both kind and metadata. It returns no position for any other.
 func (r *nodeReader) secondObject(document *yaml.Node) diag.Position {
+	if document.Kind != yaml.MappingNode {
+		return diag.Position{}
+	}
 	var kinds, metadata []*yaml.Node
-	for i := 0; document.Kind == yaml.MappingNode && i < len(document.Content); i += 2 {
+	for i := 0; i < len(document.Content); i += 2 {
 		switch key := document.Content[i]; key.Value {
 		case "kind":
 			kinds = append(kinds, key)

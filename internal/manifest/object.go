@@ -14,7 +14,7 @@ import (
 	"platen.dev/platen/internal/diag/code"
 )
 
-// Object is a Kubernetes object and the story of how it came to be.
+// Object is a Kubernetes object, with its source and the changes made to it.
 type Object struct {
 	Fields map[string]any
 	// Source names what produced the object, for the header of its file: a path
@@ -160,10 +160,7 @@ func SplitAPIVersion(apiVersion string) (group, version string) {
 }
 
 // Text returns the string under the keys, or "" if there is none.
-func (o *Object) Text(keys ...string) string {
-	text, _ := Dig(o.Fields, keys...).(string)
-	return text
-}
+func (o *Object) Text(keys ...string) string { return TextAt(o.Fields, keys...) }
 
 // Changed returns a copy of the object with other fields, and records the step.
 func (o *Object) Changed(fields map[string]any, name string, locate Locator) *Object {
@@ -187,7 +184,8 @@ func (o *Object) Locate(path Path) diag.Position {
 		if len(path) > 0 && step.Locate != nil && !Equal(was, is) {
 			return step.Locate(path)
 		}
-		after, path = step.Before, earlier
+		after = step.Before
+		path = earlier
 	}
 	return o.origin(path)
 }

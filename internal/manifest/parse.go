@@ -4,14 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diag/code"
 )
 
 // Document is one document of a YAML or JSON stream.
@@ -26,61 +22,53 @@ type Document struct {
 // Parse reads a YAML or JSON stream as kubectl and Helm do, leaving out empty
 // documents. The name of the file is used for positions only.
 func Parse(file string, data []byte) ([]Document, diag.List) {
+	stream := ParseStream(file, data)
+	return stream.Documents, stream.Problems
+}
+
+// Stream is the result of reading a YAML or JSON stream.
+type Stream struct {
+	// Documents is nil if there is an error.
+	Documents []Document
+	// Problems holds any warnings, and then at most one error.
+	Problems diag.List
+	// Reason is the bare cause of that error, for a caller that words its own message.
+	Reason string
+}
+
+// ParseStream is Parse, with the reason for an error beside the problems.
+func ParseStream(file string, data []byte) Stream {
 	data = withYAMLEscapes(data)
 	var documents []Document
 	reader := &nodeReader{file: file}
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for index := 0; !reader.problems.HasErrors(); index++ {
+	for index := 0; !reader.failed(); index++ {
 		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, reader.problems
-		} else if err != nil {
-			reader.problems.Add(SyntaxProblem(file, data, err))
-		} else if value := reader.value(node.Content[0], 0); value != nil {
-			documents = append(documents, Document{Value: value, Locate: locator(file, data, index), SecondObject: reader.secondObject(node.Content[0])})
+		err := decoder.Decode(&node)
+		if errors.Is(err, io.EOF) {
+			return Stream{Documents: documents, Problems: reader.warnings}
+		}
+		if err != nil {
+			reader.fail(parserFault(file, data, err))
+			break
+		}
+		root := node.Content[0]
+		value := reader.value(root, 0)
+		if value != nil {
+			documents = append(documents, Document{Value: value, Locate: locator(file, data, index), SecondObject: reader.secondObject(root)})
 		}
 	}
-	return nil, reader.problems
+	return Stream{Problems: append(reader.warnings, reader.fault.problem()), Reason: reader.fault.reason}
 }
 
-var (
-	syntaxLine    = regexp.MustCompile(`(?s)yaml: line (\d+): (.*)`)
-	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
-)
-
-// SyntaxProblem turns an error of a go-yaml parser on data into a problem at
-// its line. It never repeats the file's text, which may be a password.
-func SyntaxProblem(file string, data []byte, err error) diag.Problem {
-	pos, message := diag.Position{File: file, Line: 1, Column: 1}, err.Error()
-	if _, after, ok := strings.Cut(message, "yaml: "); ok {
-		message = after
-	}
-	if match := syntaxLine.FindStringSubmatch(err.Error()); match != nil {
-		pos.Line, _ = strconv.Atoi(match[1])
-		message = match[2]
-	}
-	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
-		before, _, _ := bytes.Cut(data, []byte("*"+match[1]))
-		pos.Line = 1 + bytes.Count(before, []byte("\n"))
-		return diag.Errorf(code.InvalidYAML, pos, "invalid YAML: an alias has no anchor").WithHint("quote a value that starts with *")
-	}
-	if strings.Contains(message, "exceeded max depth") {
-		return tooDeep(pos)
-	}
-	problem := diag.Errorf(code.InvalidYAML, pos, "invalid YAML: %s", message)
-	if bytes.Contains(data, []byte("\n<<<<<<< ")) || bytes.HasPrefix(data, []byte("<<<<<<< ")) {
-		return problem.WithHint("the file has an unresolved merge conflict")
-	}
-	return problem.WithHint("check the indentation (spaces, not tabs) and quotes on and just below this line")
-}
-
-// locator parses the stream again when asked, so that no syntax tree stays in memory.
+// locator returns the Locator of a stream's document number index. It parses the
+// stream again when asked, so that no syntax tree stays in memory.
 func locator(file string, data []byte, index int) Locator {
 	return func(path Path) diag.Position {
 		var document yaml.Node
 		decoder := yaml.NewDecoder(bytes.NewReader(data))
 		for range index + 1 {
-			if decoder.Decode(&document) != nil {
+			if err := decoder.Decode(&document); err != nil {
 				return diag.Position{File: file}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Path leads to a field within manifest data.
@@ -36,10 +37,11 @@ func (p Path) Index(i int) Path { return append(slices.Clip(p), Segment{Index: i
 // Get returns the value at the path, and whether there is one.
 func (p Path) Get(value any) (any, bool) {
 	for _, segment := range p {
-		var ok bool
-		if value, ok = segment.get(value); !ok {
+		inner, ok := segment.get(value)
+		if !ok {
 			return nil, false
 		}
+		value = inner
 	}
 	return value, true
 }
@@ -78,24 +80,33 @@ func walk(at Path, value any, visit func(Path, any)) {
 	}
 }
 
-// Follow translates a path into from to the same field in to, where a named
-// list item may sit at another index or, past the end, at none.
+// Follow takes a path within the data from, and returns the path of the same
+// field within the data to. A list item with a name is found by that name. If to
+// has no such item, the index is one past the end of its list.
 func (p Path) Follow(from, to any) Path {
 	followed := slices.Clone(p)
 	for i, segment := range p {
 		from, _ = segment.get(from)
-		list, _ := to.([]any)
-		if name, ok := Dig(from, "name").(string); ok && segment.IsIndex {
-			named := func(item any) bool { return Dig(item, "name") == name }
-			if item, _ := segment.get(to); !named(item) {
-				if followed[i].Index = slices.IndexFunc(list, named); followed[i].Index < 0 {
-					followed[i].Index = len(list)
-				}
-			}
+		name, isNamed := Dig(from, "name").(string)
+		if segment.IsIndex && isNamed {
+			followed[i].Index = indexOfName(ListAt(to), name, segment.Index)
 		}
 		to, _ = followed[i].get(to)
 	}
 	return followed
+}
+
+// indexOfName returns the index of the item with a name, or the list's length.
+// Names can repeat, so the item at the preferred index is tried first.
+func indexOfName(list []any, name string, preferred int) int {
+	hasName := func(item any) bool { return Dig(item, "name") == name }
+	if preferred >= 0 && preferred < len(list) && hasName(list[preferred]) {
+		return preferred
+	}
+	if i := slices.IndexFunc(list, hasName); i >= 0 {
+		return i
+	}
+	return len(list)
 }
 
 // String gives spec.containers[0].image, with ["a.b/c"] for an unusual key.
@@ -117,22 +128,29 @@ func (p Path) String() string {
 }
 
 func needsBrackets(r rune) bool {
-	return r > 0x7f || !isLetter(byte(r)) && !isDigit(byte(r)) && r != '_' && r != '-' && r != '$'
+	if r >= utf8.RuneSelf {
+		return true
+	}
+	isPlain := isLetter(byte(r)) || isDigit(byte(r)) || r == '_' || r == '-' || r == '$'
+	return !isPlain
 }
 
 // ParsePath reads what Path.String writes.
 func ParsePath(text string) (Path, error) {
 	var path Path
-	for rest := text; rest != ""; {
-		var ok bool
-		if path, rest, ok = parseSegment(path, rest); !ok {
+	for unread := text; unread != ""; {
+		segment, rest, ok := cutSegment(unread)
+		if !ok {
 			return nil, fmt.Errorf(`%q is not a field path, such as spec.ports[0].name or metadata.labels["a.io/b"]`, text)
 		}
+		path = append(path, segment)
+		unread = rest
 	}
 	return path, nil
 }
 
-func parseSegment(path Path, text string) (_ Path, rest string, ok bool) {
+// cutSegment reads the first segment of a path: .key, ["key"] or [0].
+func cutSegment(text string) (segment Segment, rest string, ok bool) {
 	inside, bracketed := strings.CutPrefix(text, "[")
 	if !bracketed {
 		text = strings.TrimPrefix(text, ".")
@@ -140,14 +158,14 @@ func parseSegment(path Path, text string) (_ Path, rest string, ok bool) {
 		if end < 0 {
 			end = len(text)
 		}
-		return path.Key(text[:end]), text[end:], end > 0
+		return Segment{Key: text[:end]}, text[end:], end > 0
 	}
 	if quoted, err := strconv.QuotedPrefix(inside); err == nil {
 		key, err := strconv.Unquote(quoted)
 		rest, closed := strings.CutPrefix(inside[len(quoted):], "]")
-		return path.Key(key), rest, closed && err == nil
+		return Segment{Key: key}, rest, closed && err == nil
 	}
 	digits, rest, closed := strings.Cut(inside, "]")
 	index, err := strconv.Atoi(digits)
-	return path.Index(index), rest, closed && err == nil && index >= 0
+	return Segment{Index: index, IsIndex: true}, rest, closed && err == nil && index >= 0
 }

@@ -12,8 +12,10 @@ func appendLine(out []byte, text string) []byte {
 		return append(out, text...)
 	}
 	// Single quotes spare JSON and regular expressions their escapes.
-	if strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, func(r rune) bool { return r == '\'' || r == utf8.RuneError || needsEscape(r) }) {
-		return append(append(append(out, '\''), text...), '\'')
+	if strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, needsDoubleQuotes) {
+		out = append(out, '\'')
+		out = append(out, text...)
+		return append(out, '\'')
 	}
 	out = append(out, '"')
 	for _, r := range text {
@@ -35,17 +37,27 @@ func appendLine(out []byte, text string) []byte {
 	return append(out, '"')
 }
 
-// needsEscape lists its own ranges, since Unicode tables change with the Go
-// version. Direction overrides are among them: they could mislead a reviewer.
+func needsDoubleQuotes(r rune) bool { return r == '\'' || r == utf8.RuneError || needsEscape(r) }
+
+// needsEscape reports whether a character is written as an escape. It lists its
+// own ranges, because Unicode tables change with the Go version.
 func needsEscape(r rune) bool {
-	return r < 0x20 || r >= 0x7f && (r < 0xa0 ||
-		r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069 ||
-		r == 0xfeff || r == 0xfffe || r == 0xffff)
+	switch {
+	case r < 0x7f:
+		return r < 0x20
+	case r < 0xa0: // more control characters
+		return true
+	case r >= 0x2028 && r <= 0x202e, r >= 0x2066 && r <= 0x2069:
+		// Line separators, and the direction overrides that could mislead a reviewer.
+		return true
+	}
+	return r == 0xfeff || r == 0xfffe || r == 0xffff
 }
 
 func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 func isDigit(c byte) bool  { return c >= '0' && c <= '9' }
 
+// isPlain reports whether text can be written without quotes.
 func isPlain(text string) bool {
 	if text == "" || !startsPlain(text) {
 		return false
@@ -62,6 +74,7 @@ func isPlain(text string) bool {
 	return true
 }
 
+// startsPlain reports whether the start of text rules out YAML's syntax, and every type but a string.
 func startsPlain(text string) bool {
 	switch c := text[0]; {
 	case isLetter(c):

@@ -82,18 +82,23 @@ func (t Target) Hint(objects []*Object, remedy string) string {
 // Wildcard reports whether text fits pattern, in which * stands for any text.
 func Wildcard(pattern, text string) bool {
 	prefix, pattern, starred := strings.Cut(pattern, "*")
+	if !starred {
+		return text == prefix
+	}
 	text, ok := strings.CutPrefix(text, prefix)
-	if !ok || !starred {
-		return ok && text == ""
+	if !ok {
+		return false
 	}
 	for {
 		part, rest, more := strings.Cut(pattern, "*")
 		if !more {
 			return strings.HasSuffix(text, part)
 		}
-		if _, text, ok = strings.Cut(text, part); !ok {
+		_, after, found := strings.Cut(text, part)
+		if !found {
 			return false
 		}
+		text = after
 		pattern = rest
 	}
 }
@@ -140,7 +145,7 @@ func (s Selector) matches(o *Object, field string) bool {
 	if s.parsed == nil {
 		return true
 	}
-	fields, _ := Dig(o.Fields, "metadata", field).(map[string]any)
+	fields := MapAt(o.Fields, "metadata", field)
 	set := make(map[string]string, len(fields))
 	for key, value := range fields {
 		set[key] = fmt.Sprint(value)
