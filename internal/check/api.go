@@ -137,7 +137,7 @@ func (r *report) unknownKind() {
 	mayBeNewBuiltin := r.isAPIDeclared() && r.isVersionUnknown()
 	if isCustom || mayBeNewBuiltin {
 		r.unknown = append(r.unknown, gk)
-		warning := diag.Warnf(code.NoCRD, r.object.Locate(manifest.Keys("kind")), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
+		warning := r.object.Warnf(code.NoCRD, manifest.Keys("kind"), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
 			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
 				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind)
 		warning.Once = true
