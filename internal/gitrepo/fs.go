@@ -92,7 +92,8 @@ func (f *commitFS) child(dir object.TreeEntry, name string) (object.TreeEntry, e
 	return entries[i], nil
 }
 
-// find looks a path up. It follows links on the way, and with follow one at its end.
+// find looks a path up. It follows every link on the way. A link at the end of the
+// path is followed only if follow is set.
 func (f *commitFS) find(op, name string, follow bool) (object.TreeEntry, error) {
 	fail := func(err error) (object.TreeEntry, error) {
 		return object.TreeEntry{}, &fs.PathError{Op: op, Path: name, Err: err}
@@ -100,8 +101,11 @@ func (f *commitFS) find(op, name string, follow bool) (object.TreeEntry, error) 
 	if !fs.ValidPath(name) {
 		return fail(fs.ErrInvalid)
 	}
-	trail, pending := []object.TreeEntry{f.root}, strings.Split(name, "/")
-	for links := 0; len(pending) > 0; {
+	// trail holds the folders entered so far, and pending the segments still to look up.
+	trail := []object.TreeEntry{f.root}
+	pending := strings.Split(name, "/")
+	links := 0
+	for len(pending) > 0 {
 		segment := pending[0]
 		pending = pending[1:]
 		switch {
@@ -117,7 +121,8 @@ func (f *commitFS) find(op, name string, follow bool) (object.TreeEntry, error) 
 		if err != nil {
 			return fail(err)
 		}
-		if entry.Mode != filemode.Symlink || len(pending) == 0 && !follow {
+		mustFollow := entry.Mode == filemode.Symlink && (follow || len(pending) > 0)
+		if !mustFollow {
 			trail = append(trail, entry)
 			continue
 		}

@@ -15,7 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-func (r *Repo) files(ctx context.Context, commit Commit) (*commitFS, error) {
+// filesFromRoot is FS with its concrete type.
+func (r *Repo) filesFromRoot(ctx context.Context, commit Commit) (*commitFS, error) {
 	fsys, err := r.FS(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -23,8 +24,8 @@ func (r *Repo) files(ctx context.Context, commit Commit) (*commitFS, error) {
 	return fsys.(*commitFS), nil
 }
 
-// whole returns a commit's files from the top of the repository, and not from the root.
-func (r *Repo) whole(ctx context.Context, commit Commit) (*commitFS, error) {
+// filesFromTop returns a commit's files from the top of the repository, and not from the root.
+func (r *Repo) filesFromTop(ctx context.Context, commit Commit) (*commitFS, error) {
 	f := &commitFS{ctx: ctx, repo: r, root: object.TreeEntry{Mode: filemode.Dir}}
 	if commit == "" {
 		return f, nil
@@ -33,7 +34,7 @@ func (r *Repo) whole(ctx context.Context, commit Commit) (*commitFS, error) {
 	if err != nil {
 		return nil, err
 	}
-	// git takes the empty tree for present, so a partial clone never gets it.
+	// The empty tree stays the zero hash. git never stores or fetches that object.
 	if decoded.TreeHash != plumbing.ComputeHash(plumbing.TreeObject, nil) {
 		f.root.Hash = decoded.TreeHash
 	}
@@ -41,7 +42,9 @@ func (r *Repo) whole(ctx context.Context, commit Commit) (*commitFS, error) {
 }
 
 // TopFS is FS from the top of the repository.
-func (r *Repo) TopFS(ctx context.Context, commit Commit) (fs.FS, error) { return r.whole(ctx, commit) }
+func (r *Repo) TopFS(ctx context.Context, commit Commit) (fs.FS, error) {
+	return r.filesFromTop(ctx, commit)
+}
 
 // Has reports whether the clone has a commit.
 func (r *Repo) Has(commit Commit) bool {
@@ -52,8 +55,11 @@ func (r *Repo) Has(commit Commit) bool {
 // Contains reports whether ancestor is commit or is before it, as far as the
 // clone's history shows.
 func (r *Repo) Contains(commit, ancestor Commit) (bool, error) {
-	if commit == "" || ancestor == "" || !r.Has(commit) || !r.Has(ancestor) {
-		return commit == ancestor || ancestor == "", nil
+	if ancestor == "" || ancestor == commit {
+		return true, nil
+	}
+	if commit == "" || !r.Has(commit) || !r.Has(ancestor) {
+		return false, nil
 	}
 	base, err := r.MergeBase(commit, ancestor)
 	if errors.Is(err, ErrHistoryCut) {
@@ -75,9 +81,16 @@ func (r *Repo) Time(commit Commit) (time.Time, error) {
 // far as the clone has them.
 func (r *Repo) Messages(commit Commit) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		decoded, err := r.commit(commit.hash())
-		for err == nil && yield(decoded.Message) && len(decoded.ParentHashes) > 0 {
-			decoded, err = r.commit(decoded.ParentHashes[0])
+		next := commit.hash()
+		for {
+			decoded, err := r.commit(next)
+			if err != nil {
+				return
+			}
+			if !yield(decoded.Message) || len(decoded.ParentHashes) == 0 {
+				return
+			}
+			next = decoded.ParentHashes[0]
 		}
 	}
 }
@@ -94,11 +107,11 @@ type Difference struct {
 // Differences compares the root in two commits, apart from its entry named
 // except. It reads no file.
 func (r *Repo) Differences(ctx context.Context, from, to Commit, except string) ([]Difference, error) {
-	before, err := r.files(ctx, from)
+	before, err := r.filesFromRoot(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	after, err := r.files(ctx, to)
+	after, err := r.filesFromRoot(ctx, to)
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +121,11 @@ func (r *Repo) Differences(ctx context.Context, from, to Commit, except string) 
 // DiffersBeyond reports whether two commits differ anywhere in the repository
 // but in the root's entry named except.
 func (r *Repo) DiffersBeyond(ctx context.Context, from, to Commit, except string) (bool, error) {
-	before, err := r.whole(ctx, from)
+	before, err := r.filesFromTop(ctx, from)
 	if err != nil {
 		return false, err
 	}
-	after, err := r.whole(ctx, to)
+	after, err := r.filesFromTop(ctx, to)
 	if err != nil {
 		return false, err
 	}
@@ -146,7 +159,8 @@ func (f *commitFS) differences(dir string, before, after object.TreeEntry, excep
 	}
 	var found []Difference
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
-		switch a, b := pairs[name][0], pairs[name][1]; {
+		a, b := pairs[name][0], pairs[name][1]
+		switch {
 		case a == b || path.Join(dir, name) == except:
 		case a.Mode == filemode.Dir && b.Mode == filemode.Dir:
 			below, err := f.differences(path.Join(dir, name), a, b, except)

@@ -18,12 +18,12 @@ type reach uint8
 const (
 	fromFirst reach = 1 << iota
 	fromSecond
-	// fromCommon marks the ancestors of a common commit, which are no better than it.
+	// fromCommon marks the ancestors of a common commit. They cannot be the merge base.
 	fromCommon
 )
 
-// historyWalk visits commits newest first. go-git's own fails at the end of a
-// shallow history, and reads all of a long one.
+// historyWalk visits commits newest first. go-git's MergeBase is not used, because
+// it fails at the end of a shallow history and reads all of a long one.
 type historyWalk struct {
 	repo    *Repo
 	reached map[plumbing.Hash]reach
@@ -42,14 +42,13 @@ func (r *Repo) MergeBase(first, second Commit) (Commit, error) {
 		return "", err
 	}
 	var common []plumbing.Hash
-	isOpen := func(c *object.Commit) bool { return w.reached[c.Hash]&fromCommon == 0 }
-	// With several candidates the walk goes on: by a wrong clock, one may be an ancestor of another.
-	for slices.ContainsFunc(w.queue, isOpen) || len(w.queue) > 0 && len(common) > 1 {
+	for w.canImprove(common) {
 		commit := w.queue[len(w.queue)-1]
 		w.queue = w.queue[:len(w.queue)-1]
 		from := w.reached[commit.Hash]
 		if from == fromFirst|fromSecond {
-			common, from = append(common, commit.Hash), from|fromCommon
+			common = append(common, commit.Hash)
+			from |= fromCommon
 		}
 		for _, parent := range commit.ParentHashes {
 			if err := w.visit(parent, from); err != nil {
@@ -67,6 +66,16 @@ func (r *Repo) MergeBase(first, second Commit) (Commit, error) {
 	return "", nil
 }
 
+// canImprove reports whether walking on could change the candidates for the merge base.
+func (w *historyWalk) canImprove(candidates []plumbing.Hash) bool {
+	if len(w.queue) > 0 && len(candidates) > 1 {
+		// If a commit's clock was wrong, one candidate may be an ancestor of another.
+		return true
+	}
+	return slices.ContainsFunc(w.queue, func(c *object.Commit) bool { return w.reached[c.Hash]&fromCommon == 0 })
+}
+
+// visit queues a commit, unless it was reached from the same sides before.
 func (w *historyWalk) visit(hash plumbing.Hash, from reach) error {
 	if w.reached[hash]&from == from {
 		return nil
@@ -76,7 +85,8 @@ func (w *historyWalk) visit(hash plumbing.Hash, from reach) error {
 	if errors.Is(err, plumbing.ErrObjectNotFound) && w.repo.IsShallow() {
 		w.isCut = true
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	at, _ := slices.BinarySearchFunc(w.queue, commit, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })

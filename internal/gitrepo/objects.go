@@ -19,8 +19,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
-// objectStore reads objects from any goroutine. go-git's own store cannot, and
-// it overlooks the packs of `git maintenance` and most alternates.
+// objectStore reads objects from any goroutine. go-git's own store is not safe for
+// that, and it overlooks the packs of `git maintenance` and most alternates.
 type objectStore struct {
 	dir string
 
@@ -63,6 +63,7 @@ func (s *objectStore) reset() {
 	})
 }
 
+// add opens the packs of an object folder, and those of its alternates.
 func (f *objectFiles) add(dir string) error {
 	if slices.Contains(f.dirs, dir) {
 		return nil
@@ -77,7 +78,8 @@ func (f *objectFiles) add(dir string) error {
 		p, err := openPack(filepath.Join(dir, "pack"), name)
 		if errors.Is(err, os.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("cannot read git's %s: %w", entry.Name(), err)
 		}
 		f.packs = append(f.packs, p)
@@ -120,12 +122,14 @@ func (s *objectStore) read(hash plumbing.Hash) (plumbing.EncodedObject, error) {
 		return nil, err
 	}
 	for _, p := range files.packs {
-		if object, err := p.read(hash); !errors.Is(err, plumbing.ErrObjectNotFound) {
+		object, err := p.read(hash)
+		if !errors.Is(err, plumbing.ErrObjectNotFound) {
 			return object, err
 		}
 	}
 	for _, dir := range files.dirs {
-		if object, err := readLoose(loosePath(dir, hash)); !errors.Is(err, os.ErrNotExist) {
+		object, err := readLoose(loosePath(dir, hash))
+		if !errors.Is(err, os.ErrNotExist) {
 			return object, err
 		}
 	}
@@ -140,7 +144,7 @@ func (s *objectStore) has(hash plumbing.Hash) bool {
 		slices.ContainsFunc(files.dirs, func(dir string) bool { return exists(loosePath(dir, hash)) })
 }
 
-// withPrefix returns the objects whose names start with at least two hex digits.
+// withPrefix returns the objects whose names start with prefix, which has at least two hex digits.
 func (s *objectStore) withPrefix(prefix string) map[plumbing.Hash]bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

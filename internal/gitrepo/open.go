@@ -31,8 +31,10 @@ type Options struct {
 // Repo is a git repository. Its file systems are safe for concurrent use.
 type Repo struct {
 	opts Options
-	// top is the work tree, and prefix the slash-separated path of the root within it, or ".".
-	top, prefix string
+	// top is the top folder of the work tree.
+	top string
+	// prefix is the slash-separated path from top to platen's root, or ".".
+	prefix string
 	// gitDir and commonDir differ in a linked worktree.
 	gitDir, commonDir string
 	config            *config.Config
@@ -41,8 +43,8 @@ type Repo struct {
 	objects *objectStore
 }
 
-// Open opens the repository whose work tree holds the folder root. It opens the
-// storage and not a go-git Repository, which refuses harmless extensions.
+// Open opens the repository whose work tree holds the folder root. It uses go-git's
+// storage directly, because a go-git Repository refuses harmless extensions.
 func Open(root string, opts Options) (*Repo, error) {
 	r := &Repo{opts: opts}
 	if err := r.locate(root); err != nil {
@@ -60,6 +62,7 @@ func Open(root string, opts Options) (*Repo, error) {
 // Close releases the repository's open files.
 func (r *Repo) Close() { r.objects.reset() }
 
+// locate finds the work tree and git's folders, by going up from root.
 func (r *Repo) locate(root string) error {
 	root, err := filepath.Abs(root)
 	if err != nil {
@@ -69,7 +72,8 @@ func (r *Repo) locate(root string) error {
 	if err != nil {
 		return err
 	}
-	for r.top = root; ; r.top = filepath.Dir(r.top) {
+	r.top = root
+	for {
 		r.gitDir = filepath.Join(r.top, ".git")
 		if linked, ok := readPointer(r.gitDir, "gitdir: "); ok {
 			r.gitDir = linked
@@ -83,6 +87,7 @@ func (r *Repo) locate(root string) error {
 		if filepath.Dir(r.top) == r.top {
 			return ErrNoRepository
 		}
+		r.top = filepath.Dir(r.top)
 	}
 	r.commonDir = r.gitDir
 	if common, ok := readPointer(filepath.Join(r.gitDir, "commondir"), ""); ok {
@@ -117,8 +122,8 @@ func (r *Repo) readConfig() error {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("cannot read git's configuration: %w", err)
 	}
-	// go-git rejects some files that git takes. Reading needs none of the
-	// settings, so those before the line that it rejects have to do.
+	// go-git's parser rejects some files that git takes. Its error is ignored, and
+	// the settings before the rejected line are used: reading works without the rest.
 	r.config = config.New()
 	_ = config.NewDecoder(bytes.NewReader(data)).Decode(r.config)
 	extensions := r.config.Section("extensions")

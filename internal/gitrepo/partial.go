@@ -12,6 +12,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
+// readTree reads a tree object, and fetches it if a partial clone lacks it.
 func (f *commitFS) readTree(hash plumbing.Hash) (plumbing.EncodedObject, error) {
 	encoded, err := f.repo.objects.read(hash)
 	if !errors.Is(err, plumbing.ErrObjectNotFound) {
@@ -23,12 +24,12 @@ func (f *commitFS) readTree(hash plumbing.Hash) (plumbing.EncodedObject, error) 
 	return f.repo.objects.read(hash)
 }
 
-// readBlob reads the file at name. If a partial clone lacks it, all that is
-// missing from its top folder is fetched with it, in one round trip.
+// readBlob reads the file at name. If a partial clone lacks it, every missing file
+// of its top-level folder is fetched too, which saves a round trip for each.
 func (f *commitFS) readBlob(name string, hash plumbing.Hash) ([]byte, error) {
 	encoded, err := f.repo.objects.read(hash)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
-		err = f.fetchAround(name, hash)
+		err = f.fetchWithTopFolder(name, hash)
 		if err == nil {
 			encoded, err = f.repo.objects.read(hash)
 		}
@@ -39,7 +40,7 @@ func (f *commitFS) readBlob(name string, hash plumbing.Hash) ([]byte, error) {
 	return contents(encoded)
 }
 
-func (f *commitFS) fetchAround(name string, hash plumbing.Hash) error {
+func (f *commitFS) fetchWithTopFolder(name string, hash plumbing.Hash) error {
 	f.fetching.Lock()
 	defer f.fetching.Unlock()
 	if f.repo.objects.has(hash) {
@@ -74,7 +75,7 @@ func (r *Repo) promisor() string {
 
 // fetchMissing has the system's git fetch objects, as any git command would in a partial clone.
 func (r *Repo) fetchMissing(ctx context.Context, hashes []plumbing.Hash) error {
-	r.objects.reset() // A `git gc` may have moved them.
+	r.objects.reset() // A `git gc` may have moved the objects to a new pack.
 	var wanted strings.Builder
 	for _, hash := range hashes {
 		if !r.objects.has(hash) {
@@ -92,7 +93,9 @@ func (r *Repo) fetchMissing(ctx context.Context, hashes []plumbing.Hash) error {
 	}
 	cmd := exec.CommandContext(ctx, "git", "--git-dir", r.gitDir, "-c", "fetch.negotiationAlgorithm=noop", "fetch", "--quiet",
 		"--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--filter=blob:none", "--stdin", "--", remote)
-	cmd.Dir, cmd.Env, cmd.Stdin = r.top, r.opts.Env, strings.NewReader(wanted.String())
+	cmd.Dir = r.top
+	cmd.Env = r.opts.Env
+	cmd.Stdin = strings.NewReader(wanted.String())
 	// git's own words are left out, since they may hold a URL with a password.
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("this partial clone lacks the file, and `git fetch %s` failed: %w", remote, err)

@@ -18,7 +18,7 @@ type Remote struct {
 	repo *Repo
 	// name is a configured remote or a URL.
 	name string
-	// fetched are commits that are here with all that they need.
+	// fetched are the commits that the clone is known to have, with their trees.
 	fetched []Commit
 }
 
@@ -37,8 +37,8 @@ func (r *Repo) Remote(name string) (*Remote, error) {
 // String names the remote, without any login.
 func (r *Remote) String() string { return diag.RedactURLs(r.name) }
 
-// RemoteURL returns the address of a configured remote, or "". Over HTTP it
-// has no login, and over SSH no password.
+// RemoteURL returns the address of a configured remote, or "". Any login is
+// removed, except for the user name of an SSH address.
 func (r *Repo) RemoteURL(name string) string {
 	address := name
 	if remotes := r.config.Section("remote"); remotes.HasSubsection(name) {
@@ -46,7 +46,8 @@ func (r *Repo) RemoteURL(name string) string {
 	} else if !strings.Contains(name, ":") {
 		return ""
 	}
-	if regexp.MustCompile(`^(ssh://)?[^:/@]+@[^@]*$`).MatchString(address) {
+	sshWithoutPassword := regexp.MustCompile(`^(ssh://)?[^:/@]+@[^@]*$`)
+	if sshWithoutPassword.MatchString(address) {
 		return address
 	}
 	return diag.RedactURLs(address)
@@ -57,7 +58,8 @@ func (r *Remote) failure(verb string, err error) error {
 		return err
 	}
 	problem := diag.Errorf(code.GitFailed, diag.Position{}, "cannot %s %s: %s", verb, r, err)
-	if regexp.MustCompile(`Authentication failed|could not read (Username|Password)|error: 40[13]|Permission denied`).MatchString(problem.Message) {
+	refusedLogin := regexp.MustCompile(`Authentication failed|could not read (Username|Password)|error: 40[13]|Permission denied`)
+	if refusedLogin.MatchString(problem.Message) {
 		return problem.WithHint("platen logs in as git does; in CI, the job's token needs the right to push")
 	}
 	return problem
@@ -71,7 +73,8 @@ func (r *Remote) Tips(ctx context.Context, refs ...string) (map[string]Commit, e
 	}
 	tips := map[string]Commit{}
 	for line := range strings.Lines(listing) {
-		if fields := strings.Fields(line); len(fields) == 2 && slices.Contains(refs, fields[1]) {
+		fields := strings.Fields(line)
+		if len(fields) == 2 && slices.Contains(refs, fields[1]) {
 			tips[fields[1]] = Commit(fields[0])
 		}
 	}
@@ -84,14 +87,15 @@ func (r *Remote) DefaultBranch(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", r.failure("read", err)
 	}
-	if match := regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`).FindStringSubmatch(listing); match != nil {
+	headLine := regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
+	if match := headLine.FindStringSubmatch(listing); match != nil {
 		return match[1], nil
 	}
 	return "", nil
 }
 
-// Know notes commits that a local reference holds, and that need no fetch.
-func (r *Remote) Know(commits ...Commit) {
+// MarkFetched notes commits that a local reference holds, so that Fetch skips them.
+func (r *Remote) MarkFetched(commits ...Commit) {
 	for _, commit := range commits {
 		if commit != "" && !slices.Contains(r.fetched, commit) {
 			r.fetched = append(r.fetched, commit)
@@ -111,7 +115,8 @@ func (r *Remote) Fetch(ctx context.Context, tipsOnly bool, commits ...Commit) er
 	if len(wanted) == 0 {
 		return nil
 	}
-	// A pack arrives whole or not at all, which loose objects do not.
+	// unpackLimit keeps the objects in a pack, which arrives whole or not at all.
+	// An interrupted fetch of loose objects could leave a commit without its trees.
 	args := []string{"-c", "fetch.unpackLimit=1", "fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"}
 	if tipsOnly && r.repo.IsShallow() {
 		args = append(args, "--depth=1")
@@ -124,7 +129,7 @@ func (r *Remote) Fetch(ctx context.Context, tipsOnly bool, commits ...Commit) er
 	if err != nil {
 		return r.failure("fetch from", err)
 	}
-	r.Know(commits...)
+	r.MarkFetched(commits...)
 	return nil
 }
 
@@ -160,7 +165,8 @@ func (r *Remote) Push(ctx context.Context, atomic bool, updates ...Update) error
 		return err
 	}
 	var reasons []string
-	for _, match := range regexp.MustCompile(`(?m)^!\t\S+\t\[(?:remote )?rejected\] \((.*)\)`).FindAllStringSubmatch(report, -1) {
+	rejectedLine := regexp.MustCompile(`(?m)^!\t\S+\t\[(?:remote )?rejected\] \((.*)\)`)
+	for _, match := range rejectedLine.FindAllStringSubmatch(report, -1) {
 		reasons = append(reasons, diag.RedactURLs(match[1]))
 	}
 	if strings.Contains(failure.stderr, "does not support --atomic") {
@@ -181,8 +187,10 @@ func (r *Remote) Push(ctx context.Context, atomic bool, updates ...Update) error
 func remoteLines(stderr string) string {
 	var lines []string
 	for line := range strings.Lines(stderr) {
-		if text, ok := strings.CutPrefix(line, "remote:"); ok && strings.TrimSpace(text) != "" && len(lines) < 10 {
-			lines = append(lines, "remote: "+diag.RedactURLs(strings.TrimSpace(text)))
+		text, isFromServer := strings.CutPrefix(line, "remote:")
+		text = strings.TrimSpace(text)
+		if isFromServer && text != "" && len(lines) < 10 {
+			lines = append(lines, "remote: "+diag.RedactURLs(text))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -30,13 +30,7 @@ func (c Commit) hash() plumbing.Hash { return plumbing.NewHash(string(c)) }
 // commits gives the zero Commit. For a revision that the clone lacks, the
 // error says what to fetch.
 func (r *Repo) Resolve(revision string) (Commit, error) {
-	name, steps := revision, ""
-	if i := strings.IndexAny(revision, "~^"); i >= 0 {
-		name, steps = revision[:i], strings.TrimSuffix(strings.TrimSuffix(revision[i:], "^{commit}"), "^{}")
-	}
-	if name == "@" {
-		name = "HEAD"
-	}
+	name, steps := splitRevision(revision)
 	if strings.Trim(steps, "~^0123456789") != "" || plumbing.NewTagReferenceName(name).Validate() != nil {
 		return "", diag.Errorf(code.UnknownRevision, diag.Position{}, "cannot read the git revision %q", revision).
 			WithHint("give a branch, a tag or a commit, with ~N or ^N after it if need be")
@@ -48,7 +42,7 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 	case !found && name == "HEAD" && steps == "":
 		return "", nil
 	case !found:
-		return "", r.unknown(name)
+		return "", r.unknownRevision(name)
 	}
 	commit, err := r.commit(hash)
 	if err == nil {
@@ -56,7 +50,7 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 	}
 	switch {
 	case errors.Is(err, plumbing.ErrObjectNotFound) && steps == "":
-		return "", r.unknown(name)
+		return "", r.unknownRevision(name)
 	case errors.Is(err, plumbing.ErrObjectNotFound) && r.IsShallow():
 		return "", diag.Errorf(code.UnknownRevision, diag.Position{}, "this shallow clone does not reach back to %s", revision).
 			WithHint("run `git fetch --unshallow`")
@@ -66,7 +60,22 @@ func (r *Repo) Resolve(revision string) (Commit, error) {
 	return Commit(commit.Hash.String()), nil
 }
 
-// lookup tries a name in git's own order.
+// splitRevision splits a revision such as main~2 into a name and the steps back from it.
+func splitRevision(revision string) (name, steps string) {
+	name = revision
+	if i := strings.IndexAny(revision, "~^"); i >= 0 {
+		name = revision[:i]
+		// Tags are always followed to their commit, so these two suffixes change nothing.
+		steps = strings.TrimSuffix(revision[i:], "^{commit}")
+		steps = strings.TrimSuffix(steps, "^{}")
+	}
+	if name == "@" {
+		name = "HEAD"
+	}
+	return name, steps
+}
+
+// lookup tries a name as a hash, a reference and a short hash, in git's own order.
 func (r *Repo) lookup(name string) (hash plumbing.Hash, found bool, err error) {
 	if plumbing.IsHash(name) {
 		return plumbing.NewHash(name), true, nil
@@ -79,11 +88,14 @@ func (r *Repo) lookup(name string) (hash plumbing.Hash, found bool, err error) {
 	for _, rule := range plumbing.RefRevParseRules {
 		full := fmt.Sprintf(rule, name)
 		if !strings.HasPrefix(full, "refs/") && !strings.HasSuffix(full, "HEAD") {
-			continue // Not .git/config, for a branch named config.
+			continue // A branch named config must not be looked up as .git/config.
 		}
-		if ref, err := storer.ResolveReference(r.storage, plumbing.ReferenceName(full)); err == nil {
+		ref, err := storer.ResolveReference(r.storage, plumbing.ReferenceName(full))
+		if err == nil {
 			return ref.Hash(), true, nil
-		} else if !errors.Is(err, plumbing.ErrReferenceNotFound) && (name == "HEAD" || full != name) {
+		}
+		isBareName := full == name && name != "HEAD"
+		if !errors.Is(err, plumbing.ErrReferenceNotFound) && !isBareName {
 			return hash, false, fmt.Errorf("cannot read the git reference %s: %w", full, err)
 		}
 	}
@@ -97,7 +109,8 @@ func (r *Repo) lookup(name string) (hash plumbing.Hash, found bool, err error) {
 		if found {
 			return hash, false, fmt.Errorf("more than one commit starts with %s", name)
 		}
-		hash, found = candidate, true
+		hash = candidate
+		found = true
 	}
 	return hash, found, nil
 }
@@ -126,6 +139,7 @@ func (r *Repo) commit(hash plumbing.Hash) (*object.Commit, error) {
 	return nil, fmt.Errorf("a %s, not a commit", encoded.Type())
 }
 
+// walkBack follows steps such as ~2^2. ~N is the first parent N times, and ^N is the Nth parent.
 func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, err error) {
 	for steps != "" {
 		rest := strings.TrimLeft(steps[1:], "0123456789")
@@ -154,25 +168,29 @@ func (r *Repo) walkBack(commit *object.Commit, steps string) (_ *object.Commit, 
 	return commit, nil
 }
 
-// unknown is the error for a name that the clone lacks.
-func (r *Repo) unknown(name string) error {
+// unknownRevision returns the error for a name that the clone lacks. Its hint says what to fetch.
+func (r *Repo) unknownRevision(name string) error {
 	problem := diag.Errorf(code.UnknownRevision, diag.Position{}, "git knows no branch, tag or commit %q", name)
 	remotes := r.config.Section("remote").Subsections
 	if len(remotes) == 0 {
 		return problem
 	}
-	remote, branch := remotes[0].Name, strings.TrimPrefix(strings.TrimPrefix(name, "refs/remotes/"), "refs/heads/")
+	branch := strings.TrimPrefix(name, "refs/remotes/")
+	branch = strings.TrimPrefix(branch, "refs/heads/")
+	remote := remotes[0].Name
 	if r.config.Section("remote").HasSubsection("origin") {
 		remote = "origin"
 	}
 	for _, other := range remotes {
 		if rest, ok := strings.CutPrefix(branch, other.Name+"/"); ok {
-			remote, branch = other.Name, rest
+			remote = other.Name
+			branch = rest
 			break
 		}
 	}
 	tracking := remote + "/" + branch
-	if _, found, _ := r.lookup(tracking); found && tracking != name {
+	_, isTracked, _ := r.lookup(tracking)
+	if isTracked && tracking != name {
 		return problem.WithHint("did you mean %s?", tracking)
 	}
 	fetch := "git fetch "

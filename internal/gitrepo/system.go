@@ -34,7 +34,9 @@ func (f *gitFailure) Error() string {
 	diagnosis := regexp.MustCompile(`(?m)^(?:(?:fatal|error|ssh|gpg): (.*)|(Host key verification failed.*)|.*: (Permission denied \(.*))$`)
 	var lines []string
 	for _, match := range diagnosis.FindAllStringSubmatch(strings.ReplaceAll(f.stderr, "\r", ""), 3) {
-		lines = append(lines, diag.RedactURLs(strings.TrimRight(match[1]+match[2]+match[3], ".: ")))
+		// Only one of the three groups has matched.
+		text := strings.TrimRight(match[1]+match[2]+match[3], ".: ")
+		lines = append(lines, diag.RedactURLs(text))
 	}
 	if len(lines) == 0 {
 		return fmt.Sprintf("git exited with %d", f.status)
@@ -53,7 +55,8 @@ func (r *Repo) git(ctx context.Context, input string, args ...string) (string, e
 	cmd.Stdin = strings.NewReader(input)
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
-	stopGently(cmd, r.getenv("GIT_TERMINAL_PROMPT") != "0")
+	mayPrompt := r.getenv("GIT_TERMINAL_PROMPT") != "0"
+	stopGently(cmd, mayPrompt)
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		return "", ctx.Err()
@@ -61,19 +64,23 @@ func (r *Repo) git(ctx context.Context, input string, args ...string) (string, e
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = &gitFailure{status: exit.ExitCode(), stderr: stderr.String()}
 	} else if errors.Is(err, exec.ErrWaitDelay) {
-		err = nil // A credential cache or a shared ssh connection lives on.
+		// git has succeeded. A credential cache or a shared ssh connection still holds its output open.
+		err = nil
 	}
 	return stdout.String(), err
 }
 
 func (r *Repo) gitEnv() []string {
-	// A hook that runs platen passes these on, and they are not about the work tree.
+	// A git hook that runs platen sets these variables. They would point git at
+	// another repository or index than the work tree's.
 	env := slices.DeleteFunc(slices.Clone(r.opts.Env), func(entry string) bool {
 		key, _, _ := strings.Cut(entry, "=")
 		return key == "GIT_DIR" || key == "GIT_WORK_TREE" || key == "GIT_INDEX_FILE"
 	})
-	// Later entries win. By itself git would wait for a stalled server for ever.
-	return slices.Concat([]string{"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=300"}, env, []string{"LC_ALL=C"})
+	// Without a limit, git would wait for a stalled server for ever. Later entries
+	// win, so the user's own limit does.
+	defaults := []string{"GIT_HTTP_LOW_SPEED_LIMIT=1", "GIT_HTTP_LOW_SPEED_TIME=300"}
+	return slices.Concat(defaults, env, []string{"LC_ALL=C"})
 }
 
 func (r *Repo) getenv(key string) string {

@@ -5,9 +5,9 @@ import (
 	"syscall"
 )
 
-// stopGently sees to it that git gets SIGTERM, on which it removes its lock
-// files, even if platen gets SIGKILL. Unless git may need the terminal, that
-// holds for a kill of the whole process group too, which is how CI ends a job.
+// stopGently makes git get SIGTERM, on which it removes its lock files, even if
+// platen gets SIGKILL. CI ends a job by killing its whole process group, so git runs
+// in a session of its own, unless it may need the terminal for a prompt.
 func stopGently(cmd *exec.Cmd, mayPrompt bool) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM, Setsid: !mayPrompt}
 	cmd.Cancel = func() error {

@@ -15,14 +15,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/index"
 )
 
-// StagedAgainst returns the paths of the edits that would replace staged
-// contents: what is in the index, and neither in head nor in the edit.
+// StagedAgainst returns the paths at which an edit would overwrite staged work.
+// Staged work is a blob in the index that is neither in head nor in the edit.
 func (r *Repo) StagedAgainst(ctx context.Context, head Commit, edits []Edit) ([]string, error) {
 	staged, err := r.staged(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read git's index: %w", err)
 	}
-	committed, err := r.files(ctx, head)
+	committed, err := r.filesFromRoot(ctx, head)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,10 @@ func (r *Repo) StagedAgainst(ctx context.Context, head Commit, edits []Edit) ([]
 	for _, edit := range edits {
 		entry, _ := committed.find("lstat", edit.Path, false)
 		for _, hash := range staged[r.fromTop(edit.Path)] {
-			if hash != entry.Hash && hash != blobHash(nil) && (edit.Remove || hash != blobHash(edit.Data)) {
+			isCommitted := hash == entry.Hash
+			isEmpty := hash == blobHash(nil) // As after `git add --intent-to-add`.
+			isTheEdit := !edit.Remove && hash == blobHash(edit.Data)
+			if !isCommitted && !isEmpty && !isTheEdit {
 				names = append(names, edit.Path)
 			}
 		}
@@ -70,14 +73,17 @@ func (r *Repo) readIndex() (*index.Index, error) {
 	return decoded, index.NewDecoder(file).Decode(decoded)
 }
 
-// Stage makes the edits of a stored commit in the index, and leaves all else that is staged.
+// Stage makes the edits in the index, and keeps whatever else is staged. The edits'
+// blobs must be stored already, as NewCommit does.
 func (r *Repo) Stage(ctx context.Context, edits []Edit) error {
-	stage := r.stageByHand
+	var err error
 	if hasSystemGit() {
-		// go-git cannot write a split or sparse index.
-		stage = func(edits []Edit) error { return r.stageWithGit(ctx, edits) }
+		// git is preferred, because go-git cannot write a split or sparse index.
+		err = r.stageWithGit(ctx, edits)
+	} else {
+		err = r.stageWithoutGit(edits)
 	}
-	if err := stage(edits); err != nil {
+	if err != nil {
 		return fmt.Errorf("cannot update git's index: %w", err)
 	}
 	return nil
@@ -95,12 +101,12 @@ func (r *Repo) stageWithGit(ctx context.Context, edits []Edit) error {
 	if _, err := r.git(ctx, lines.String(), "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	// This only notes the files' times, without which `git diff-index` takes them for changed.
+	// The refresh records the files' times. Without them, `git diff-index` would list the files as changed.
 	_, _ = r.git(ctx, "", "update-index", "-q", "--unmerged", "--refresh")
 	return nil
 }
 
-func (r *Repo) stageByHand(edits []Edit) error {
+func (r *Repo) stageWithoutGit(edits []Edit) error {
 	return replaceLocked(filepath.Join(r.gitDir, "index"), func(file *os.File) error {
 		decoded, err := r.readIndex()
 		if err != nil {

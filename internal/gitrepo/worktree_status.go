@@ -29,22 +29,24 @@ type Status struct {
 // Status compares the named files, by their paths from the root, with a commit.
 // It looks at no other file, and does not trust the index.
 func (r *Repo) Status(ctx context.Context, commit Commit, names []string) (Status, error) {
-	committed, err := r.files(ctx, commit)
+	committed, err := r.filesFromRoot(ctx, commit)
 	if err != nil {
 		return Status{}, err
 	}
 	var added []string
-	modified, submodules := map[string]plumbing.Hash{}, map[string]bool{}
+	modified := map[string]plumbing.Hash{}
+	submodules := map[string]bool{}
 	for _, name := range names {
 		entry, err := committed.find("lstat", name, false)
-		switch submodule := committed.submoduleAbove(name); {
+		submodule := committed.submoduleAbove(name)
+		switch {
 		case submodule != "":
 			submodules[submodule] = true
 		case errors.Is(err, fs.ErrNotExist):
 			added = append(added, name)
 		case err != nil:
 			return Status{}, err
-		case !r.holds(name, entry.Hash):
+		case !r.matchesBlob(name, entry.Hash):
 			modified[name] = entry.Hash
 		}
 	}
@@ -59,26 +61,34 @@ func (r *Repo) Status(ctx context.Context, commit Commit, names []string) (Statu
 	return status, err
 }
 
+// submoduleAbove returns the submodule that holds a path, or "".
 func (f *commitFS) submoduleAbove(name string) string {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if entry, err := f.find("lstat", dir, false); err == nil {
-			if entry.Mode == filemode.Submodule {
-				return dir
-			}
-			break
+		entry, err := f.find("lstat", dir, false)
+		if err != nil {
+			continue
 		}
+		if entry.Mode == filemode.Submodule {
+			return dir
+		}
+		return ""
 	}
 	return ""
 }
 
-// holds reports whether a file or link in the work tree is a blob, line ends aside.
-func (r *Repo) holds(name string, blob plumbing.Hash) bool {
+// matchesBlob reports whether a file or link in the work tree has a blob's contents.
+// CRLF counts as LF, since git may have converted line ends on checkout.
+func (r *Repo) matchesBlob(name string, blob plumbing.Hash) bool {
 	file := filepath.Join(r.top, filepath.FromSlash(r.fromTop(name)))
 	if target, err := os.Readlink(file); err == nil {
 		return blobHash([]byte(filepath.ToSlash(target))) == blob
 	}
 	data, err := os.ReadFile(file)
-	return err == nil && (blobHash(data) == blob || blobHash(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))) == blob)
+	if err != nil {
+		return false
+	}
+	withLF := bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return blobHash(data) == blob || blobHash(withLF) == blob
 }
 
 func (r *Repo) ignored(ctx context.Context, names []string) ([]string, error) {
@@ -90,7 +100,9 @@ func (r *Repo) ignored(ctx context.Context, names []string) ([]string, error) {
 		byTop["./"+r.fromTop(name)] = name
 	}
 	listing, err := r.git(ctx, nulSeparated(slices.Sorted(maps.Keys(byTop))), "check-ignore", "-z", "--stdin")
-	if failure, ok := errors.AsType[*gitFailure](err); err != nil && (!ok || failure.status != 1) {
+	failure, hasFailed := errors.AsType[*gitFailure](err)
+	isNoneIgnored := hasFailed && failure.status == 1
+	if err != nil && !isNoneIgnored {
 		return nil, fmt.Errorf("cannot read git's ignore rules: %w", err)
 	}
 	var ignored []string
@@ -100,7 +112,8 @@ func (r *Repo) ignored(ctx context.Context, names []string) ([]string, error) {
 	return ignored, nil
 }
 
-// sameOnceFiltered returns the files that differ from their blobs only as Git LFS and its like make them.
+// sameOnceFiltered returns the files that equal their blobs once git's filters,
+// such as Git LFS, have run.
 func (r *Repo) sameOnceFiltered(ctx context.Context, blobs map[string]plumbing.Hash) (same []string) {
 	names := slices.Sorted(maps.Keys(blobs))
 	var paths strings.Builder

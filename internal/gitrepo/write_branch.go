@@ -49,7 +49,8 @@ func (r *Repo) IsCheckedOut(branch string) bool {
 	}
 	for _, dir := range dirs {
 		for _, state := range []string{"rebase-merge", "rebase-apply"} {
-			if name, _ := os.ReadFile(filepath.Join(dir, state, "head-name")); strings.TrimSpace(string(name)) == BranchRef(branch) {
+			rebased, _ := os.ReadFile(filepath.Join(dir, state, "head-name"))
+			if strings.TrimSpace(string(rebased)) == BranchRef(branch) {
 				return true
 			}
 		}
@@ -62,12 +63,16 @@ func (r *Repo) IsCheckedOut(branch string) bool {
 
 // Unfinished names the git command that waits for the user in this work tree, or is "".
 func (r *Repo) Unfinished() string {
-	for _, state := range [][2]string{
-		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"},
-		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
-	} {
-		if exists(filepath.Join(r.gitDir, state[0])) {
-			return state[1]
+	states := []struct{ file, command string }{
+		{"rebase-merge", "rebase"},
+		{"rebase-apply", "rebase"},
+		{"MERGE_HEAD", "merge"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"},
+		{"REVERT_HEAD", "revert"},
+	}
+	for _, state := range states {
+		if exists(filepath.Join(r.gitDir, state.file)) {
+			return state.command
 		}
 	}
 	return ""
@@ -82,14 +87,14 @@ func (r *Repo) Tip(ref string) (Commit, error) {
 	return Commit(hash.String()), nil
 }
 
-// Move points a reference, or a detached HEAD, at another commit, unless it has
-// left from meanwhile.
+// Move points a reference, or a detached HEAD, at the commit to. It fails if the
+// reference is no longer at from.
 func (r *Repo) Move(ctx context.Context, ref string, from, to Commit) (err error) {
 	if hasSystemGit() {
-		// It also keeps the reflog.
+		// git is preferred, because it also writes the reflog.
 		_, err = r.git(ctx, "", "update-ref", "--no-deref", "-m", "platen publish", ref, string(to), string(from))
 	} else {
-		err = r.moveByHand(ref, from, to)
+		err = r.moveWithoutGit(ref, from, to)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot move %s: %w", ref, err)
@@ -97,17 +102,19 @@ func (r *Repo) Move(ctx context.Context, ref string, from, to Commit) (err error
 	return nil
 }
 
-// moveByHand takes git's lock. go-git does not, and rewrites the file in place.
-func (r *Repo) moveByHand(ref string, from, to Commit) error {
+// moveWithoutGit moves a reference under git's lock. go-git takes no lock, and
+// rewrites the file in place.
+func (r *Repo) moveWithoutGit(ref string, from, to Commit) error {
 	dir := r.commonDir
 	if ref == "HEAD" {
 		dir = r.gitDir
 	}
 	return replaceLocked(filepath.Join(dir, filepath.FromSlash(ref)), func(file *os.File) error {
-		if now, err := r.Tip(ref); err != nil || now != from {
+		current, err := r.Tip(ref)
+		if err != nil || current != from {
 			return errors.Join(err, errors.New("it has moved meanwhile"))
 		}
-		_, err := fmt.Fprintln(file, to)
+		_, err = fmt.Fprintln(file, to)
 		return err
 	})
 }
@@ -137,11 +144,13 @@ func (r *Repo) Top() (dir, root string) { return r.top, r.prefix }
 // MainBranch returns the branch that changes are merged into, as far as the
 // clone shows it, or "".
 func (r *Repo) MainBranch() string {
-	if ref, err := r.storage.Reference("refs/remotes/origin/HEAD"); err == nil && ref.Type() == plumbing.SymbolicReference {
+	ref, err := r.storage.Reference("refs/remotes/origin/HEAD")
+	if err == nil && ref.Type() == plumbing.SymbolicReference {
 		return strings.TrimPrefix(ref.Target().String(), "refs/remotes/origin/")
 	}
 	for _, name := range []string{"main", "master"} {
-		if tip, _ := r.Tip(BranchRef(name)); tip != "" || r.Branch() == name {
+		tip, _ := r.Tip(BranchRef(name))
+		if tip != "" || r.Branch() == name {
 			return name
 		}
 	}

@@ -53,7 +53,8 @@ func (r *Repo) NewCommit(ctx context.Context, parent Commit, edits []Edit, messa
 	return Commit(hash.String()), err
 }
 
-// storeEdits stores each object after those that it names, so that a kill leaves no broken link.
+// storeEdits stores the tree of parent with the edits, and returns its hash. Blobs
+// are stored before the trees that name them, so that a kill leaves no broken link.
 func (r *Repo) storeEdits(ctx context.Context, parent Commit, edits []Edit) (plumbing.Hash, error) {
 	if err := r.refuseFilters(ctx, edits); err != nil {
 		return plumbing.ZeroHash, err
@@ -72,7 +73,7 @@ func (r *Repo) storeEdits(ctx context.Context, parent Commit, edits []Edit) (plu
 	for i, edit := range edits {
 		wanted[r.fromTop(edit.Path)] = blobs[i]
 	}
-	top, err := r.whole(ctx, parent)
+	top, err := r.filesFromTop(ctx, parent)
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
@@ -95,18 +96,22 @@ func (f *commitFS) editTree(dir object.TreeEntry, wanted map[string]plumbing.Has
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	entries, below := map[string]object.TreeEntry{}, map[string]map[string]plumbing.Hash{}
+	entries := map[string]object.TreeEntry{}
 	for _, entry := range listed {
 		entries[entry.Name] = entry
 	}
+	// below holds the wanted blobs of each subfolder.
+	below := map[string]map[string]plumbing.Hash{}
 	for name, hash := range wanted {
-		if first, rest, isBelow := strings.Cut(name, "/"); !isBelow {
+		folder, rest, isInFolder := strings.Cut(name, "/")
+		if !isInFolder {
 			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: hash}
-		} else if below[first] == nil {
-			below[first] = map[string]plumbing.Hash{rest: hash}
-		} else {
-			below[first][rest] = hash
+			continue
 		}
+		if below[folder] == nil {
+			below[folder] = map[string]plumbing.Hash{}
+		}
+		below[folder][rest] = hash
 	}
 	for name, wanted := range below {
 		entry, found := entries[name]
@@ -148,8 +153,8 @@ func (r *Repo) storeEncoded(value object.Object) (plumbing.Hash, error) {
 	return r.store(encoded.Type(), data)
 }
 
-// store writes a loose object. go-git's own writer puts one in place even
-// after a failed write, as on a full disk.
+// store writes a loose object. go-git's writer is not used, because it renames the
+// object into place even after a failed write, as on a full disk.
 func (r *Repo) store(kind plumbing.ObjectType, data []byte) (plumbing.Hash, error) {
 	hash := plumbing.ComputeHash(kind, data)
 	if r.objects.has(hash) {
@@ -203,7 +208,8 @@ func (r *Repo) storeSigned(ctx context.Context, commit *object.Commit) (Commit, 
 	return Commit(strings.TrimSpace(hash)), nil
 }
 
-// refuseFilters keeps a file that git would encrypt from being committed as it is.
+// refuseFilters refuses to commit a file that has a git filter. platen runs no
+// filters, so a file that git would encrypt would be committed as plain text.
 func (r *Repo) refuseFilters(ctx context.Context, edits []Edit) error {
 	if len(edits) == 0 || !hasSystemGit() {
 		return nil
@@ -217,9 +223,13 @@ func (r *Repo) refuseFilters(ctx context.Context, edits []Edit) error {
 		return fmt.Errorf("cannot read git's attributes: %w", err)
 	}
 	fields := strings.Split(listing, "\x00")
+	// git prints three fields for each file: its path, the attribute and the value.
 	for i := 0; i+2 < len(fields); i += 3 {
-		if filter := fields[i+2]; filter != "unspecified" && filter != "unset" && !edits[i/3].Remove {
-			return diag.Errorf(code.GitFilter, diag.Position{File: edits[i/3].Path}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
+		edit := edits[i/3]
+		filter := fields[i+2]
+		hasFilter := filter != "unspecified" && filter != "unset"
+		if hasFilter && !edit.Remove {
+			return diag.Errorf(code.GitFilter, diag.Position{File: edit.Path}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
 				WithHint("Flux does not run it either; take rendered/ out of that pattern")
 		}
 	}

@@ -35,11 +35,8 @@ func (r *Repo) settings(ctx context.Context) (settings, error) {
 		}
 	}
 	sign, isSet := values["commit.gpgsign"]
-	return settings{
-		author:    signature("author"),
-		committer: signature("committer"),
-		sign:      isSet && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(sign)),
-	}, err
+	isOff := slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(sign))
+	return settings{author: signature("author"), committer: signature("committer"), sign: isSet && !isOff}, err
 }
 
 // configValues asks the system's git if there is one, since only that follows

@@ -37,7 +37,7 @@ type Client struct {
 	// Context is the name of the kubeconfig context.
 	Context string
 
-	// isNamed is set if the user chose the context, which may else be any.
+	// isNamed is set if the user named the context. The current one may be any cluster.
 	isNamed   bool
 	server    string
 	rest      *rest.RESTClient
@@ -63,7 +63,7 @@ func Connect(access Access) (*Client, error) {
 	config.QPS = -1
 	config.UserAgent = fieldManager
 	config.WarningHandler = rest.NoWarnings{}
-	config.Wrap(newImpatientTransport)
+	config.Wrap(newTimeoutTransport)
 	c.rest, err = rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, failure(code.WrongContext, "the context %q cannot be used: %s", context, shortLine(err.Error()))
@@ -89,8 +89,10 @@ func (a Access) load() (config *rest.Config, context string, err error) {
 	}
 	context = cmp.Or(a.Context, file.CurrentContext)
 	known := slices.Sorted(maps.Keys(file.Contexts))
+	hasNoKubeconfig := len(known) == 0 && context == "" && a.Kubeconfig == ""
+	isInPod := a.Getenv("KUBERNETES_SERVICE_HOST") != ""
 	switch {
-	case len(known) == 0 && context == "" && a.Kubeconfig == "" && a.Getenv("KUBERNETES_SERVICE_HOST") != "":
+	case hasNoKubeconfig && isInPod:
 		config, err = rest.InClusterConfig()
 		context = "in-cluster"
 	case len(known) == 0:

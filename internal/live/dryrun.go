@@ -41,7 +41,7 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 		it.live, err = p.object(ctx, served.path(it.id.Namespace, it.id.Name))
 	}
 	if err != nil && !errors.Is(err, errNotServed) {
-		return p.explain(err, "read "+it.id.String())
+		return p.requestError(err, "read "+it.id.String())
 	}
 	isCreatedOnce := flux.Directs(it.Fields, "ssa", "IfNotPresent")
 	isAlreadyCreated := isCreatedOnce && it.live != nil
@@ -50,40 +50,46 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 		it.wanted = it.live
 	case it.settings.substitutes(it.Fields):
 		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))
-		it.assume(it.live)
+		it.setWanted(it.live)
 	case it.live == nil && it.HasSOPS():
 		it.wanted = it.Fields
 	case err != nil || !strings.HasSuffix(served.api, "/"+it.version):
-		p.guessUnserved(it)
+		p.compareUnserved(it)
 	default:
 		return p.dryRun(ctx, it, served.path(it.id.Namespace, it.id.Name))
 	}
 	return nil
 }
 
-// assume takes wanted as the outcome, or the rendered object if it is new.
-func (it *item) assume(wanted map[string]any) {
+// setWanted records the outcome of an update. A new object's outcome is its rendered form.
+func (it *item) setWanted(wanted map[string]any) {
 	it.wanted = wanted
 	if it.live == nil {
 		it.wanted = it.Fields
 	}
 }
 
-// guess compares the rendered fields alone, where the server gives no answer.
-func (it *item) guess(applied map[string]any) {
-	it.assume(applied)
+// compareWithoutServer stands in for a dry run. It compares only the rendered
+// fields, since the live object's other fields may be defaults.
+func (it *item) compareWithoutServer(applied map[string]any) {
+	it.setWanted(applied)
 	if it.live != nil {
-		live, _ := shapedLike(it.live, applied).(map[string]any)
+		live, _ := trimmedTo(it.live, applied).(map[string]any)
 		it.live, it.wanted = it.settings.withoutIgnored(live, applied)
 	}
 }
 
-func (p *preview) guessUnserved(it *item) {
-	it.guess(it.applied())
-	isComing := p.redefined[it.id.GroupKind] || p.kinds[it.id.GroupKind] && it.live == nil
-	if !isComing && (p.isInstalled || it.id.GroupKind != kustomizationKind()) {
-		it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
+// compareUnserved handles an object whose kind or version the server does not
+// serve. That is an error unless its CRD, or Flux itself, is still to be installed.
+func (p *preview) compareUnserved(it *item) {
+	it.compareWithoutServer(it.applied())
+	kind := it.id.GroupKind
+	getsNewCRD := p.kinds[kind] && it.live == nil
+	awaitsFlux := !p.isInstalled && kind == kustomizationKind()
+	if p.redefined[kind] || getsNewCRD || awaitsFlux {
+		return
 	}
+	it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
 }
 
 // applied returns the object as Flux sends it.
@@ -94,7 +100,7 @@ func (it *item) applied() map[string]any {
 		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "values that SOPS encrypts are not compared"))
 	}
 	o := &unstructured.Unstructured{Object: manifest.Clone(fields)}
-	// Flux too goes on with an object that does not fit its Go type.
+	// The error means that the object does not fit its Go type. Flux ignores it too.
 	_ = normalize.Unstructured(o)
 	utils.RemoveCABundleFromCRD(o)
 	owner := it.owner
@@ -102,7 +108,8 @@ func (it *item) applied() map[string]any {
 		owner = ownerOf(it.live)
 	}
 	fields = manifest.Merge(o.Object, map[string]any{"metadata": it.settings.commonMetadata()})
-	return manifest.Merge(fields, map[string]any{"metadata": map[string]any{"labels": map[string]any{ownerName: owner.Name, ownerNamespace: owner.Namespace}}})
+	ownerLabels := map[string]any{ownerName: owner.Name, ownerNamespace: owner.Namespace}
+	return manifest.Merge(fields, map[string]any{"metadata": map[string]any{"labels": ownerLabels}})
 }
 
 func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
@@ -115,15 +122,15 @@ func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
 	refusal, isRefused := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case isRefused && !isDenied(err) && !apierrors.IsUnauthorized(err):
-		it.guess(applied)
+		it.compareWithoutServer(applied)
 		p.judgeRefusal(it, refusal)
 	case err != nil:
-		return p.explain(err, "patch "+it.id.String()+", which a dry run needs")
+		return p.requestError(err, "patch "+it.id.String()+", which a dry run needs")
 	case it.live == nil:
 		it.wanted = it.Fields
 	default:
 		outcome = p.undoManualChanges(ctx, it, path, outcome)
-		it.live, it.wanted = it.settings.withoutIgnored(settled(it.live), settled(outcome))
+		it.live, it.wanted = it.settings.withoutIgnored(withoutDryRunNoise(it.live), withoutDryRunNoise(outcome))
 	}
 	return nil
 }
@@ -141,24 +148,28 @@ func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType
 // undoManualChanges removes the fields that only kubectl has set. Flux does that
 // by rewriting managedFields before it applies, which no single dry run can show.
 func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, outcome map[string]any) map[string]any {
-	manual, others := splitFields((&unstructured.Unstructured{Object: outcome}).GetManagedFields(), isUndone)
+	managed := (&unstructured.Unstructured{Object: outcome}).GetManagedFields()
+	manual, others := splitFields(managed, isManualChange)
 	if len(manual) == 0 || flux.Directs(it.Fields, "ssa", "Merge") || flux.Directs(it.live, "ssa", "Merge") {
 		return outcome
 	}
 	undone, _ := withoutFields(outcome, manual, others).(map[string]any)
 	// Some of those fields have defaults, which only the server can put back.
-	from, _ := json.Marshal(essentials(it.live))
-	to, _ := json.Marshal(essentials(undone))
-	if patch, err := jsonpatch.CreateMergePatch(from, to); err == nil {
-		if defaulted, err := p.tryPatch(ctx, path, types.MergePatchType, patch); err == nil {
-			return defaulted
-		}
+	from, _ := json.Marshal(comparedFields(it.live))
+	to, _ := json.Marshal(comparedFields(undone))
+	patch, err := jsonpatch.CreateMergePatch(from, to)
+	if err != nil {
+		return undone
 	}
-	return undone
+	defaulted, err := p.tryPatch(ctx, path, types.MergePatchType, patch)
+	if err != nil {
+		return undone
+	}
+	return defaulted
 }
 
-// settled evens out the faults that Flux knows dry runs to have.
-func settled(fields map[string]any) map[string]any {
+// withoutDryRunNoise removes the differences that only a dry run makes, as Flux does.
+func withoutDryRunNoise(fields map[string]any) map[string]any {
 	o := &unstructured.Unstructured{Object: fields}
 	_ = normalize.DryRunUnstructured(o)
 	return o.Object

@@ -40,7 +40,7 @@ metadata:
   - {manager: kubectl, operation: Update, subresource: scale, fieldsV1: {"f:spec": {"f:replicas": {}}}}
   - {manager: operator, operation: Update, fieldsV1: {"f:spec": {"f:both": {"f:b": {}}}}}
 spec: {shared: 1, added: 1, replicas: 5, unowned: 1, tags: [w, x], both: {a: 1, b: 2}, env: [{name: A, value: a}, {name: B}]}`)
-	manual, others := splitFields((&unstructured.Unstructured{Object: live}).GetManagedFields(), isUndone)
+	manual, others := splitFields((&unstructured.Unstructured{Object: live}).GetManagedFields(), isManualChange)
 	expect(t, manifest.Dig(withoutFields(live, manual, others), "spec"),
 		`{shared: 1, replicas: 5, unowned: 1, tags: [w], both: {b: 2}, env: [{name: A}]}`)
 }

@@ -17,9 +17,8 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// Flux is the Kustomizations in the API server that runs a cluster's folder.
-// All that looks at a cluster or steers it starts from here, so nothing acts on
-// a server before it is known to be the right one.
+// Flux holds the live Kustomizations that apply a cluster's folder. Every live
+// command starts from it, so none acts on a server before Open has identified it.
 type Flux struct {
 	*Client
 	cluster *spec.Cluster
@@ -54,31 +53,40 @@ func (f *Flux) refresh(ctx context.Context) error {
 	list, err := f.list(ctx)
 	f.isInstalled = !errors.Is(err, errNotServed)
 	if f.isInstalled && err != nil {
-		return f.explain(err, "list the Flux Kustomizations in "+diag.Enumerate(f.namespaces, 3))
+		return f.requestError(err, "list the Flux Kustomizations in "+diag.Enumerate(f.namespaces, 3))
 	}
 	return f.identify(list)
 }
 
-// identify takes the Kustomizations whose paths are in this cluster's folder.
-// The paths are what tells clusters apart: names are the same on all of them.
+// identify picks the Kustomizations whose paths are in this cluster's folder. Only
+// paths tell clusters apart, since the names are the same on all of them.
 func (f *Flux) identify(list []*kustomization) error {
 	roots := map[string]bool{f.cluster.Flux.Path: true}
 	for _, instance := range f.cluster.Instances {
 		roots[instance.Flux.Path] = true
 	}
-	f.all, f.stages, f.parents = map[reference]*kustomization{}, map[spec.Address][]*kustomization{}, nil
+	f.all = map[reference]*kustomization{}
+	f.stages = map[spec.Address][]*kustomization{}
+	f.parents = nil
+	// others are the folders of other clusters that this server applies.
 	others := map[string]bool{}
 	for _, k := range list {
 		f.all[k.reference()] = k
-		switch root, place, ok := k.locate(); {
-		// Any repository may have a folder named flux.
-		case !ok, place.IsFlux && !roots[root] && path.Base(root) != tree.Dir:
+		root, place, ok := k.locate()
+		// Any repository may have a folder named flux, so that name alone proves nothing.
+		isUnrelatedFluxFolder := place.IsFlux && !roots[root] && path.Base(root) != tree.Dir
+		if !ok || isUnrelatedFluxFolder {
+			continue
+		}
+		switch {
 		case !roots[root] || place.Address.Cluster != f.cluster.Name:
 			others[path.Join(root, place.Address.Cluster)] = true
 		case place.IsFlux:
-			k.place, f.parents = place, append(f.parents, k)
+			k.place = place
+			f.parents = append(f.parents, k)
 		default:
-			k.place, f.stages[place.Address] = place, append(f.stages[place.Address], k)
+			k.place = place
+			f.stages[place.Address] = append(f.stages[place.Address], k)
 		}
 	}
 	for _, stages := range f.stages {
@@ -153,7 +161,8 @@ func (f *Flux) list(ctx context.Context) ([]*kustomization, error) {
 
 func (f *Flux) listPages(ctx context.Context, path string) ([]*kustomization, error) {
 	var all []*kustomization
-	for next := ""; ; {
+	next := ""
+	for {
 		var page struct {
 			Metadata metav1.ListMeta  `json:"metadata"`
 			Items    []*kustomization `json:"items"`
@@ -193,7 +202,7 @@ func (f *Flux) change(ctx context.Context, ref reference, value any, keys ...str
 	if err == nil {
 		err = f.merge(ctx, path, manifest.With(nil, value, keys...))
 	}
-	return f.explain(err, "change the "+ref.String())
+	return f.requestError(err, "change the "+ref.String())
 }
 
 // sourcesOf returns each source once, in the order of first use.
@@ -202,7 +211,8 @@ func sourcesOf(kustomizations []*kustomization) []reference {
 	seen := map[reference]bool{}
 	for _, k := range kustomizations {
 		if source := k.source(); !seen[source] {
-			seen[source], sources = true, append(sources, source)
+			seen[source] = true
+			sources = append(sources, source)
 		}
 	}
 	return sources

@@ -89,7 +89,7 @@ func TestStatusNamesTheRootOfAWait(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	j := judge{Flux: f, latest: map[reference]string{paused.source(): "new"}}
+	j := snapshot{Flux: f, latest: map[reference]string{paused.source(): "new"}}
 	var got []string
 	for _, address := range f.Instances() {
 		s := j.instance(address)

@@ -17,12 +17,17 @@ func isFluxApply(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager == fluxManager && entry.Operation == metav1.ManagedFieldsOperationApply
 }
 
-// isUndone reports whether Flux takes over this manager's fields before it
-// applies, which is how it removes what someone has added with kubectl.
-func isUndone(entry metav1.ManagedFieldsEntry) bool {
+// isManualChange reports whether Flux takes over this manager's fields before it
+// applies. That is how Flux removes what someone has added with kubectl.
+func isManualChange(entry metav1.ManagedFieldsEntry) bool {
+	if entry.Subresource != "" {
+		return false
+	}
+	if strings.HasPrefix(entry.Manager, "kubectl") {
+		return true
+	}
 	isUpdate := entry.Operation == metav1.ManagedFieldsOperationUpdate
-	return entry.Subresource == "" && (strings.HasPrefix(entry.Manager, "kubectl") ||
-		isUpdate && (strings.HasPrefix(entry.Manager, "before-first-apply") || strings.HasPrefix(entry.Manager, fluxManager)))
+	return isUpdate && (strings.HasPrefix(entry.Manager, "before-first-apply") || strings.HasPrefix(entry.Manager, fluxManager))
 }
 
 // splitFields returns the fields of the managers that match, and those of the rest.
@@ -51,7 +56,8 @@ func withoutFields(value any, dropped, kept fieldSet) any {
 	reduce := func(key string, inner any) (any, bool) {
 		below, isDropped := dropped[key].(fieldSet)
 		keptBelow, isKept := kept[key].(fieldSet)
-		if isDropped && !isKept && (len(below) == 0 || below["."] != nil) {
+		coversWholeField := len(below) == 0 || below["."] != nil
+		if isDropped && !isKept && coversWholeField {
 			return nil, false
 		}
 		return withoutFields(inner, below, keptBelow), true
@@ -82,22 +88,27 @@ func keyOfItem(item any, set fieldSet) string {
 	for key := range set {
 		form, text, _ := strings.Cut(key, ":")
 		wanted, err := manifest.FromJSON([]byte(text))
-		if err == nil && (form == "v" && manifest.Equal(wanted, item) || form == "k" && manifest.Equal(wanted, shapedLike(item, wanted))) {
+		if err != nil {
+			continue
+		}
+		isSameValue := form == "v" && manifest.Equal(wanted, item)
+		hasSameKeys := form == "k" && manifest.Equal(wanted, trimmedTo(item, wanted))
+		if isSameValue || hasSameKeys {
 			return key
 		}
 	}
 	return ""
 }
 
-// shapedLike returns the part of value that model has too.
-func shapedLike(value, model any) any {
+// trimmedTo returns the part of value that model has too.
+func trimmedTo(value, model any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		if model, ok := model.(map[string]any); ok {
 			fields := map[string]any{}
 			for key, inner := range model {
 				if own, has := value[key]; has {
-					fields[key] = shapedLike(own, inner)
+					fields[key] = trimmedTo(own, inner)
 				}
 			}
 			return fields
@@ -106,7 +117,7 @@ func shapedLike(value, model any) any {
 		if model, ok := model.([]any); ok && len(model) == len(value) {
 			items := make([]any, len(value))
 			for i := range value {
-				items[i] = shapedLike(value[i], model[i])
+				items[i] = trimmedTo(value[i], model[i])
 			}
 			return items
 		}

@@ -73,7 +73,8 @@ func (o *fluxObject) ready() metav1.Condition {
 	if ready == nil || max(ready.ObservedGeneration, o.Status.ObservedGeneration) < o.Generation {
 		return metav1.Condition{Status: metav1.ConditionUnknown, Message: "Flux has not picked it up yet"}
 	}
-	if progress := meta.FindStatusCondition(o.Status.Conditions, "Reconciling"); progress != nil && ready.Status == metav1.ConditionUnknown {
+	progress := meta.FindStatusCondition(o.Status.Conditions, "Reconciling")
+	if progress != nil && ready.Status == metav1.ConditionUnknown {
 		return metav1.Condition{Status: ready.Status, Message: progress.Message}
 	}
 	return *ready
@@ -126,7 +127,8 @@ func withStage(name string, stage spec.Stage) string {
 	return name + " (" + stage.String() + ")"
 }
 
-// locate finds the rendered/ that the Kustomization reads, and its place in it.
+// locate splits the Kustomization's path into the path of a rendered/ folder and
+// a place within it. ok is false if the path is not one that platen generates.
 func (k *kustomization) locate() (root string, place tree.Place, ok bool) {
 	parts := strings.Split(strings.Trim(path.Clean("/"+k.Spec.Path), "/"), "/")
 	for i := range parts {
@@ -141,8 +143,9 @@ func (k *kustomization) locate() (root string, place tree.Place, ok bool) {
 // ShortRevision cuts the digest of a Flux revision to the length that people quote.
 func ShortRevision(revision string) string {
 	const short = 8
-	if i := strings.LastIndex(revision, ":") + 1; i > 0 && len(revision) > i+short {
-		return revision[:i+short]
+	digestStart := strings.LastIndex(revision, ":") + 1
+	if digestStart > 0 && len(revision) > digestStart+short {
+		return revision[:digestStart+short]
 	}
 	return revision
 }

@@ -55,7 +55,7 @@ type item struct {
 	// owner is the Kustomization that applies it, and settings the rendered form of that.
 	owner    reference
 	settings *settings
-	// subject is the instance that problems are reported at.
+	// subject is the instance that the item's problems are reported at.
 	subject spec.Address
 
 	live, wanted map[string]any
@@ -83,7 +83,8 @@ func (f *Flux) Preview(ctx context.Context, files tree.Files, picks func(spec.Ad
 	return p.result(), nil
 }
 
-// addRendered returns the instances whose objects cannot be compared.
+// addRendered adds an item for each rendered object of the picked instances. It
+// returns the instances whose objects cannot be compared.
 func (p *preview) addRendered(picks func(spec.Address) bool) (uncompared map[spec.Address]bool) {
 	uncompared = map[spec.Address]bool{}
 	stages := map[tree.Place]*settings{}
@@ -101,7 +102,7 @@ func (p *preview) addRendered(picks func(spec.Address) bool) (uncompared map[spe
 			s = newSettings(p.decode(tree.FluxFile(place.Address, place.Stage)))
 			stages[place] = s
 		}
-		if field := s.unseenField(); field != "" {
+		if field := s.transformingField(); field != "" {
 			uncompared[place.Address] = true
 			p.warn(place.Address, "its objects are not compared: with flux.%s, Flux does not apply them as they are rendered", field)
 			continue
@@ -114,7 +115,8 @@ func (p *preview) addRendered(picks func(spec.Address) bool) (uncompared map[spe
 		}
 	}
 	for _, name := range p.files.Paths() {
-		if place, _ := tree.PlaceOf(name); place.IsIndex && place.Address.Cluster == p.cluster.Name && picks(place.Address) {
+		place, _ := tree.PlaceOf(name)
+		if place.IsIndex && place.Address.Cluster == p.cluster.Name && picks(place.Address) {
 			p.addKustomization(place)
 		}
 	}
@@ -130,7 +132,8 @@ func (p *preview) addKustomization(place tree.Place) {
 	}
 }
 
-// noteProvided goes by the file's name, so as not to parse all of a large cluster.
+// noteProvided records the Namespaces and CRDs in a file. The file's name says
+// whether it has any, which spares parsing all of a large cluster.
 func (p *preview) noteProvided(name string) {
 	if !strings.Contains(name, "/namespace_") && !strings.Contains(name, "/customresourcedefinition_") {
 		return
@@ -162,18 +165,22 @@ func (p *preview) addApplied(compares, picks func(spec.Address) bool) {
 		// An inventory has no namespace for a cluster-scoped object, whatever its file says.
 		rendered[manifest.ID{GroupKind: it.id.GroupKind, Name: it.id.Name}] = true
 	}
-	for _, k := range p.stagesOf(slices.DeleteFunc(p.Instances(), func(a spec.Address) bool { return !picks(a) })) {
+	picked := slices.DeleteFunc(p.Instances(), func(a spec.Address) bool { return !picks(a) })
+	for _, k := range p.stagesOf(picked) {
 		address := k.place.Address
 		if k.Spec.Suspend {
 			p.warn(address, "it is suspended, so Flux changes nothing until it is resumed")
 		}
 		own := manifest.ID{GroupKind: kustomizationKind(), Namespace: k.Namespace, Name: k.Name}
 		if !rendered[own] {
-			p.items = append(p.items, &item{Placed: Placed{Address: spec.Address{Cluster: p.cluster.Name}, Stage: spec.Main}, id: own, version: "v1", subject: address})
+			inParent := Placed{Address: spec.Address{Cluster: p.cluster.Name}, Stage: spec.Main}
+			p.items = append(p.items, &item{Placed: inParent, id: own, version: "v1", subject: address})
 		}
 		for _, entry := range k.Status.Inventory.Entries {
-			if id, ok := entry.id(); ok && !rendered[id] && compares(address) {
-				p.items = append(p.items, &item{Placed: Placed{Address: address, Stage: k.place.Stage}, id: id, version: entry.Version, owner: k.reference(), subject: address})
+			id, ok := entry.id()
+			if ok && !rendered[id] && compares(address) {
+				inStage := Placed{Address: address, Stage: k.place.Stage}
+				p.items = append(p.items, &item{Placed: inStage, id: id, version: entry.Version, owner: k.reference(), subject: address})
 			}
 		}
 	}
@@ -189,7 +196,8 @@ func (p *preview) compareAll(ctx context.Context, takes func(*item) bool) error 
 	})
 }
 
-// findStale leaves out an object that Flux would not prune because it is gone, or someone else's.
+// findStale reads an object that was applied and is no longer rendered. It sets
+// it.live only if Flux would prune it: the object still exists, and has the same owner.
 func (p *preview) findStale(ctx context.Context, it *item) error {
 	found, err := p.anyResource(ctx, it.id.GroupKind, it.version)
 	if errors.Is(err, errNotServed) {
@@ -200,11 +208,14 @@ func (p *preview) findStale(ctx context.Context, it *item) error {
 		live, err = p.object(ctx, found.path(it.id.Namespace, it.id.Name))
 	}
 	owner := ownerOf(live)
-	isOwned := owner == it.owner || it.owner == reference{} && owner != reference{}
+	// A Kustomization's item names no owner, and any parent may prune it.
+	takesAnyOwner := it.owner == reference{}
+	hasOwner := owner != reference{}
+	isOwned := owner == it.owner || takesAnyOwner && hasOwner
 	if isOwned && manifest.Dig(live, "metadata", "deletionTimestamp") == nil {
 		it.live = live
 	}
-	return p.explain(err, "read "+it.id.String())
+	return p.requestError(err, "read "+it.id.String())
 }
 
 func (p *preview) result() *Preview {
@@ -212,9 +223,11 @@ func (p *preview) result() *Preview {
 	for _, it := range p.items {
 		result.Problems.Add(it.problems.At(it.subject.String())...)
 		if it.live != nil {
-			live := Placed{Object: &manifest.Object{Fields: essentials(it.live)}, Address: it.Address, Stage: it.Stage}
-			if k := p.all[ownerOf(it.live)]; k != nil && k.isStage() {
-				live.Address, live.Stage = k.place.Address, k.place.Stage
+			live := Placed{Object: &manifest.Object{Fields: comparedFields(it.live)}, Address: it.Address, Stage: it.Stage}
+			k := p.all[ownerOf(it.live)]
+			if k != nil && k.isStage() {
+				live.Address = k.place.Address
+				live.Stage = k.place.Stage
 			} else if k != nil && !k.place.IsFlux && it.wanted != nil {
 				result.Problems.Add(diag.Warnf(code.ForeignObject, diag.Position{}, "%s belongs to the %s, which is no part of this platform", it.id, k).
 					At(it.subject.String()).WithHint("both would apply it in turn; protect it from pruning there, then remove it there"))
@@ -222,14 +235,14 @@ func (p *preview) result() *Preview {
 			result.Live = append(result.Live, live)
 		}
 		if it.wanted != nil {
-			result.Wanted = append(result.Wanted, Placed{Object: &manifest.Object{Fields: essentials(it.wanted)}, Address: it.Address, Stage: it.Stage})
+			result.Wanted = append(result.Wanted, Placed{Object: &manifest.Object{Fields: comparedFields(it.wanted)}, Address: it.Address, Stage: it.Stage})
 		}
 	}
 	return result
 }
 
-// essentials keeps what Flux compares, less the labels by which it marks its objects.
-func essentials(fields map[string]any) map[string]any {
+// comparedFields keeps the fields that Flux compares, without Flux's own owner labels.
+func comparedFields(fields map[string]any) map[string]any {
 	metadata := map[string]any{}
 	for _, key := range []string{"name", "namespace"} {
 		if value := manifest.Dig(fields, "metadata", key); value != nil {

@@ -21,7 +21,7 @@ const (
 	slow = 15 * time.Second
 )
 
-// Step is news of a source or a Kustomization: it has reconciled, or is slow to.
+// Step reports that a source or a Kustomization has reconciled, or that it is slow.
 type Step struct {
 	// Name is an address with its stage, or the kind and name of a Flux object.
 	Name string
@@ -51,7 +51,7 @@ func (f *Flux) request(ctx context.Context, ref reference) error {
 // sources fetch and the parent apply flux/, and waits for both.
 func (f *Flux) Fetch(ctx context.Context, addresses []spec.Address, report func(Step)) error {
 	for _, ref := range sourcesOf(slices.Concat(f.parents, f.stagesOf(addresses))) {
-		// Whoever makes an ExternalArtifact also decides when.
+		// An ExternalArtifact cannot be asked to fetch: another controller produces it.
 		if ref.Kind == "ExternalArtifact" {
 			continue
 		}
@@ -67,7 +67,7 @@ func (f *Flux) Fetch(ctx context.Context, addresses []spec.Address, report func(
 	return f.refresh(ctx)
 }
 
-// isCurrent reports whether an object is ready and, if it has a source, at that one's revision.
+// isCurrent reports whether an object is ready, and has applied its source's latest revision.
 func (f *Flux) isCurrent(ctx context.Context, o *fluxObject) bool {
 	if o.ready().Status != metav1.ConditionTrue || o.Status.ObservedGeneration != o.Generation {
 		return false
@@ -76,8 +76,11 @@ func (f *Flux) isCurrent(ctx context.Context, o *fluxObject) bool {
 		return true
 	}
 	source, err := f.read(ctx, o.source())
-	// A tenant may not read a shared source, and must take Flux's word.
-	return apierrors.IsForbidden(err) || err == nil && source.Status.Artifact.Revision == o.Status.LastAppliedRevision
+	if apierrors.IsForbidden(err) {
+		// A tenant may not be allowed to read a shared source. Being ready must do.
+		return true
+	}
+	return err == nil && source.Status.Artifact.Revision == o.Status.LastAppliedRevision
 }
 
 // subject is an object to reconcile, with its name in a Step and in a sentence.
@@ -90,13 +93,16 @@ func subjectOf(ref reference) subject { return subject{ref, ref.String(), "the "
 
 // reconcile asks Flux to reconcile an object now, and waits for the outcome.
 func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) error {
-	state, isAsked, isReported := "its turn has not come", false, false
-	for start, pause := time.Now(), firstPoll; ctx.Err() == nil; pause = sleep(ctx, pause) {
+	state := "its turn has not come"
+	var isAsked, isReported bool
+	start := time.Now()
+	for pause := firstPoll; ctx.Err() == nil; pause = sleep(ctx, pause) {
 		o, err := f.readActive(ctx, s)
-		if err != nil && ctx.Err() == nil {
-			return err
-		} else if err != nil {
+		if err != nil && ctx.Err() != nil {
 			break
+		}
+		if err != nil {
+			return err
 		}
 		ready := o.ready()
 		// Should someone else ask meanwhile, the answer to that request serves too.
@@ -109,8 +115,8 @@ func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) erro
 		case isAnswered && f.isCurrent(ctx, o):
 			report(Step{Name: s.name, Revision: cmp.Or(o.Status.Artifact.Revision, o.Status.LastAppliedRevision)})
 			return nil
-		// If a dependency was busy just then, Flux would not look again for half a minute.
 		case !isAsked, isAnswered && ready.Reason == reasonWaiting:
+			// After a dependency was not ready, Flux waits half a minute unless it is asked again.
 			if err := f.request(ctx, s.reference); err != nil && ctx.Err() == nil {
 				return err
 			}
@@ -131,11 +137,12 @@ func (f *Flux) reconcile(ctx context.Context, s subject, report func(Step)) erro
 
 // readActive fails for an object that Flux will not reconcile, however long one waits.
 func (f *Flux) readActive(ctx context.Context, s subject) (*fluxObject, error) {
-	switch o, err := f.read(ctx, s.reference); {
+	o, err := f.read(ctx, s.reference)
+	switch {
 	case apierrors.IsNotFound(err) || errors.Is(err, errNotServed):
 		return nil, failure(code.NotInCluster, "%s does not exist", s.phrase)
 	case err != nil:
-		return nil, f.explain(err, "read the "+s.String())
+		return nil, f.requestError(err, "read the "+s.String())
 	case o.Spec.Suspend:
 		return nil, failure(code.Suspended, "%s is suspended", s.phrase).WithHint("resume it with `flux resume`; --no-fetch passes by a source or parent")
 	default:
@@ -143,7 +150,7 @@ func (f *Flux) readActive(ctx context.Context, s subject) (*fluxObject, error) {
 	}
 }
 
-// sleep returns the next, longer pause.
+// sleep waits for pause, and returns the next, longer pause.
 func sleep(ctx context.Context, pause time.Duration) time.Duration {
 	select {
 	case <-time.After(pause):

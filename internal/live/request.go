@@ -57,8 +57,9 @@ func failure(c code.Code, format string, args ...any) diag.Problem {
 	return diag.Errorf(c, diag.Position{}, format, args...)
 }
 
-// explain turns the error of a request that was to do something into one line.
-func (c *Client) explain(err error, toDo string) error {
+// requestError words a request's error in one line. toDo says what the request
+// was for, such as "read the Secret db".
+func (c *Client) requestError(err error, toDo string) error {
 	_, isStatus := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case err == nil, errors.Is(err, context.Canceled):

@@ -33,8 +33,8 @@ func (r resource) path(namespace, name string) string {
 	return path.Join(r.api, r.plural, name)
 }
 
-// resource asks only about the one API, since a full discovery is slow, and
-// fails where any aggregated API is down.
+// resource finds where a kind is served. It asks about that one API only, since a
+// full discovery is slow, and fails if any aggregated API is down.
 func (c *Client) resource(ctx context.Context, kind manifest.GroupKind, version string) (resource, error) {
 	api := path.Join("/apis", kind.Group, version)
 	if kind.Group == "" {

@@ -9,15 +9,21 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// Reconcile has Flux apply each stage of the instances as soon as what it waits
-// for is ready, and waits for all. A dependency outside them is asked only if it
-// is in their way. report hears of one step at a time.
+// Reconcile has Flux apply each stage of the instances as soon as its dependencies
+// are ready, and waits for all. A dependency that is not selected is reconciled only
+// if it blocks one that is. report is never called concurrently.
 func (f *Flux) Reconcile(ctx context.Context, addresses []spec.Address, report func(Step)) diag.List {
-	j, _, err := f.newJudge(ctx, addresses)
+	current, _, err := f.newSnapshot(ctx, addresses)
 	if err != nil {
 		return diag.From(err, diag.Position{}).At(f.cluster.Name)
 	}
-	s := &schedule{judge: j, selected: map[*kustomization]bool{}, tasks: map[*kustomization]*task{}, slots: make(chan struct{}, workers), report: report}
+	s := &schedule{
+		snapshot: current,
+		selected: map[*kustomization]bool{},
+		tasks:    map[*kustomization]*task{},
+		slots:    make(chan struct{}, workers),
+		report:   report,
+	}
 	stages := f.stagesOf(addresses)
 	for _, k := range stages {
 		s.selected[k] = true
@@ -35,7 +41,7 @@ func (f *Flux) Reconcile(ctx context.Context, addresses []spec.Address, report f
 
 // schedule is one call of Reconcile.
 type schedule struct {
-	judge
+	snapshot
 	selected map[*kustomization]bool
 	tasks    map[*kustomization]*task
 	// ordered has each task after those that it waits for.
@@ -45,8 +51,10 @@ type schedule struct {
 	report  func(Step)
 }
 
+// task is the reconciling of one Kustomization.
 type task struct {
 	*kustomization
+	// isPlanned is false while add is still visiting the task's dependencies.
 	isPlanned bool
 	after     []*task
 	finished  chan struct{}
@@ -55,6 +63,7 @@ type task struct {
 	err   error
 }
 
+// add returns the task for a Kustomization, and plans it after its dependencies.
 func (s *schedule) add(k *kustomization) *task {
 	if t := s.tasks[k]; t != nil {
 		return t
@@ -62,16 +71,23 @@ func (s *schedule) add(k *kustomization) *task {
 	t := &task{kustomization: k, finished: make(chan struct{})}
 	s.tasks[k] = t
 	for _, named := range k.Spec.DependsOn {
-		// One that is not listed may be in a namespace that the user cannot see: Flux will tell.
-		if dependency := s.all[k.resolve(named)]; dependency != nil && (s.selected[dependency] || !s.lets(dependency)) {
-			if other := s.add(dependency); other.isPlanned {
-				t.after = append(t.after, other)
-			} else {
-				t.err = failure(code.DependencyCycle, "dependsOn forms a cycle with %s", other)
-			}
+		dependency := s.all[k.resolve(named)]
+		if dependency == nil {
+			// It may be in a namespace that the user cannot list. If it is missing, Flux will say so.
+			continue
+		}
+		if !s.selected[dependency] && s.isPassable(dependency) {
+			continue
+		}
+		other := s.add(dependency)
+		if other.isPlanned {
+			t.after = append(t.after, other)
+		} else {
+			t.err = failure(code.DependencyCycle, "dependsOn forms a cycle with %s", other)
 		}
 	}
-	t.isPlanned, s.ordered = true, append(s.ordered, t)
+	t.isPlanned = true
+	s.ordered = append(s.ordered, t)
 	return t
 }
 
@@ -100,7 +116,8 @@ func (s *schedule) perform(ctx context.Context, t *task) error {
 		if t.Spec.Suspend {
 			return failure(code.Suspended, "it is suspended").WithHint("see `platen resume`")
 		}
-		target.name, target.phrase = withStage(t.place.Address.String(), t.place.Stage), "the "+t.place.Stage.String()+" stage"
+		target.name = withStage(t.place.Address.String(), t.place.Stage)
+		target.phrase = "the " + t.place.Stage.String() + " stage"
 	}
 	return s.reconcile(ctx, target, func(step Step) {
 		s.mu.Lock()
@@ -109,7 +126,7 @@ func (s *schedule) perform(ctx context.Context, t *task) error {
 	})
 }
 
-// problems has each cause once, and each instance that it holds up once.
+// problems reports each task that failed, and once each instance that had to wait for one.
 func (s *schedule) problems() diag.List {
 	var problems diag.List
 	reported := map[spec.Address]bool{}

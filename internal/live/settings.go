@@ -26,10 +26,13 @@ func newSettings(file []*manifest.Object) *settings {
 	return &settings{reference: reference{Namespace: file[0].Namespace(), Name: file[0].Name()}, spec: spec}
 }
 
-// unseenField names a field by which Flux changes the objects or sends them elsewhere, if there is one.
-func (s *settings) unseenField() string {
+// transformingField names a field by which Flux changes the objects or sends them
+// to another cluster, or returns "".
+func (s *settings) transformingField() string {
 	for _, field := range []string{"kubeConfig", "targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components", "buildMetadata"} {
-		if value := s.spec[field]; value != nil && value != "" && !manifest.Equal(value, []any{}) {
+		value := s.spec[field]
+		isEmpty := value == nil || value == "" || manifest.Equal(value, []any{})
+		if !isEmpty {
 			return field
 		}
 	}
@@ -78,11 +81,15 @@ func (s *settings) withoutIgnored(live, wanted map[string]any) (map[string]any, 
 
 // isTargeted reads a target as Flux does: with regular expressions.
 func isTargeted(o *manifest.Object, target map[string]any) bool {
-	for key, value := range map[string]string{"group": o.GroupKind().Group, "version": o.Version(), "kind": o.Kind(), "name": o.Name(), "namespace": o.Namespace()} {
-		if pattern, _ := target[key].(string); pattern != "" {
-			if matches, _ := regexp.MatchString("^(?:"+pattern+")$", value); !matches {
-				return false
-			}
+	identity := map[string]string{"group": o.GroupKind().Group, "version": o.Version(), "kind": o.Kind(), "name": o.Name(), "namespace": o.Namespace()}
+	for key, value := range identity {
+		pattern, _ := target[key].(string)
+		if pattern == "" {
+			continue
+		}
+		matches, _ := regexp.MatchString("^(?:"+pattern+")$", value)
+		if !matches {
+			return false
 		}
 	}
 	for key, field := range map[string]string{"labelSelector": "labels", "annotationSelector": "annotations"} {
@@ -92,7 +99,8 @@ func isTargeted(o *manifest.Object, target map[string]any) bool {
 		for name, value := range entries {
 			set[name], _ = value.(string)
 		}
-		if selector, err := manifest.ParseSelector(text); err != nil || !selector.Matches(set) {
+		selector, err := manifest.ParseSelector(text)
+		if err != nil || !selector.Matches(set) {
 			return false
 		}
 	}
@@ -111,12 +119,14 @@ func without(value any, keys []string) any {
 		}
 		return manifest.Without(value, keys[0])
 	case []any:
-		if i, err := strconv.Atoi(keys[0]); err == nil && i >= 0 && i < len(value) {
-			if len(keys) == 1 {
-				return slices.Concat(value[:i], value[i+1:])
-			}
-			return slices.Concat(value[:i], []any{without(value[i], keys[1:])}, value[i+1:])
+		i, err := strconv.Atoi(keys[0])
+		if err != nil || i < 0 || i >= len(value) {
+			return value
 		}
+		if len(keys) == 1 {
+			return slices.Concat(value[:i], value[i+1:])
+		}
+		return slices.Concat(value[:i], []any{without(value[i], keys[1:])}, value[i+1:])
 	}
 	return value
 }

@@ -17,7 +17,8 @@ func withLiveSecrets(o *manifest.Object, live map[string]any) map[string]any {
 		// The server keeps stringData only as data.
 		fields = manifest.Without(fields, "stringData")
 		for key, value := range texts {
-			if text, _ := value.(string); !manifest.IsCiphertext(text) {
+			text, _ := value.(string)
+			if !manifest.IsCiphertext(text) {
 				value = base64.StdEncoding.EncodeToString([]byte(text))
 			}
 			fields = manifest.With(fields, value, "data", key)
@@ -27,6 +28,7 @@ func withLiveSecrets(o *manifest.Object, live map[string]any) map[string]any {
 	return fields
 }
 
+// fillIn replaces each ciphertext in value by what live has at the same path.
 func fillIn(value, live any) any {
 	switch value := value.(type) {
 	case map[string]any:
@@ -44,11 +46,13 @@ func fillIn(value, live any) any {
 		}
 		return items
 	case string:
-		if manifest.IsCiphertext(value) && live != nil {
-			return live
-		} else if manifest.IsCiphertext(value) {
+		if !manifest.IsCiphertext(value) {
+			return value
+		}
+		if live == nil {
 			return unknownValue
 		}
+		return live
 	}
 	return value
 }

@@ -57,49 +57,54 @@ type StageStatus struct {
 	Revision  string
 }
 
-// Status reports on the instances. Its warnings are of a source or parent that
-// keeps changes from arriving, which the instances themselves do not show.
+// Status reports on the instances. It warns of a source or parent that is suspended
+// or failing: no change arrives then, though the instances look ready.
 func (f *Flux) Status(ctx context.Context, addresses []spec.Address) ([]Status, diag.List, error) {
-	j, warnings, err := f.newJudge(ctx, addresses)
+	s, warnings, err := f.newSnapshot(ctx, addresses)
 	if err != nil {
 		return nil, nil, err
 	}
 	for _, parent := range f.parents {
-		warnings.Add(warnOfStandstill(parent.reference(), &parent.fluxObject)...)
+		warnings.Add(warnIfStopped(parent.reference(), &parent.fluxObject)...)
 	}
 	statuses := make([]Status, len(addresses))
 	for i, address := range addresses {
-		statuses[i] = j.instance(address)
+		statuses[i] = s.instance(address)
 	}
 	return statuses, warnings, nil
 }
 
-// judge works out states from one listing.
-type judge struct {
+// snapshot is the Kustomizations and their sources' revisions at one moment.
+type snapshot struct {
 	*Flux
 	// latest is the revision of each source, where it is known.
 	latest map[reference]string
 }
 
-// newJudge reads the sources of the instances, and warns of those that stand still.
-func (f *Flux) newJudge(ctx context.Context, addresses []spec.Address) (judge, diag.List, error) {
-	j := judge{Flux: f, latest: map[reference]string{}}
+// newSnapshot reads the sources of the instances, and warns of those that are suspended or failing.
+func (f *Flux) newSnapshot(ctx context.Context, addresses []spec.Address) (snapshot, diag.List, error) {
+	s := snapshot{Flux: f, latest: map[reference]string{}}
 	var warnings diag.List
 	for _, ref := range sourcesOf(append(f.stagesOf(addresses), f.parents...)) {
-		switch source, err := f.read(ctx, ref); {
+		source, err := f.read(ctx, ref)
+		switch {
 		case err == nil:
-			j.latest[ref] = source.Status.Artifact.Revision
-			warnings.Add(warnOfStandstill(ref, source)...)
-		// Flux says so itself of a missing source, and a tenant may not read a shared one.
-		case !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) && !errors.Is(err, errNotServed):
-			return j, nil, f.explain(err, "read the "+ref.String())
+			s.latest[ref] = source.Status.Artifact.Revision
+			warnings.Add(warnIfStopped(ref, source)...)
+		case apierrors.IsNotFound(err), errors.Is(err, errNotServed):
+			// The Kustomization's own status reports a missing source.
+		case apierrors.IsForbidden(err):
+			// A tenant may not be allowed to read a shared source.
+		default:
+			return s, nil, f.requestError(err, "read the "+ref.String())
 		}
 	}
-	return j, warnings, nil
+	return s, warnings, nil
 }
 
-func warnOfStandstill(what reference, o *fluxObject) diag.List {
-	switch ready := o.ready(); {
+func warnIfStopped(what reference, o *fluxObject) diag.List {
+	ready := o.ready()
+	switch {
 	case o.Spec.Suspend:
 		return diag.List{diag.Warnf(code.Suspended, diag.Position{}, "changes do not arrive: the %s is suspended", what)}
 	case ready.Status == metav1.ConditionFalse:
@@ -108,10 +113,10 @@ func warnOfStandstill(what reference, o *fluxObject) diag.List {
 	return nil
 }
 
-func (j judge) instance(address spec.Address) Status {
+func (s snapshot) instance(address spec.Address) Status {
 	status := Status{Address: address, State: Missing, Message: "not in the cluster: is it rendered and pushed?"}
-	for _, k := range j.stages[address] {
-		status.Stages = append(status.Stages, j.stage(k))
+	for _, k := range s.stages[address] {
+		status.Stages = append(status.Stages, s.stage(k))
 		if k.place.Stage == spec.Main {
 			status.Revision = k.Status.LastAppliedRevision
 		}
@@ -119,25 +124,28 @@ func (j judge) instance(address spec.Address) Status {
 	if len(status.Stages) == 0 {
 		return status
 	}
-	// Later stages wait for earlier ones, so of two that are alike the earlier one is the cause.
-	urgency := func(s StageStatus) int {
-		return slices.Index([]State{Suspended, Failed, Progressing, Blocked, Deleting, Ready}, s.State)
+	// The most urgent stage speaks for the instance. MinFunc takes the earliest of
+	// equals, and that is the cause, since later stages wait for earlier ones.
+	urgency := func(stage StageStatus) int {
+		return slices.Index([]State{Suspended, Failed, Progressing, Blocked, Deleting, Ready}, stage.State)
 	}
 	first := slices.MinFunc(status.Stages, func(a, b StageStatus) int { return cmp.Compare(urgency(a), urgency(b)) })
-	status.State, status.Message, status.BlockedBy = first.State, first.Message, first.BlockedBy
+	status.State = first.State
+	status.Message = first.Message
+	status.BlockedBy = first.BlockedBy
 	if first.Stage != spec.Main && (first.State == Failed || first.State == Progressing) {
 		status.Message = first.Stage.String() + " stage: " + status.Message
 	}
 	return status
 }
 
-func (j judge) stage(k *kustomization) StageStatus {
+func (s snapshot) stage(k *kustomization) StageStatus {
 	status := StageStatus{Stage: k.place.Stage, Namespace: k.Namespace, Name: k.Name, Revision: k.Status.LastAppliedRevision}
-	status.State, status.Message = j.state(k)
+	status.State, status.Message = s.state(k)
 	if status.State != Blocked {
 		return status
 	}
-	ref, root, isCycle := j.rootOfWait(k)
+	ref, root, isCycle := s.rootOfWait(k)
 	status.BlockedBy = ref.Namespace + "/" + ref.Name
 	if root != nil && root.isStage() {
 		status.BlockedBy = root.place.Address.String()
@@ -146,11 +154,13 @@ func (j judge) stage(k *kustomization) StageStatus {
 	case isCycle:
 		status.Message = "dependsOn forms a cycle through " + root.String()
 	case root == k:
-		status.State, status.BlockedBy, status.Message = Progressing, "", "its dependencies are ready, and Flux will try again shortly"
+		status.State = Progressing
+		status.BlockedBy = ""
+		status.Message = "its dependencies are ready, and Flux will try again shortly"
 	case root == nil:
 		status.Message = "waits for the " + ref.String() + ", which is missing"
 	default:
-		state, _ := j.state(root)
+		state, _ := s.state(root)
 		status.Message = "waits for " + root.String() + ", which " + describe(state)
 	}
 	return status
@@ -168,7 +178,7 @@ func describe(state State) string {
 	return "is " + string(state)
 }
 
-func (j judge) state(k *kustomization) (State, string) {
+func (s snapshot) state(k *kustomization) (State, string) {
 	ready := k.ready()
 	switch {
 	case k.DeletionTimestamp != nil:
@@ -181,34 +191,36 @@ func (j judge) state(k *kustomization) (State, string) {
 		return Failed, shortLine(ready.Message)
 	case ready.Status != metav1.ConditionTrue:
 		return Progressing, shortLine(ready.Message)
-	case j.isBehind(k):
-		return Progressing, "has yet to apply " + ShortRevision(j.latest[k.source()])
+	case s.isBehind(k):
+		return Progressing, "has yet to apply " + ShortRevision(s.latest[k.source()])
 	}
 	return Ready, ""
 }
 
-func (j judge) isBehind(k *kustomization) bool {
-	latest := j.latest[k.source()]
+func (s snapshot) isBehind(k *kustomization) bool {
+	latest := s.latest[k.source()]
 	return latest != "" && latest != k.Status.LastAppliedRevision
 }
 
-// lets reports whether a dependency lets those go on that wait for it. A
-// suspended one does so only until its source has a new revision.
-func (j judge) lets(k *kustomization) bool {
-	return k != nil && k.ready().Status == metav1.ConditionTrue && k.Status.ObservedGeneration == k.Generation && !j.isBehind(k)
+// isPassable reports whether Flux takes a dependency for ready. A suspended one
+// stays passable until its source has a new revision.
+func (s snapshot) isPassable(k *kustomization) bool {
+	return k != nil && k.ready().Status == metav1.ConditionTrue && k.Status.ObservedGeneration == k.Generation && !s.isBehind(k)
 }
 
 // rootOfWait follows the chain of waiting Kustomizations to its end, which is
 // nil if the one that is waited for does not exist.
-func (j judge) rootOfWait(k *kustomization) (ref reference, root *kustomization, isCycle bool) {
-	for seen := map[*kustomization]bool{}; !seen[k]; {
+func (s snapshot) rootOfWait(k *kustomization) (ref reference, root *kustomization, isCycle bool) {
+	seen := map[*kustomization]bool{}
+	for !seen[k] {
 		seen[k] = true
-		i := slices.IndexFunc(k.Spec.DependsOn, func(named namedInSpec) bool { return !j.lets(j.all[k.resolve(named)]) })
-		if state, _ := j.state(k); state != Blocked || i < 0 {
+		i := slices.IndexFunc(k.Spec.DependsOn, func(named namedInSpec) bool { return !s.isPassable(s.all[k.resolve(named)]) })
+		state, _ := s.state(k)
+		if state != Blocked || i < 0 {
 			return k.reference(), k, false
 		}
 		ref = k.resolve(k.Spec.DependsOn[i])
-		k = j.all[ref]
+		k = s.all[ref]
 		if k == nil {
 			return ref, nil, false
 		}

@@ -55,16 +55,22 @@ func (f *Flux) Dependents(addresses []spec.Address) []spec.Address {
 			waiting[k.resolve(named)] = append(waiting[k.resolve(named)], k)
 		}
 	}
-	queue, seen := f.stagesOf(addresses), map[*kustomization]bool{}
+	queue := f.stagesOf(addresses)
+	seen := map[*kustomization]bool{}
 	for _, k := range queue {
 		seen[k] = true
 	}
 	var dependents []spec.Address
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, k := range waiting[queue[0].reference()] {
-			if !seen[k] && k.isStage() && !k.Spec.Suspend {
-				seen[k], queue, dependents = true, append(queue, k), append(dependents, k.place.Address)
+	for len(queue) > 0 {
+		dependency := queue[0]
+		queue = queue[1:]
+		for _, k := range waiting[dependency.reference()] {
+			if seen[k] || !k.isStage() || k.Spec.Suspend {
+				continue
 			}
+			seen[k] = true
+			queue = append(queue, k)
+			dependents = append(dependents, k.place.Address)
 		}
 	}
 	slices.SortFunc(dependents, spec.Address.Compare)

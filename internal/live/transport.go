@@ -18,19 +18,20 @@ const (
 	laterAnswer = time.Minute
 )
 
-// impatientTransport bounds the wait for an answer. It sits below credential
+// timeoutTransport bounds the wait for an answer. It sits below credential
 // plugins, so the time that a user takes to log in does not count.
-type impatientTransport struct {
+type timeoutTransport struct {
 	next        http.RoundTripper
 	hasAnswered atomic.Bool
 }
 
-func newImpatientTransport(next http.RoundTripper) http.RoundTripper {
-	return &impatientTransport{next: next}
+func newTimeoutTransport(next http.RoundTripper) http.RoundTripper {
+	return &timeoutTransport{next: next}
 }
 
-func (t *impatientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	limit, isFirst := laterAnswer, !t.hasAnswered.Load()
+func (t *timeoutTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	isFirst := !t.hasAnswered.Load()
+	limit := laterAnswer
 	if isFirst {
 		limit = firstAnswer
 	}
@@ -48,7 +49,7 @@ func (t *impatientTransport) RoundTrip(request *http.Request) (*http.Response, e
 	case isLate:
 		return nil, fmt.Errorf("no answer in %s", limit)
 	case isFirst && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
-		// client-go would try ten more times, as through a tunnel whose far end is down.
+		// A tunnel whose far end is down does this. Given the original error, client-go would retry ten times.
 		return nil, errors.New("it closed the connection")
 	}
 	return nil, err

@@ -23,7 +23,7 @@ type BranchOptions struct {
 	Push   bool
 	// Retries is how often to start again because the remote has moved.
 	Retries int
-	// Retrying hears of each such start.
+	// Retrying is called before each retry.
 	Retrying func()
 }
 
@@ -43,12 +43,17 @@ type BranchOutcome struct {
 type branchJob struct {
 	*sources
 	BranchOptions
-	// inCheckout is set if the work tree follows the branch, and isOnBranch if HEAD names it.
-	inCheckout, isOnBranch bool
-	// local is the tip in this clone, and tracking what it last heard of the remote's.
-	local, tracking gitrepo.Commit
-	// remote is nil without Push. source has no name if it is not known.
+	// inCheckout is set if the target is what the work tree has checked out.
+	inCheckout bool
+	// isOnBranch is set if, in addition, HEAD is not detached.
+	isOnBranch bool
+	// local is the target's tip in this clone.
+	local gitrepo.Commit
+	// tracking is the tip of its remote-tracking branch.
+	tracking gitrepo.Commit
+	// remote is nil without Push.
 	remote *gitrepo.Remote
+	// source has no name if the source branch is not known.
 	source sourceBranch
 	// isUnrecorded is set once the remote has refused the record.
 	isUnrecorded bool
@@ -68,13 +73,15 @@ type plan struct {
 // clone changes only after the remote has.
 func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, error) {
 	j := &branchJob{sources: &sources{Job: job}, BranchOptions: opts}
-	if err := j.openRepo(job.Options.Offline && !opts.Push); errors.Is(err, gitrepo.ErrNoRepository) {
+	err := j.openRepo(job.Options.Offline && !opts.Push)
+	if errors.Is(err, gitrepo.ErrNoRepository) {
 		return BranchOutcome{}, diag.Errorf(code.PublishConflict, diag.Position{}, "%s", err).WithHint("run `git init` and commit the sources, or publish with --oci")
-	} else if err != nil {
+	}
+	if err != nil {
 		return BranchOutcome{}, err
 	}
 	defer j.repo.Close()
-	if err := j.aim(ctx); err != nil {
+	if err := j.resolveBranch(ctx); err != nil {
 		return BranchOutcome{}, err
 	}
 	if err := j.load(ctx); err != nil {
@@ -86,8 +93,8 @@ func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, 
 	return j.commitHere(ctx)
 }
 
-// aim settles which branch is meant, here and on the remote.
-func (j *branchJob) aim(ctx context.Context) (err error) {
+// resolveBranch works out the target branch, and finds its tips in this clone.
+func (j *branchJob) resolveBranch(ctx context.Context) (err error) {
 	if j.head == "" {
 		return diag.Errorf(code.UnknownRevision, diag.Position{}, "the git repository has no commit yet").WithHint("commit the sources first")
 	}
@@ -121,16 +128,18 @@ func (j *branchJob) aim(ctx context.Context) (err error) {
 	return err
 }
 
+// commitHere publishes to a branch of this clone, without a push.
 func (j *branchJob) commitHere(ctx context.Context) (BranchOutcome, error) {
-	parent, err := j.local, error(nil)
+	parent := j.local
 	if !j.inCheckout {
+		var err error
 		// A fresh clone has the branch only as origin/NAME.
-		parent, err = j.later(j.tracking, j.local)
+		parent, err = j.firstIfAhead(j.tracking, j.local)
 		if err != nil {
 			return BranchOutcome{}, err
 		}
 	}
-	p, err := j.plan(ctx, parent, view{})
+	p, err := j.plan(ctx, parent, remoteState{})
 	if err != nil {
 		return BranchOutcome{}, err
 	}
@@ -138,37 +147,45 @@ func (j *branchJob) commitHere(ctx context.Context) (BranchOutcome, error) {
 	if p.superseded != "" {
 		return outcome, nil
 	}
-	if err := j.checkCheckout(ctx, p); err != nil || j.DryRun {
+	if err := j.checkCheckout(ctx, p); err != nil {
 		return outcome, err
+	}
+	if j.DryRun {
+		return outcome, nil
 	}
 	outcome.Commit, err = j.commit(ctx, p)
 	if err != nil {
 		return outcome, err
 	}
-	return outcome, j.follow(ctx, p, outcome.Commit)
+	return outcome, j.updateClone(ctx, p, outcome.Commit)
 }
 
-// later returns first if it contains second, and else second.
-func (j *branchJob) later(first, second gitrepo.Commit) (gitrepo.Commit, error) {
-	if contains, err := j.repo.Contains(first, second); err != nil || contains {
-		return first, err
+// firstIfAhead returns first if it contains second. Otherwise it returns second.
+func (j *branchJob) firstIfAhead(first, second gitrepo.Commit) (gitrepo.Commit, error) {
+	isAhead, err := j.repo.Contains(first, second)
+	if err != nil {
+		return "", err
+	}
+	if isAhead {
+		return first, nil
 	}
 	return second, nil
 }
 
 // plan renders on top of parent, and decides whether that may be published.
-func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) (plan, error) {
-	existing, err := j.published(ctx, parent)
+func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen remoteState) (plan, error) {
+	existing, err := j.renderedAt(ctx, parent)
 	if err != nil {
 		return plan{}, err
 	}
-	p := plan{parent: parent, rendering: j.render(ctx, existing, func(result *render.Result) diag.List {
+	checkTarget := func(result *render.Result) diag.List {
 		if !j.inCheckout {
-			// Sources that are published elsewhere do well to ignore rendered/.
+			// The work tree's .gitignore may list rendered/, and has no effect on another branch.
 			return append(j.checkHidden(ctx, parent, existing, result), j.checkFrozen(ctx, result)...)
 		}
 		return ignore.Check(j.Root, existing, result.Files)
-	})}
+	}
+	p := plan{parent: parent, rendering: j.render(ctx, existing, checkTarget)}
 	if ctx.Err() != nil {
 		return p, ctx.Err()
 	}
@@ -179,7 +196,8 @@ func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) 
 			return p, err
 		}
 	}
-	// Old sources may well fail on a newer tree, as when it has one more cluster.
+	// Newer sources are looked for before errors are reported. Old sources may fail
+	// only because the branch is newer, as when it has one more cluster.
 	if !j.AllowOlder {
 		p.superseded, err = j.supersededBy(ctx, p, seen)
 		if err != nil || p.superseded != "" {
@@ -189,24 +207,41 @@ func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen view) 
 	return p, p.problems.Err()
 }
 
-func (j *branchJob) supersededBy(ctx context.Context, p plan, seen view) (string, error) {
+// supersededBy says which newer sources this publish must give way to, or returns "".
+func (j *branchJob) supersededBy(ctx context.Context, p plan, seen remoteState) (string, error) {
 	if seen.source != "" {
-		if reason, err := j.overtaken(ctx, j.source, seen.source, p.rendering); err != nil || reason != "" {
+		reason, err := j.newerSources(ctx, j.source, seen.source, p.rendering)
+		if err != nil || reason != "" {
 			return reason, err
 		}
 	}
+	// The record and the branch's last commit each name the sources that were published last.
 	for _, last := range []gitrepo.Commit{readRecord(j.repo, seen.record).source, j.lastSource(p.parent)} {
-		if isNewer, err := j.isNewer(ctx, last); err != nil || isNewer {
-			return fmt.Sprintf("%s was published from %s, which is newer", j.Branch, last.Short()), err
+		isNewer, err := j.isNewer(ctx, last)
+		if err != nil {
+			return "", err
+		}
+		if isNewer {
+			return fmt.Sprintf("%s was published from %s, which is newer", j.Branch, last.Short()), nil
 		}
 		if j.Push && j.source.name == "" {
-			if isOlder, err := j.repo.Contains(j.head, last); err != nil || !isOlder {
-				return "", cmp.Or[error](err, diag.Errorf(code.UnknownRevision, diag.Position{}, "cannot tell whether %s is newer than %s, from which %s was published", j.head.Short(), last.Short(), j.Branch).
-					WithHint("name the branch that holds the sources with --source-branch and --source-remote, or pass --allow-older"))
+			if err := j.requireOlder(last); err != nil {
+				return "", err
 			}
 		}
 	}
 	return "", nil
+}
+
+// requireOlder fails unless HEAD contains the commit that was published last.
+// Without a source branch, that is the only proof that HEAD is not out of date.
+func (j *branchJob) requireOlder(last gitrepo.Commit) error {
+	isOlder, err := j.repo.Contains(j.head, last)
+	if err != nil || isOlder {
+		return err
+	}
+	return diag.Errorf(code.UnknownRevision, diag.Position{}, "cannot tell whether %s is newer than %s, from which %s was published", j.head.Short(), last.Short(), j.Branch).
+		WithHint("name the branch that holds the sources with --source-branch and --source-remote, or pass --allow-older")
 }
 
 func (j *branchJob) outcome(p plan) BranchOutcome {
@@ -214,12 +249,15 @@ func (j *branchJob) outcome(p plan) BranchOutcome {
 	if p.superseded != "" {
 		return outcome
 	}
-	outcome.Status, outcome.Changes, outcome.Warnings = Unchanged, p.changes, p.problems
+	outcome.Status = Unchanged
+	outcome.Changes = p.changes
+	outcome.Warnings = p.problems
 	for _, address := range p.result.Held {
 		outcome.Held = append(outcome.Held, address.String())
 	}
 	if len(p.changes) > 0 {
-		outcome.Status, outcome.Commit = Published, ""
+		outcome.Status = Published
+		outcome.Commit = ""
 	}
 	return outcome
 }

@@ -20,7 +20,9 @@ func (j *registryJob) carried(t *tree.Tree, rendered tree.Files) (names []string
 	for _, name := range slices.Sorted(maps.Keys(t.Foreign)) {
 		// A rendered file that has lost its header is written again.
 		_, isRendered := rendered[name]
-		if strings.HasPrefix(name, j.cluster.Name+"/") && !isRendered && !t.Foreign[name].IsLink && path.Base(name) != ".DS_Store" {
+		isInCluster := strings.HasPrefix(name, j.cluster.Name+"/")
+		isLeftOut := t.Foreign[name].IsLink || path.Base(name) == ".DS_Store"
+		if isInCluster && !isRendered && !isLeftOut {
 			names = append(names, name)
 		}
 	}
@@ -66,10 +68,10 @@ func (j *registryJob) uncommittedCarried(ctx context.Context, local *tree.Tree, 
 	return slices.AppendSeq(names, maps.Keys(missing)), nil
 }
 
-// newerCarried returns the carried files that tip has changed since it left
-// head's history, and that head has otherwise.
+// newerCarried returns the carried files that tip has changed since it forked from
+// HEAD, unless HEAD has the same change.
 func (j *registryJob) newerCarried(ctx context.Context, tip gitrepo.Commit, rendered tree.Files) ([]string, error) {
-	base, err := j.fork(tip)
+	base, err := j.forkPoint(tip)
 	if err != nil || base == tip {
 		return nil, err
 	}

@@ -10,26 +10,30 @@ import (
 	"platen.dev/platen/internal/tree"
 )
 
-// checkCheckout makes sure, before anything is committed, that the work tree will be able to follow.
+// checkCheckout makes sure, before anything is committed, that the changes can be
+// written to the work tree.
 func (j *branchJob) checkCheckout(ctx context.Context, p plan) error {
 	if !j.inCheckout || p.parent != j.head || len(p.changes) == 0 {
 		return nil
 	}
-	_, _, err := j.onDisk(ctx, p.existing, p.changes)
+	_, _, err := j.pendingOnDisk(ctx, p.existing, p.changes)
 	return err
 }
 
-// follow brings this clone's branch to commit, which holds the planned files.
-func (j *branchJob) follow(ctx context.Context, p plan, commit gitrepo.Commit) error {
+// updateClone moves this clone's branch to the published commit. If the branch is
+// checked out, the work tree and the index are updated too.
+func (j *branchJob) updateClone(ctx context.Context, p plan, commit gitrepo.Commit) error {
 	if commit == j.local {
 		return nil
 	}
 	// These steps are short, and better finished than interrupted.
 	ctx = context.WithoutCancel(ctx)
 	ref := gitrepo.BranchRef(j.Branch)
-	if contains, err := j.repo.Contains(commit, j.local); err != nil {
+	isFastForward, err := j.repo.Contains(commit, j.local)
+	if err != nil {
 		return err
-	} else if !contains {
+	}
+	if !isFastForward {
 		return diag.Errorf(code.PublishConflict, diag.Position{}, "it has commits that %s on the remote lacks", j.Branch)
 	}
 	if !j.inCheckout {
@@ -41,31 +45,35 @@ func (j *branchJob) follow(ctx context.Context, p plan, commit gitrepo.Commit) e
 	if !j.isOnBranch {
 		ref = "HEAD"
 	}
-	// The reference moves last. After a kill before that, work tree and index
-	// hold what the next publish wants them to.
+	// The reference moves last. If platen is killed before that, the work tree and
+	// the index hold the very files that the next publish will write.
 	if err := j.checkOut(ctx, p, commit); err != nil {
 		return err
 	}
 	return j.repo.Move(ctx, ref, j.head, commit)
 }
 
+// checkOut writes the published files to the work tree and the index.
 func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit) (err error) {
-	committed, changes := p.existing, p.changes
+	committed := p.existing
+	changes := p.changes
 	if p.parent != j.head {
-		committed, err = j.published(ctx, j.head)
+		committed, err = j.renderedAt(ctx, j.head)
 		if err != nil {
 			return err
 		}
 		changes = tree.Compare(committed.Files, p.result.Files)
-		if same, err := j.repo.SameExcept(ctx, j.head, commit, editsOf(changes)); err != nil {
+		onlyRenderDiffers, err := j.repo.SameExcept(ctx, j.head, commit, editsOf(changes))
+		switch {
+		case err != nil:
 			return err
-		} else if !same && !j.isOnBranch {
+		case !onlyRenderDiffers && !j.isOnBranch:
 			return diag.Errorf(code.PublishConflict, diag.Position{}, "%s has commits that the detached HEAD lacks", j.Branch)
-		} else if !same {
+		case !onlyRenderDiffers:
 			return diag.Errorf(code.PublishConflict, diag.Position{}, "%s has other new commits", j.Branch).WithHint("run `git pull`")
 		}
 	}
-	disk, pending, err := j.onDisk(ctx, committed, changes)
+	disk, pending, err := j.pendingOnDisk(ctx, committed, changes)
 	if err != nil {
 		return err
 	}
@@ -79,10 +87,9 @@ func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit)
 	return j.repo.Stage(ctx, editsOf(changes))
 }
 
-// onDisk returns rendered/ in the work tree, and those of the changes to the
-// committed one that it still lacks. As git does, it refuses to replace what is
-// in no commit.
-func (j *branchJob) onDisk(ctx context.Context, committed *tree.Tree, changes []tree.Change) (*tree.Tree, []tree.Change, error) {
+// pendingOnDisk returns the work tree's rendered/, and the changes that it does
+// not have yet. Like git, it refuses to overwrite uncommitted or staged edits.
+func (j *branchJob) pendingOnDisk(ctx context.Context, committed *tree.Tree, changes []tree.Change) (*tree.Tree, []tree.Change, error) {
 	disk, err := tree.Read(ctx, os.DirFS(j.Root))
 	if err != nil {
 		return nil, nil, err
@@ -103,7 +110,8 @@ func (j *branchJob) onDisk(ctx context.Context, committed *tree.Tree, changes []
 	}
 	problems := disk.Obstacles(wanted)
 	pending := tree.Compare(present, wanted)
-	if edited := editedAmong(pending, tree.Compare(before, present)); len(edited) > 0 {
+	edited := editedAmong(pending, tree.Compare(before, present))
+	if len(edited) > 0 {
 		problems.Add(diag.Errorf(code.UncommittedChanges, diag.Position{}, "publishing would overwrite uncommitted changes to %s", diag.Enumerate(edited, 3)).
 			WithHint("if they are only an earlier render, run `platen render` first"))
 	}

@@ -11,7 +11,7 @@ import (
 	"platen.dev/platen/internal/gitrepo"
 )
 
-// inputs is a file system that notes what a render takes from it. That is what
+// inputs is a file system that records what a render reads and lists. Being read
 // makes a file a source: a README is none, and a file in a chart's folder is one.
 type inputs struct {
 	fs.FS
@@ -62,35 +62,38 @@ func (in *inputs) snapshot() (read []string, listed map[string][]string) {
 	return slices.Sorted(maps.Keys(in.read)), maps.Clone(in.listed)
 }
 
-// bearing sorts paths by what they mean to the render.
-type bearing struct {
+// changedPaths sorts changed paths by how sure it is that they are sources.
+type changedPaths struct {
 	// certain are sources.
 	certain []string
-	// possible were seen, perhaps only in passing. It takes a render to tell whether they are sources.
+	// possible were opened or listed, perhaps without effect. Only a second render can tell.
 	possible []string
 }
 
-func (b bearing) isEmpty() bool { return len(b.certain)+len(b.possible) == 0 }
+func (c changedPaths) isEmpty() bool { return len(c.certain)+len(c.possible) == 0 }
 
-// isLoose reports whether a file lies at the root, among those of other tools
-// and of the CI job. CUE opens these whether or not it uses them.
-func isLoose(name string) bool {
+// isStrayAtRoot reports whether a file at the root probably belongs to another tool
+// or to the CI job. CUE opens every file there, whether or not it uses it.
+func isStrayAtRoot(name string) bool {
 	return path.Dir(name) == "." && path.Ext(name) != ".cue" && name != charts.LockFile
 }
 
-func (in *inputs) bearingOf(differences []gitrepo.Difference) (b bearing) {
+// classify keeps the differences that the render could have noticed.
+func (in *inputs) classify(differences []gitrepo.Difference) changedPaths {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	var changed changedPaths
 	for _, d := range differences {
-		_, isListed := in.listed[d.Path]
-		_, isInListed := in.listed[path.Dir(d.Path)]
-		cameOrWent := isInListed && !d.InPlace
+		wasRead := in.read[d.Path]
+		_, wasListed := in.listed[d.Path]
+		_, isInListedFolder := in.listed[path.Dir(d.Path)]
+		changesListing := isInListedFolder && !d.InPlace
 		switch {
-		case in.read[d.Path] && !isLoose(d.Path) || isListed || cameOrWent && path.Ext(d.Path) == ".cue":
-			b.certain = append(b.certain, d.Path)
-		case in.read[d.Path] || cameOrWent:
-			b.possible = append(b.possible, d.Path)
+		case wasRead && !isStrayAtRoot(d.Path), wasListed, changesListing && path.Ext(d.Path) == ".cue":
+			changed.certain = append(changed.certain, d.Path)
+		case wasRead, changesListing:
+			changed.possible = append(changed.possible, d.Path)
 		}
 	}
-	return b
+	return changed
 }

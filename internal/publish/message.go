@@ -30,10 +30,10 @@ const (
 
 // recordRef names the reference that orders the publishers of a branch.
 //
-// Looking at the source branch is not enough. Between an older job's look and
-// its push, a newer job may find the branch as it wants it, push nothing, and so
-// leave nothing for the older push to collide with. Therefore every job moves the
-// record, atomically with the branch: whichever is second is rejected, and looks again.
+// Reading the source branch is not enough. After an older job has read it, a newer
+// job may find the target up to date and push nothing. The older job's push would
+// then collide with nothing. So every job moves the record, atomically with the
+// branch. The job that comes second is rejected, and reads the remote again.
 //
 // Modules that share a branch write different folders, so each has its own order.
 func (j *branchJob) recordRef() string {
@@ -52,7 +52,7 @@ func (s *sources) module() string {
 	return root
 }
 
-// record says that a branch was at published when the job for source was done.
+// record names the source commit of the last job, and the branch's tip after it.
 type record struct{ source, published gitrepo.Commit }
 
 func (r record) message() string {
@@ -66,11 +66,13 @@ func readRecord(repo *gitrepo.Repo, commit gitrepo.Commit) record {
 	return record{}
 }
 
-// lastSource returns the commit that this module was last rendered from on a branch, if it says.
+// lastSource returns the source commit that the branch's last render of this module
+// names, or the zero Commit.
 func (s *sources) lastSource(tip gitrepo.Commit) gitrepo.Commit {
 	seen := 0
 	for message := range s.repo.Messages(tip) {
-		if source := trailer(message, sourceTrailer); source != "" && moduleOf(message) == s.module() {
+		source := trailer(message, sourceTrailer)
+		if source != "" && moduleOf(message) == s.module() {
 			return source
 		}
 		seen++
@@ -94,7 +96,8 @@ func trailer(message, key string) gitrepo.Commit {
 	if !strings.Contains(message, key) {
 		return ""
 	}
-	if match := regexp.MustCompile(`(?m)^` + key + `: ([0-9a-f]{40})$`).FindStringSubmatch(message); match != nil {
+	line := regexp.MustCompile(`(?m)^` + key + `: ([0-9a-f]{40})$`)
+	if match := line.FindStringSubmatch(message); match != nil {
 		return gitrepo.Commit(match[1])
 	}
 	return ""
@@ -119,8 +122,8 @@ func commitMessage(source gitrepo.Commit, module string, isDirty bool, changes [
 	return message
 }
 
-// Summary gives a line to each instance that changes. In a long list only those
-// that lose files are sure to be named, since Flux will delete something.
+// Summary gives a line to each instance that changes. A long list is cut, but keeps
+// every instance that loses files, since Flux will delete something there.
 func Summary(changes []tree.Change) string {
 	counts := map[string]map[tree.Action]int{}
 	for _, change := range changes {

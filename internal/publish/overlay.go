@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// overlay is the work tree with some paths as a commit has them, or lacks them.
-// The commit alone would not do: it has nothing of a submodule or of Git LFS.
+// overlay is the work tree, except that some paths are read from a commit. The
+// commit alone would not do, since it lacks the files of submodules and of Git LFS.
 type overlay struct {
 	workTree, commit fs.FS
 	paths            map[string]bool

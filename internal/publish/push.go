@@ -20,10 +20,12 @@ const (
 	maxLockWaits = 4
 )
 
-// view is the remote at one look. Whatever it lacks is the zero Commit.
-type view struct{ tip, record, source gitrepo.Commit }
+// remoteState is what the remote held at one moment: the tips of the target branch,
+// of its record and of the source branch. One that is missing is the zero Commit.
+type remoteState struct{ tip, record, source gitrepo.Commit }
 
-// connect finds the source branch. A detached HEAD publishes to it by default.
+// connect opens the remotes and names the source branch. That branch is also the
+// default target of a detached HEAD.
 func (j *branchJob) connect(ctx context.Context, current string) (err error) {
 	j.remote, err = j.repo.Remote(j.Remote)
 	if err != nil {
@@ -36,13 +38,12 @@ func (j *branchJob) connect(ctx context.Context, current string) (err error) {
 			return err
 		}
 	}
-	j.remote.Know(j.head)
-	j.source.remote.Know(j.head)
-	switch {
-	case j.source.name != "":
-	case j.isOnBranch:
+	j.remote.MarkFetched(j.head)
+	j.source.remote.MarkFetched(j.head)
+	if j.source.name == "" && j.isOnBranch {
 		j.source.name = current
-	default:
+	}
+	if j.source.name == "" {
 		j.source.name, err = j.findSourceBranch(ctx, current)
 		if err != nil {
 			return err
@@ -56,7 +57,8 @@ func (j *branchJob) connect(ctx context.Context, current string) (err error) {
 	return nil
 }
 
-// findSourceBranch returns "" for a remote that holds only what was published.
+// findSourceBranch tries the remote's default branch, and then the current one.
+// It returns "" for a remote that holds only published output.
 func (j *branchJob) findSourceBranch(ctx context.Context, current string) (string, error) {
 	byDefault, err := j.source.remote.DefaultBranch(ctx)
 	if err != nil {
@@ -66,40 +68,44 @@ func (j *branchJob) findSourceBranch(ctx context.Context, current string) (strin
 		if name == "" {
 			continue
 		}
-		if tip, err := j.look(ctx, sourceBranch{remote: j.source.remote, name: name}); err != nil || tip != "" {
+		tip, err := j.fetchSourceTip(ctx, sourceBranch{remote: j.source.remote, name: name})
+		if err != nil || tip != "" {
 			return name, err
 		}
 	}
 	return "", nil
 }
 
-// holdsSources reports whether the branch is the source branch itself. Every
-// newer source then moves it, so it needs no record.
-func (j *branchJob) holdsSources() bool {
+// isSourceBranch reports whether the target is the source branch itself. Every
+// newer commit then moves the target, so it needs no record.
+func (j *branchJob) isSourceBranch() bool {
 	return j.source.remote == j.remote && j.source.name == j.Branch
 }
 
-func (j *branchJob) usesRecord() bool { return !j.holdsSources() && !j.isUnrecorded }
+func (j *branchJob) usesRecord() bool { return !j.isSourceBranch() && !j.isUnrecorded }
 
-// observe looks at the source branch last: a source change that it misses is
-// then one whose job will move the branch or the record after they were read.
-func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen view, err error) {
+// observe reads the remote's state, and fetches what the next attempt needs.
+//
+// The source branch is read last. If a source change comes after that, its own job
+// will move the target or the record, and this job's push will collide with it.
+func (j *branchJob) observe(ctx context.Context, isFirst bool) (seen remoteState, err error) {
 	tips, err := j.remote.Tips(ctx, gitrepo.BranchRef(j.Branch), j.recordRef())
 	if err != nil {
 		return seen, err
 	}
 	seen.tip = tips[gitrepo.BranchRef(j.Branch)]
-	if j.holdsSources() {
+	if j.isSourceBranch() {
 		seen.source = seen.tip
 		return seen, j.fetchSources(ctx, seen.tip)
 	}
 	seen.record = tips[j.recordRef()]
 	// History is needed only to relate the tip to a branch that the clone has.
-	if err := j.remote.Fetch(ctx, isFirst && j.local == "" && j.tracking == "", seen.tip, seen.record); err != nil {
+	tipsOnly := isFirst && j.local == "" && j.tracking == ""
+	if err := j.remote.Fetch(ctx, tipsOnly, seen.tip, seen.record); err != nil {
 		return seen, err
 	}
 	if j.source.name != "" && !j.AllowOlder {
-		seen.source, err = j.mustLook(ctx, j.source)
+		seen.source, err = j.requireSourceTip(ctx, j.source)
 	}
 	return seen, err
 }
@@ -112,20 +118,27 @@ func (j *branchJob) fetchSources(ctx context.Context, tip gitrepo.Commit) error 
 	if err := j.remote.Fetch(ctx, false, tip); err != nil {
 		return err
 	}
-	if related, err := j.isOfSources(ctx, tip); err != nil || !related {
-		return cmp.Or(err, j.source.missing())
+	hasSources, err := j.hasSources(ctx, tip)
+	if err != nil {
+		return err
+	}
+	if !hasSources {
+		return j.source.missing()
 	}
 	return nil
 }
 
+// pushUntilDone renders and pushes, and starts again whenever the remote has moved.
 func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
-	kept, _ := j.repo.Tip(j.recordRef())
-	j.remote.Know(j.local, j.tracking, kept)
+	localRecord, _ := j.repo.Tip(j.recordRef())
+	j.remote.MarkFetched(j.local, j.tracking, localRecord)
 	seen, err := j.observe(ctx, true)
 	if err != nil {
 		return BranchOutcome{}, err
 	}
-	for retries, lockWaits := 0, 0; ; {
+	retries := 0
+	lockWaits := 0
+	for {
 		outcome, err := j.attempt(ctx, seen)
 		failed, ok := errors.AsType[pushFailure](err)
 		if !ok || ctx.Err() != nil {
@@ -137,12 +150,13 @@ func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
 			pause(ctx, retries)
 		}
 		before := seen
-		// The push may even have arrived, and only its answer been lost.
+		// The remote is read again after any failure: the push may have arrived, and only its answer been lost.
 		seen, err = j.observe(ctx, false)
 		if err != nil {
 			return outcome, cmp.Or[error](ctx.Err(), failed)
 		}
 		hasMoved := seen.tip != before.tip || seen.record != before.record
+		isFirstRecordRefused := isRejected && j.usesRecord() && seen.record == ""
 		switch {
 		case hasMoved && retries == j.Retries:
 			return outcome, diag.Errorf(code.PublishConflict, diag.Position{}, "%s on %s moved during each of %d attempts to push", j.Branch, j.remote, retries+1).
@@ -152,8 +166,9 @@ func (j *branchJob) pushUntilDone(ctx context.Context) (BranchOutcome, error) {
 			j.Retrying()
 		case isRace && lockWaits < maxLockWaits:
 			lockWaits++
-		case failed.wasOnlyRecord || isRejected && j.usesRecord() && seen.record == "":
-			// The server may take no such reference or no atomic push, or the job may only read.
+		case failed.wasOnlyRecord || isFirstRecordRefused:
+			// Try without the record. The server may refuse refs/platen/ or atomic
+			// pushes, or the job's token may be read-only.
 			j.isUnrecorded = true
 		default:
 			return outcome, failed
@@ -176,7 +191,8 @@ type pushFailure struct {
 
 func (f pushFailure) Unwrap() error { return f.error }
 
-func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, error) {
+// attempt renders on top of the remote's state, commits and pushes, once.
+func (j *branchJob) attempt(ctx context.Context, seen remoteState) (BranchOutcome, error) {
 	parent, err := j.parentOn(seen)
 	if err != nil {
 		return BranchOutcome{}, err
@@ -195,8 +211,11 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 	if err := j.checkSourcesArrive(ctx, parent); err != nil {
 		return outcome, err
 	}
-	if err := j.checkCheckout(ctx, p); err != nil || j.DryRun {
+	if err := j.checkCheckout(ctx, p); err != nil {
 		return outcome, err
+	}
+	if j.DryRun {
+		return outcome, nil
 	}
 	outcome.Commit, err = j.commit(ctx, p)
 	if err != nil || outcome.Commit == "" {
@@ -205,7 +224,7 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 	if err := j.push(ctx, outcome.Commit, seen); err != nil {
 		return outcome, err
 	}
-	if err := j.follow(ctx, p, outcome.Commit); err != nil {
+	if err := j.updateClone(ctx, p, outcome.Commit); err != nil {
 		for _, problem := range diag.From(err, diag.Position{}) {
 			outcome.Warnings.Add(diag.Warnf(code.PublishConflict, problem.Position, "%s is as it should be, but this clone stays behind: %s", j.remote, problem.Message).WithHint("%s", problem.Hint))
 		}
@@ -217,25 +236,32 @@ func (j *branchJob) attempt(ctx context.Context, seen view) (BranchOutcome, erro
 }
 
 // parentOn returns the remote's tip, or the local one if that is ahead of it.
-func (j *branchJob) parentOn(seen view) (gitrepo.Commit, error) {
-	if j.holdsSources() && !j.isOnBranch {
+func (j *branchJob) parentOn(seen remoteState) (gitrepo.Commit, error) {
+	if j.isSourceBranch() && !j.isOnBranch {
 		// A detached HEAD may be at commits that nobody has merged.
 		return seen.tip, nil
 	}
-	return j.later(j.local, seen.tip)
+	return j.firstIfAhead(j.local, seen.tip)
 }
 
-// checkSourcesArrive keeps a branch that holds sources from getting the render of others.
+// checkSourcesArrive refuses to push a render onto a branch whose own sources
+// differ from HEAD's. The branch's rendered/ would not match its sources.
 func (j *branchJob) checkSourcesArrive(ctx context.Context, parent gitrepo.Commit) error {
-	if !j.holdsSources() && !j.inCheckout {
+	if !j.isSourceBranch() && !j.inCheckout {
 		return nil
 	}
-	base, err := j.fork(parent)
-	if err != nil || base == j.head || base == "" && j.AllowOlder {
+	base, err := j.forkPoint(parent)
+	if err != nil {
 		return err
 	}
+	isMerged := base == j.head
+	isUnknownButAllowed := base == "" && j.AllowOlder
+	if isMerged || isUnknownButAllowed {
+		return nil
+	}
 	for _, other := range []gitrepo.Commit{parent, cmp.Or(base, parent)} {
-		if changed, err := j.changedBetween(ctx, other, j.head); err != nil || changed.isEmpty() {
+		changed, err := j.changedBetween(ctx, other, j.head)
+		if err != nil || changed.isEmpty() {
 			return err
 		}
 	}
@@ -246,7 +272,8 @@ func (j *branchJob) checkSourcesArrive(ctx context.Context, parent gitrepo.Commi
 	return problem.WithHint("merge them first, or publish to another branch with --branch")
 }
 
-func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) error {
+// push moves the target branch and its record on the remote, both or neither.
+func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen remoteState) error {
 	var updates []gitrepo.Update
 	if commit != seen.tip {
 		updates = append(updates, gitrepo.Update{Ref: gitrepo.BranchRef(j.Branch), To: commit})
@@ -266,26 +293,26 @@ func (j *branchJob) push(ctx context.Context, commit gitrepo.Commit, seen view) 
 		return pushFailure{error: err, wasOnlyRecord: commit == seen.tip}
 	}
 	if last := updates[len(updates)-1]; last.Ref == j.recordRef() {
-		// The copy only spares the next publish a fetch.
-		kept, _ := j.repo.Tip(last.Ref)
-		_ = j.repo.Move(ctx, last.Ref, kept, last.To)
+		// A local copy of the record only spares the next publish a fetch, so a failure is ignored.
+		localRecord, _ := j.repo.Tip(last.Ref)
+		_ = j.repo.Move(ctx, last.Ref, localRecord, last.To)
 	}
 	return nil
 }
 
-// checkUnrecorded does what can be done without a record: it notices afterwards
-// that a newer job may have been overtaken.
+// checkUnrecorded runs after a push without a record. Such a push can overwrite a
+// newer job's render, so the source branch is read again to find out whether it did.
 func (j *branchJob) checkUnrecorded(ctx context.Context, p plan, outcome *BranchOutcome) error {
 	outcome.Warnings.Add(diag.Warnf(code.PublishConflict, diag.Position{}, "%s did not take %s, which keeps overlapping jobs in order", j.remote, j.recordRef()).
 		WithHint("allow atomic pushes to refs/platen/, or run one publish of this branch at a time"))
 	if outcome.Status != Published || j.source.name == "" || j.AllowOlder {
 		return nil
 	}
-	tip, err := j.mustLook(ctx, j.source)
+	tip, err := j.requireSourceTip(ctx, j.source)
 	if err != nil {
 		return err
 	}
-	reason, err := j.overtaken(ctx, j.source, tip, p.rendering)
+	reason, err := j.newerSources(ctx, j.source, tip, p.rendering)
 	if err != nil || reason == "" {
 		return err
 	}

@@ -31,7 +31,7 @@ type RegistryOptions struct {
 	// one before it, so it holds a whole cluster.
 	Cluster string
 	To      registry.Location
-	// BeforePush, if set, can object to the cluster.
+	// BeforePush, if set, can stop the push by returning an error.
 	BeforePush func(*spec.Cluster) error
 }
 
@@ -52,7 +52,8 @@ type registryJob struct {
 // nothing to the repository, which need not be a git repository.
 func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome RegistryOutcome, err error) {
 	j := &registryJob{sources: &sources{Job: job}}
-	if err := j.openRepo(job.Options.Offline); err == nil {
+	err = j.openRepo(job.Options.Offline)
+	if err == nil {
 		defer j.repo.Close()
 	} else if !errors.Is(err, gitrepo.ErrNoRepository) {
 		return outcome, err
@@ -77,7 +78,8 @@ func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome Reg
 	}
 	outcome.Status = Unchanged
 	outcome.Digest = packed.Digest()
-	if current, err := j.tag.Digest(ctx); err != nil || current == outcome.Digest {
+	current, err := j.tag.Digest(ctx)
+	if err != nil || current == outcome.Digest {
 		return outcome, err
 	}
 	outcome.Status = Published
@@ -87,6 +89,7 @@ func ToRegistry(ctx context.Context, job Job, opts RegistryOptions) (outcome Reg
 	return outcome, j.tag.Push(ctx, packed)
 }
 
+// open loads the platform, selects the cluster and connects to the registry.
 func (j *registryJob) open(ctx context.Context, name string, location registry.Location) (err error) {
 	if err := j.load(ctx); err != nil {
 		return err
@@ -111,6 +114,7 @@ func (j *registryJob) open(ctx context.Context, name string, location registry.L
 	return err
 }
 
+// pack renders the cluster, and packs its folder as an artifact.
 func (j *registryJob) pack(ctx context.Context) (registry.Artifact, rendering, error) {
 	local, err := tree.Read(ctx, os.DirFS(j.Root))
 	if err != nil {
@@ -136,10 +140,11 @@ func (j *registryJob) pack(ctx context.Context) (registry.Artifact, rendering, e
 	return packed, r, err
 }
 
-// existing returns what frozen instances hold on to: the artifact that is there,
-// or else the work tree's rendered/.
+// existing returns the tree from which frozen instances keep their files. That is
+// the published artifact, or the work tree's rendered/ if there is none.
 func (j *registryJob) existing(ctx context.Context, local *tree.Tree) (*tree.Tree, error) {
-	if !slices.ContainsFunc(j.cluster.Instances, func(instance *spec.Instance) bool { return instance.Frozen }) {
+	isFrozen := func(instance *spec.Instance) bool { return instance.Frozen }
+	if !slices.ContainsFunc(j.cluster.Instances, isFrozen) {
 		return local, nil
 	}
 	layer, err := j.tag.Layer(ctx)
@@ -168,8 +173,8 @@ func (j *registryJob) inArtifact(name string) string {
 	return path.Join("/", j.cluster.Flux.Path, name)[1:]
 }
 
-// contents returns the cluster's folder. What platen did not write belongs to
-// it: without flux-system/, Flux would remove itself.
+// contents returns the files of the cluster's folder. Files that platen did not
+// write are included, because without flux-system/ Flux would remove itself.
 func (j *registryJob) contents(local *tree.Tree, rendered tree.Files) (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for name, data := range rendered {
@@ -202,6 +207,7 @@ func (j *registryJob) checkSource(*render.Result) (problems diag.List) {
 	return problems
 }
 
+// origin describes the commit that the artifact was rendered from.
 func (j *registryJob) origin(ctx context.Context, local *tree.Tree, r rendering) (origin artifact.Origin, err error) {
 	if j.repo == nil {
 		return origin, nil
@@ -223,8 +229,8 @@ func (j *registryJob) origin(ctx context.Context, local *tree.Tree, r rendering)
 	return origin, err
 }
 
-// supersededBy looks for newer sources only if told where: the loop on a
-// developer's machine should not need the git remote.
+// supersededBy says which newer sources this publish must give way to, or returns "".
+// It looks only if --source-branch is given, so that a developer needs no git remote.
 func (j *registryJob) supersededBy(ctx context.Context, r rendering) (string, error) {
 	if j.SourceBranch == "" || j.AllowOlder {
 		return "", nil
@@ -236,24 +242,27 @@ func (j *registryJob) supersededBy(ctx context.Context, r rendering) (string, er
 	if err != nil {
 		return "", err
 	}
-	origin.Know(j.head)
+	origin.MarkFetched(j.head)
 	branch := sourceBranch{remote: origin, name: j.SourceBranch}
-	tip, err := j.mustLook(ctx, branch)
+	tip, err := j.requireSourceTip(ctx, branch)
 	if err != nil {
 		return "", err
 	}
-	if reason, err := j.overtaken(ctx, branch, tip, r); err != nil || reason != "" {
+	reason, err := j.newerSources(ctx, branch, tip, r)
+	if err != nil || reason != "" {
 		return reason, err
 	}
-	if names, err := j.newerCarried(ctx, tip, r.result.Files); err != nil || len(names) > 0 {
-		return branch.newer(tip, names), err
+	names, err := j.newerCarried(ctx, tip, r.result.Files)
+	if err != nil || len(names) > 0 {
+		return branch.newerReason(tip, names), err
 	}
 	annotations, err := j.tag.Annotations(ctx)
 	if err != nil {
 		return "", err
 	}
 	last := gitrepo.Commit(artifact.CommitOf(annotations))
-	if isNewer, err := j.isNewer(ctx, last); err != nil || !isNewer {
+	isNewer, err := j.isNewer(ctx, last)
+	if err != nil || !isNewer {
 		return "", err
 	}
 	return fmt.Sprintf("the artifact was published from %s, which is newer", last.Short()), nil

@@ -58,7 +58,7 @@ type Outcome struct {
 	Warnings diag.List
 }
 
-// sources is the work tree's platform, and the commit that it claims to be.
+// sources is the platform in the work tree, and the commit (HEAD) that it should match.
 type sources struct {
 	Job
 	// repo is nil outside a git repository.
@@ -66,8 +66,8 @@ type sources struct {
 	head      gitrepo.Commit
 	inputs    *inputs
 	workspace *render.Workspace
-	// opening are the warnings from loading the platform.
-	opening diag.List
+	// loadProblems are the warnings from loading the platform.
+	loadProblems diag.List
 }
 
 // rendering is one render of the sources.
@@ -81,8 +81,8 @@ type rendering struct {
 func (s *sources) load(ctx context.Context) error {
 	s.Options.Locked = true
 	s.inputs = newInputs(s.Files)
-	s.workspace, s.opening = render.Open(ctx, s.inputs, s.Options)
-	return s.opening.Err()
+	s.workspace, s.loadProblems = render.Open(ctx, s.inputs, s.Options)
+	return s.loadProblems.Err()
 }
 
 func (s *sources) openRepo(offline bool) (err error) {
@@ -97,8 +97,8 @@ func (s *sources) openRepo(offline bool) (err error) {
 	return err
 }
 
-// published returns the rendered/ of a commit.
-func (s *sources) published(ctx context.Context, commit gitrepo.Commit) (*tree.Tree, error) {
+// renderedAt returns rendered/ as a commit has it.
+func (s *sources) renderedAt(ctx context.Context, commit gitrepo.Commit) (*tree.Tree, error) {
 	fsys, err := s.repo.FS(ctx, commit)
 	if err != nil {
 		return nil, err
@@ -106,12 +106,12 @@ func (s *sources) published(ctx context.Context, commit gitrepo.Commit) (*tree.T
 	return tree.Read(ctx, fsys)
 }
 
-// render renders on top of existing. Any of checks can object to the files.
+// render renders on top of existing, and then runs the checks on the result.
 func (s *sources) render(ctx context.Context, existing *tree.Tree, checks ...func(*render.Result) diag.List) rendering {
 	request := s.Request
 	request.Existing = existing
 	result, problems := s.workspace.Render(ctx, request)
-	problems.Add(s.opening...)
+	problems.Add(s.loadProblems...)
 	if result != nil {
 		problems.Add(existing.Obstacles(result.Files)...)
 		for _, check := range checks {
@@ -127,18 +127,24 @@ func (s *sources) render(ctx context.Context, existing *tree.Tree, checks ...fun
 	return rendering{existing: existing, result: result, problems: problems}
 }
 
-// matter returns the paths of b that make the sources of commit others than those rendered.
-func (s *sources) matter(ctx context.Context, b bearing, commit gitrepo.Commit, r rendering) []string {
-	if len(b.certain) > 0 || b.isEmpty() || r.result != nil && s.rendersTheSame(ctx, commit, b.possible, r) {
-		return b.certain
+// sourceChanges returns those of the changed paths that are sources. If none is
+// certain to be one, a second render with the commit's files decides.
+func (s *sources) sourceChanges(ctx context.Context, changed changedPaths, commit gitrepo.Commit, r rendering) []string {
+	if len(changed.certain) > 0 || changed.isEmpty() {
+		return changed.certain
 	}
-	if likely := slices.DeleteFunc(slices.Clone(b.possible), isLoose); len(likely) > 0 {
+	if r.result != nil && s.rendersTheSame(ctx, commit, changed.possible, r) {
+		return nil
+	}
+	likely := slices.DeleteFunc(slices.Clone(changed.possible), isStrayAtRoot)
+	if len(likely) > 0 {
 		return likely
 	}
-	return b.possible
+	return changed.possible
 }
 
-// rendersTheSame renders again, with some paths as commit has them.
+// rendersTheSame reports whether the output stays the same when the paths are
+// read from the commit instead of the work tree.
 func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, paths []string, r rendering) bool {
 	fsys, err := s.repo.FS(ctx, commit)
 	if err != nil {
@@ -154,11 +160,13 @@ func (s *sources) rendersTheSame(ctx context.Context, commit gitrepo.Commit, pat
 	return other != nil && len(tree.Compare(other.Files, r.result.Files)) == 0
 }
 
-// isDirty reports whether the render came from anything that head lacks, which
-// is an error unless it is allowed. known are such files that the render does not show.
+// isDirty reports whether the render used a file that differs from HEAD. That is an
+// error without AllowDirty. known lists such files that the caller has found itself.
 func (s *sources) isDirty(ctx context.Context, r rendering, known ...string) (bool, error) {
 	names, err := s.uncommitted(ctx, r)
-	names = slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, known))))
+	names = append(names, known...)
+	slices.Sort(names)
+	names = slices.Compact(names)
 	if err != nil || len(names) == 0 || s.AllowDirty {
 		return len(names) > 0, err
 	}
@@ -166,6 +174,7 @@ func (s *sources) isDirty(ctx context.Context, r rendering, known ...string) (bo
 		WithHint("commit them, so that what is published can be traced to a commit, or pass --allow-dirty")
 }
 
+// uncommitted returns the sources that the work tree has changed, added or deleted.
 func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error) {
 	read, listed := s.inputs.snapshot()
 	status, err := s.repo.Status(ctx, s.head, read)
@@ -184,12 +193,13 @@ func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error
 		entries, _ := fs.ReadDir(committed, dir) // The folder may be new, or a submodule.
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
-			if _, found := slices.BinarySearch(names, entry.Name()); !found && name != tree.Dir {
+			_, isInWorkTree := slices.BinarySearch(names, entry.Name())
+			if !isInWorkTree && name != tree.Dir {
 				differences = append(differences, gitrepo.Difference{Path: name})
 			}
 		}
 	}
-	b := s.inputs.bearingOf(differences)
-	b.possible = append(b.possible, status.Ignored...)
-	return s.matter(ctx, b, s.head, r), nil
+	changed := s.inputs.classify(differences)
+	changed.possible = append(changed.possible, status.Ignored...)
+	return s.sourceChanges(ctx, changed, s.head, r), nil
 }

@@ -26,13 +26,16 @@ func (j *branchJob) checkHidden(ctx context.Context, tip gitrepo.Commit, existin
 	return problems
 }
 
-// checkFrozen warns of a frozen instance that moves all the same: the source
-// branch has its files, and the target, which lacks them, gets a new render.
+// checkFrozen warns of a frozen instance that would change. That happens when HEAD
+// has its files but the target branch has none, so that it is rendered anew.
 func (j *branchJob) checkFrozen(ctx context.Context, result *render.Result) (problems diag.List) {
 	var thawed []spec.Address
 	for _, cluster := range result.Clusters {
 		for _, instance := range cluster.Instances {
-			if instance.Frozen && slices.Contains(result.Selected, instance.Address) && !slices.Contains(result.Held, instance.Address) {
+			if !instance.Frozen {
+				continue
+			}
+			if slices.Contains(result.Selected, instance.Address) && !slices.Contains(result.Held, instance.Address) {
 				thawed = append(thawed, instance.Address)
 			}
 		}
@@ -40,12 +43,14 @@ func (j *branchJob) checkFrozen(ctx context.Context, result *render.Result) (pro
 	if len(thawed) == 0 {
 		return nil
 	}
-	committed, err := j.published(ctx, j.head)
+	committed, err := j.renderedAt(ctx, j.head)
 	if err != nil {
 		return diag.From(err, diag.Position{})
 	}
 	for _, address := range thawed {
-		if held := filesOf(committed.Files, address); len(held) > 0 && len(tree.Compare(held, filesOf(result.Files, address))) > 0 {
+		held := filesOf(committed.Files, address)
+		changes := tree.Compare(held, filesOf(result.Files, address))
+		if len(held) > 0 && len(changes) > 0 {
 			problems.Add(diag.Warnf(code.Frozen, diag.Position{}, "%s has no files of this frozen instance, so it gets a new render, which differs from HEAD's %s/", j.Branch, tree.Dir).
 				At(address.String()).WithHint("to keep them, start %s from a commit that has them", j.Branch))
 		}
@@ -56,7 +61,8 @@ func (j *branchJob) checkFrozen(ctx context.Context, result *render.Result) (pro
 func filesOf(files tree.Files, address spec.Address) tree.Files {
 	own := tree.Files{}
 	for name, data := range files {
-		if place, ok := tree.PlaceOf(name); ok && !place.IsFlux && place.Address == address {
+		place, ok := tree.PlaceOf(name)
+		if ok && !place.IsFlux && place.Address == address {
 			own[name] = data
 		}
 	}
