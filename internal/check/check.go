@@ -46,6 +46,8 @@ func (c *Checker) Instance(s Subject) diag.List {
 	for _, o := range s.Objects {
 		r.begin(o, "")
 		r.droppedByFlux()
+		r.size()
+		r.statefulSetName()
 		r.secrets(s)
 		r.confinement(s.Instance)
 		if matchesAny(s.Component.Unchecked, o) {

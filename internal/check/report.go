@@ -87,6 +87,13 @@ func (r *report) errorf(c code.Code, path manifest.Path, format string, args ...
 	return f
 }
 
+// warnf is like errorf, for a warning.
+func (r *report) warnf(c code.Code, path manifest.Path, format string, args ...any) *finding {
+	f := r.errorf(c, path, format, args...)
+	f.problem.Severity = diag.Warning
+	return f
+}
+
 // invalid records an error whose message starts with the field's path.
 func (r *report) invalid(path manifest.Path, format string, args ...any) *finding {
 	return r.errorf(code.InvalidField, path, "%s %s", path, fmt.Sprintf(format, args...))

@@ -15,7 +15,8 @@ type Member struct {
 	// IsHookJob is set for a Job that is a Helm hook, or that stages has moved.
 	IsHookJob bool `json:",omitempty"`
 	// IsAppliedOnce is set if Flux skips the object once it exists.
-	IsAppliedOnce bool `json:",omitempty"`
+	IsAppliedOnce bool     `json:",omitempty"`
+	Claims        ClaimUse `json:",omitzero"`
 }
 
 // Member describes the object for ordering. It goes by the object's fields and
@@ -26,6 +27,7 @@ func (s Staged) Member() Member {
 		return m
 	}
 	m.APIVersion = s.APIVersion()
+	m.Claims = claimUseOf(s.Object)
 	m.IsAppliedOnce = Directs(s.Fields, "ssa", "IfNotPresent")
 	m.IsHookJob = workload.IsJob(s.Object) && (s.Stage != spec.Main || s.Annotation(hookKey) != "")
 	return m

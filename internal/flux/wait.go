@@ -39,7 +39,8 @@ func (n *Node) planWaiting(unit Unit) diag.List {
 	slices.SortFunc(n.members, func(a, b Member) int {
 		return cmp.Or(cmp.Compare(a.ID.String(), b.ID.String()), cmp.Compare(a.ID.Group, b.ID.Group))
 	})
-	return n.awaitHooks()
+	problems := n.skipIdleClaims()
+	return append(problems, n.awaitHooks()...)
 }
 
 // awaitHooks makes every attempt of a stage wait for its hook Jobs, as Helm does

@@ -135,6 +135,20 @@ func needsBrackets(r rune) bool {
 	return !isPlain
 }
 
+// Pointer gives the path as a JSON pointer, such as /spec/containers/0/image.
+func (p Path) Pointer() string {
+	escape := strings.NewReplacer("~", "~0", "/", "~1")
+	var b strings.Builder
+	for _, segment := range p {
+		if segment.IsIndex {
+			b.WriteString("/" + strconv.Itoa(segment.Index))
+		} else {
+			b.WriteString("/" + escape.Replace(segment.Key))
+		}
+	}
+	return b.String()
+}
+
 // ParsePath reads what Path.String writes.
 func ParsePath(text string) (Path, error) {
 	var path Path

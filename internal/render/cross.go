@@ -17,6 +17,10 @@ func clusterChecks() []cross.Check {
 		// References between objects.
 
 		// Stages that could never pass.
+		cross.Servers(),
+
+		// Fields that Flux and a controller would fight over.
+		cross.Autoscalers(),
 
 		// Admission.
 	}

@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/repair"
 	"platen.dev/platen/internal/spec"
@@ -94,14 +95,17 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	}
 	objects, more := withoutCopies(objects)
 	problems.Add(more...)
-	objects, more = repair.Instance(repair.Subject{Edition: d.instance.Edition, Objects: objects, CRD: crd})
+	objects, more = repair.Instance(repair.Subject{Edition: d.instance.Edition, Flux: d.instance.Flux, Objects: objects, CRD: crd})
 	problems.Add(more...)
 	staged, more := flux.Stages(d.instance.Address, d.component, objects)
+	problems.Add(more...)
+	staged, more = flux.AccountsBeforePods(d.instance, staged)
 	problems.Add(more...)
 	for i, s := range staged {
 		objects[i] = s.Object
 	}
 	problems.Add(checkEncrypted(staged)...)
+	problems.Add(kustomize.CheckFluxBuild(objects)...)
 	problems.Add(r.checker.Instance(check.Subject{Instance: d.instance, Component: d.component, Objects: objects, CRD: crd})...)
 	problems.Add(policy.Check(r.Platform.Policies, d.instance, objects)...)
 	return staged

@@ -14,6 +14,7 @@ import (
 // Subject is an instance's objects, after its patches and before they are sorted into stages.
 type Subject struct {
 	Edition spec.Edition
+	Flux    spec.Flux
 	// Objects have their namespace filled in, ClusterScoped set, and a name.
 	Objects []*manifest.Object
 	// CRD returns what the cluster knows of a kind. Do not call it for a built-in kind.
@@ -31,7 +32,12 @@ func repairs() []repair {
 
 		// Fields that Flux and a controller would fight over.
 		dropExportedMetadata,
+		warnOfExportedOwner,
 		dropAggregatedRules,
+		dropAutoscaledReplicas,
+		dropPlaceholderCABundles,
+		warnOfPatchedFailurePolicy,
+		createPlaceholderOnce,
 	}
 }
 

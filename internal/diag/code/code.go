@@ -92,6 +92,8 @@ const (
 	NoDecryption       Code = "no-decryption"
 	EncryptedFile      Code = "encrypted-file"
 	OutsideProject     Code = "outside-project"
+	ObjectTooLarge     Code = "object-too-large"
+	FluxBuildFails     Code = "flux-build-fails"
 )
 
 // Order and output.
@@ -138,10 +140,16 @@ const (
 	HookNotAwaited Code = "hook-not-awaited"
 
 	// Stages that could never pass.
+	ClaimNeverBound     Code = "claim-never-bound"
+	SameStageDryRun     Code = "same-stage-dry-run"
+	ServerComesLater    Code = "server-comes-later"
+	StatefulSetLongName Code = "statefulset-long-name"
 
 	// Fields that Flux and a controller would fight over.
-	AggregatedRules  Code = "aggregated-rules"
-	ExportedMetadata Code = "exported-metadata"
+	AggregatedRules       Code = "aggregated-rules"
+	ExportedMetadata      Code = "exported-metadata"
+	AutoscaledReplicas    Code = "autoscaled-replicas"
+	PlaceholderOverwrites Code = "placeholder-overwrites"
 
 // Meaning that would change on the way to the cluster.
 

@@ -11,10 +11,16 @@ func NewInEdition2() []Code {
 		HookNotAwaited,
 
 		// Stages that could never pass.
+		ClaimNeverBound,
+		SameStageDryRun,
+		ServerComesLater,
+		StatefulSetLongName,
 
 		// Fields that Flux and a controller would fight over.
 		AggregatedRules,
 		ExportedMetadata,
+		AutoscaledReplicas,
+		PlaceholderOverwrites,
 
 		// Meaning that would change on the way to the cluster.
 

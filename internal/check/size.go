@@ -1,0 +1,92 @@
+package check
+
+import (
+	"encoding/json"
+	"slices"
+
+	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/manifest"
+)
+
+// maxStored is the largest request that etcd takes by default, in bytes.
+const maxStored = 3 << 19
+
+// size warns of an object that etcd would refuse. A dry run does not find that.
+func (r *report) size() {
+	o := r.object
+	// Ciphertext is longer than its plain text. ConfigMaps and Secrets have a lower limit of their own.
+	if o.Encrypted != nil || o.IsSecret() || o.GroupKind() == (manifest.GroupKind{Kind: "ConfigMap"}) {
+		return
+	}
+	size := storedSize(o)
+	if size <= maxStored {
+		return
+	}
+	r.warnf(code.ObjectTooLarge, nil, "it takes %d bytes to store, and etcd by default allows %d", size, maxStored).
+		hint("split it, or put the data in an image or a volume;\n"+
+			"if the cluster's etcd allows more, add accept: %q: [%s]", code.ObjectTooLarge, manifest.Target{Kind: o.Kind(), Name: o.Name()})
+}
+
+// storedSize returns the least that the API server would store for an object, or 0
+// if that is far below the limit. It leaves out the metadata that the server adds.
+func storedSize(o *manifest.Object) int {
+	// Flux does not apply a status.
+	fields := o.Fields
+	if fields["status"] != nil {
+		fields = manifest.Without(fields, "status")
+	}
+	text, other := measure(fields)
+	// JSON writes no byte as more than six.
+	if 6*(text+other) <= maxStored {
+		return 0
+	}
+	_, isBuiltIn := kube.Builtin(o.GroupKind())
+	if o.IsCRD() {
+		fields = withSharedSchemaOnce(fields)
+	} else if isBuiltIn {
+		// Protocol buffers hold the text, but not the names of fields.
+		return text
+	}
+	data, err := json.Marshal(fields)
+	if err != nil {
+		return text
+	}
+	return len(data)
+}
+
+// measure returns the bytes of the strings within a value, and an estimate for its keys and other values.
+func measure(value any) (text, other int) {
+	const perValue = 4
+	other = perValue
+	switch value := value.(type) {
+	case string:
+		text = len(value)
+	case map[string]any:
+		for key, inner := range value {
+			innerText, innerOther := measure(inner)
+			text += innerText
+			other += len(key) + innerOther
+		}
+	case []any:
+		for _, item := range value {
+			itemText, itemOther := measure(item)
+			text += itemText
+			other += itemOther
+		}
+	}
+	return text, other
+}
+
+// withSharedSchemaOnce keeps only a CRD's first version if all have the same schema,
+// because the API server then stores that schema once.
+func withSharedSchemaOnce(crd map[string]any) map[string]any {
+	versions := manifest.ListAt(crd, "spec", "versions")
+	differs := func(version any) bool {
+		return !manifest.Equal(manifest.Dig(version, "schema"), manifest.Dig(versions[0], "schema"))
+	}
+	if len(versions) == 0 || slices.ContainsFunc(versions, differs) {
+		return crd
+	}
+	return manifest.With(crd, versions[:1], "spec", "versions")
+}
