@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -71,7 +73,31 @@ func drawings(result *render.Result, picker *spec.Picker) []drawing {
 	return all
 }
 
-func edgeReason(edge flux.Edge) string { return string(edge.Reason) + " " + edge.Subject }
+// edgeReason says why an edge was inferred. Its subject comes from an object and
+// can be any text, so it is kept to one printable line.
+func edgeReason(edge flux.Edge) string {
+	return diag.Printable(diag.OneLine(string(edge.Reason) + " " + edge.Subject))
+}
+
+// mermaidText quotes a label. Mermaid reads HTML, Markdown and more within quotes,
+// so every character but those of plain names is written as its number.
+func mermaidText(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -./", r) {
+			escaped.WriteRune(r)
+		} else {
+			fmt.Fprintf(&escaped, "#%d;", r)
+		}
+	}
+	return `"` + escaped.String() + `"`
+}
+
+// dotText quotes a label. Graphviz reads escapes and HTML entities within quotes.
+func dotText(text string) string {
+	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "&#96;")
+	return `"` + escaper.Replace(text) + `"`
+}
 
 func drawText(w io.Writer, drawings []drawing) {
 	for _, d := range drawings {
@@ -94,14 +120,14 @@ func drawMermaid(w io.Writer, drawings []drawing) {
 	fmt.Fprintln(w, "flowchart LR")
 	ids := map[*flux.Node]int{}
 	for i, d := range drawings {
-		fmt.Fprintf(w, "  subgraph c%d [%q]\n", i, d.cluster)
+		fmt.Fprintf(w, "  subgraph c%d [%s]\n", i, mermaidText(d.cluster))
 		for _, node := range d.nodes {
 			ids[node] = len(ids)
-			fmt.Fprintf(w, "    n%d[%q]\n", ids[node], node.Name())
+			fmt.Fprintf(w, "    n%d[%s]\n", ids[node], mermaidText(node.Name()))
 			for _, edge := range node.DependsOn {
 				arrow := "-->"
 				if edge.IsInferred() {
-					arrow = `-.->|"` + strings.ReplaceAll(edgeReason(edge), `"`, "#quot;") + `"|`
+					arrow = "-.->|" + mermaidText(edgeReason(edge)) + "|"
 				}
 				fmt.Fprintf(w, "    n%d %s n%d\n", ids[edge.To], arrow, ids[node])
 			}
@@ -114,13 +140,13 @@ func drawDOT(w io.Writer, drawings []drawing) {
 	fmt.Fprintln(w, "digraph platen {\n  rankdir=LR\n  node [shape=box]")
 	for _, d := range drawings {
 		id := func(n *flux.Node) string { return d.cluster + "/" + n.Name() }
-		fmt.Fprintf(w, "  subgraph %q {\n    label=%q\n", "cluster_"+d.cluster, d.cluster)
+		fmt.Fprintf(w, "  subgraph %q {\n    label=%s\n", "cluster_"+d.cluster, dotText(d.cluster))
 		for _, node := range d.nodes {
-			fmt.Fprintf(w, "    %q [label=%q]\n", id(node), node.Name())
+			fmt.Fprintf(w, "    %q [label=%s]\n", id(node), dotText(node.Name()))
 			for _, edge := range node.DependsOn {
 				style := ""
 				if edge.IsInferred() {
-					style = fmt.Sprintf(" [style=dashed, label=%q]", edgeReason(edge))
+					style = fmt.Sprintf(" [style=dashed, label=%s]", dotText(edgeReason(edge)))
 				}
 				fmt.Fprintf(w, "    %q -> %q%s\n", id(edge.To), id(node), style)
 			}
