@@ -186,7 +186,7 @@ func (r *report) refusal(err *field.Error, path manifest.Path, value any) {
 // the message's own text than a password.
 func maskValues(message string, value any) string {
 	const shortestMasked = 8
-	isOutsideWord := func(r rune) bool { return r < 'A' || r > 'z' }
+	isOutsideWord := func(r rune) bool { return (r < 'A' || r > 'Z') && (r < 'a' || r > 'z') }
 	manifest.Walk(value, func(_ manifest.Path, inner any) {
 		text, _ := inner.(string)
 		if len(text) >= shortestMasked && strings.ContainsFunc(text, isOutsideWord) {

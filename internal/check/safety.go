@@ -2,7 +2,6 @@ package check
 
 import (
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -43,7 +42,7 @@ func (r *report) secrets(s Subject) {
 		return
 	}
 	if path[0].Key == "metadata" {
-		r.errorf(code.PlainSecret, path, "the annotation %s repeats its values in plain text", manifest.LastApplied).hint("remove the annotation")
+		r.errorf(code.PlainSecret, path, "the annotation %s repeats its values in plain text", path[2].Key).hint("remove the annotation")
 		return
 	}
 	if o.Encrypted != nil {
@@ -81,11 +80,8 @@ func (r *report) plainText() manifest.Path {
 			return r.at(field, slices.Min(keys))
 		}
 	}
-	// A Secret that was exported from a cluster can carry kubectl's copy of itself, as JSON.
-	copied := r.object.Annotation(manifest.LastApplied)
-	copiesValues := func(field string) bool { return strings.Contains(copied, `"`+field+`":{"`) }
-	if slices.ContainsFunc(manifest.SecretFields(), copiesValues) {
-		return r.at("metadata", "annotations", manifest.LastApplied)
+	if key := r.object.AnnotationWithSecretValues(); key != "" {
+		return r.at("metadata", "annotations", key)
 	}
 	return nil
 }

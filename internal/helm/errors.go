@@ -2,7 +2,9 @@ package helm
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,10 +29,6 @@ var engineErrors = sync.OnceValue(func() errorForms {
 })
 
 // secretKey matches the path of a value that may be a secret.
-var secretKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)pass|secret|token|key|credential|auth|dsn|ur[il]`)
-})
-
 // templateProblem turns an error of the engine into one problem at the line at fault.
 func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 	if limit := run.budget.exceeded; limit != nil {
@@ -128,11 +126,21 @@ func (rel *release) withValuesHint(problem diag.Problem, advice string) diag.Pro
 // redact hides the values that look like secrets in a message that the chart
 // or one of its functions made.
 func (rel *release) redact(message string) string {
+	const shortestHidden = 4
+	var secrets []string
 	manifest.Walk(rel.values.merged, func(path manifest.Path, value any) {
-		if text, ok := value.(string); ok && len(text) > 3 && secretKey().MatchString(path.String()) {
-			message = strings.ReplaceAll(message, text, "***")
+		switch value.(type) {
+		case string, int64, float64:
+			if text := fmt.Sprint(value); len(text) >= shortestHidden && path.MayHoldSecret() {
+				secrets = append(secrets, text)
+			}
 		}
 	})
+	// Long secrets go first, because hiding a part of one would leave the rest readable.
+	slices.SortStableFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, secret := range secrets {
+		message = strings.ReplaceAll(message, secret, "***")
+	}
 	return message
 }
 

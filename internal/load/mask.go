@@ -10,19 +10,17 @@ import (
 
 // isSensitive reports whether the fault may be about a secret value, judging by
 // the keys in its path.
-func (f fault) isSensitive() bool {
-	return slices.ContainsFunc(f.path, func(segment manifest.Segment) bool { return isSensitiveKey(segment.Key) })
-}
+func (f fault) isSensitive() bool { return withoutAddress(f.path).MayHoldSecret() }
 
-// isSensitiveKey reports whether a key ends in a word for a secret, in any
-// spelling: apiKey, API_KEY and api-key all do.
-func isSensitiveKey(key string) bool {
-	key = strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
-	words := []string{
-		"secret", "stringdata", "password", "passphrase", "token",
-		"credential", "credentials", "apikey", "secretkey", "privatekey",
+// withoutAddress drops the names of the cluster, project, instance and release
+// from the start of a path. A name such as external-secrets says nothing about
+// the settings below it.
+func withoutAddress(path manifest.Path) manifest.Path {
+	namedThings := []string{"clusters", "projects", "components", "helm", "kustomize"}
+	for len(path) >= 2 && slices.Contains(namedThings, path[0].Key) {
+		path = path[2:]
 	}
-	return slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(key, word) })
+	return path
 }
 
 // withoutValues cuts a message short where CUE starts to quote values.

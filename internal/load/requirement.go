@@ -152,7 +152,8 @@ func (r *requirement) forbiddenPaths(data any, path manifest.Path) (paths []mani
 	return paths
 }
 
-// describe words a fault as a violation at path. It shows no value of a Secret.
+// describe words a fault as a violation at path. It shows no value of a Secret,
+// nor one whose key suggests a secret.
 func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret bool) spec.Violation {
 	violation := func(format string, args ...any) spec.Violation {
 		name := path.String()
@@ -162,6 +163,7 @@ func (r *requirement) describe(f fault, path manifest.Path, object any, isSecret
 		return spec.Violation{Path: path, Reason: name + " " + fmt.Sprintf(format, args...)}
 	}
 	value, _ := path.Get(object)
+	isSecret = isSecret || path.MayHoldSecret()
 	// A hidden field or a definition holds a condition, and is no part of the object.
 	if i := slices.IndexFunc(path, isHelper); i >= 0 && value == nil {
 		helper := cuePath(path[i:])
