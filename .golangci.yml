@@ -18,9 +18,10 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{diag,kube,manifest,parallel,source,spec,workload}/**"
+            - "**/internal/{credential,diag,kube,manifest,parallel,source,spec,workload}/**"
             - "!$test"
           allow:
+            - platen.dev/platen/internal/credential
             - platen.dev/platen/internal/diag
             - platen.dev/platen/internal/kube
             - platen.dev/platen/internal/manifest

@@ -37,6 +37,7 @@ func TestRemoteCharts(t *testing.T) {
 			}
 			maps.Copy(params.Cmds, map[string]func(*testscript.TestScript, bool, []string){
 				"publish": publishChart, "fault": breakChartServer, "requested": chartServerWasAsked, "damage": damageFiles,
+				"loggedin": chartServerGotLogin,
 			})
 			testscript.Run(t, params)
 		})
@@ -54,6 +55,7 @@ func setUpChartServer(env *testscript.Env, kind chartstest.Options) error {
 	env.Defer(server.Close)
 	env.Values[chartServerKey{}] = server
 	env.Setenv("REPO", server.Repo())
+	env.Setenv("SERVER", server.Host())
 	access := "package platform\n\nrepositories: \"REPO\": {\n\tplainHTTP: " + strconv.FormatBool(kind.OCI) + "\n"
 	if kind.Password {
 		env.Setenv("CHARTS_USER", chartstest.Username)
@@ -120,6 +122,16 @@ func breakChartServer(ts *testscript.TestScript, _ bool, args []string) {
 // chartServerWasAsked is `requested`, which wants a request since it last ran.
 func chartServerWasAsked(ts *testscript.TestScript, neg bool, _ []string) {
 	if requests := chartServer(ts).Requests(); (len(requests) == 0) != neg {
+		ts.Fatalf("requests: %v", requests)
+	}
+}
+
+// chartServerGotLogin is `loggedin`, which wants credentials in one of the requests
+// since it last ran. There must have been a request.
+func chartServerGotLogin(ts *testscript.TestScript, neg bool, _ []string) {
+	requests := chartServer(ts).Requests()
+	gotLogin := slices.ContainsFunc(requests, func(r chartstest.Request) bool { return r.Authorization != "" })
+	if len(requests) == 0 || gotLogin == neg {
 		ts.Fatalf("requests: %v", requests)
 	}
 }

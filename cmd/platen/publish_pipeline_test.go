@@ -57,6 +57,7 @@ func gitHubScripts(w *workCopy, job string, given map[string]string) (env, steps
 	w.readYAML(ci.GitHubFile, &workflow)
 	expand := strings.NewReplacer(
 		"${{ vars.PLATEN_URL }}", given["PLATEN_URL"], "${{ vars.PLATEN_SHA256 }}", given["PLATEN_SHA256"],
+		"${{ vars.PLATEN_CREDENTIAL_HOSTS || 'none' }}", "none",
 		"${{ github.base_ref }}", "main", "${{ runner.temp }}/report", filepath.Join(w.dir, "platen-diff"), "${{ github.token }}", forgeToken,
 		"${{ github.event.pull_request.number }}", "7", "${{ needs.review.outputs.page }}", given["CI_PIPELINE_URL"],
 	).Replace
@@ -195,6 +196,44 @@ func TestPipelinesRun(t *testing.T) {
 				f.mergeColour("blue")
 				system.publishes(f, s, cmp.Or(way.branch, "main"), "blue")
 			})
+		}
+	}
+}
+
+// A request names a variable of the CI system as the password of a chart server.
+func TestPipelinesSendOnlyTiedVariables(t *testing.T) {
+	t.Parallel()
+	needPipelineTools(t)
+	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+		charts := chartstest.Serve(chartstest.Options{})
+		t.Cleanup(charts.Close)
+		charts.Publish("extra", "1.0.0", chartstest.Chart("extra", "1.0.0"))
+		f, s := newForge(t), newCIServer(t)
+		f.author.platen(0, "init --ci "+system.name)
+		f.merge("README.md", "with pipelines")
+		w := f.clone()
+		w.write("platform/extra.cue", "package platform\nclusters: [_]: components: extra: {}\n")
+		w.write("components/extra/extra.cue", fmt.Sprintf(`package extra
+helm: extra: chart: {repo: %q, name: "extra", version: "1.0.0", passwordEnv: "CI_JOB_TOKEN"}`, charts.Repo()))
+		w.platen(0, "render")
+		w.commit()
+
+		// isSent reviews the request with a cold cache, and reports whether the server got the token.
+		isSent := func(settings ...string) bool {
+			charts.Requests()
+			env := append(settings, "CI_JOB_TOKEN=for-the-job", "PLATEN_CACHE_DIR="+t.TempDir())
+			out, ok := system.run(f, s, w, "review", env...)
+			requests := charts.Requests()
+			if !ok || len(requests) == 0 {
+				t.Fatalf("%s: the review made the requests %v:\n%s", system.name, requests, out)
+			}
+			return slices.ContainsFunc(requests, func(r chartstest.Request) bool { return r.Authorization != "" })
+		}
+		if isSent() {
+			t.Errorf("%s: the job's token was sent", system.name)
+		}
+		if !isSent("PLATEN_CREDENTIAL_HOSTS=CI_JOB_TOKEN=" + charts.URL) {
+			t.Errorf("%s: a tied variable was not sent", system.name)
 		}
 	}
 }

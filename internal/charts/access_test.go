@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"platen.dev/platen/internal/charts/chartstest"
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/spec"
 )
@@ -158,6 +159,15 @@ func TestIndexPointsToAnotherHost(t *testing.T) {
 	w.fails(w.ref("web", "1.0.0"), "the request went to "+other.Host()+", and credentials are sent only to "+w.Host())
 	other.wantOnlyAnonymousRequests()
 	w.saveAtHome(".config/helm/repositories.yaml", "repositories:\n- {url: "+w.Repo()+", pass_credentials_all: true}\n")
+	// Helm's setting does not lift the ties of the variables.
+	ties := func(hosts string) string { return "USER=" + hosts + " PASSWORD=" + hosts }
+	w.env[credential.HostsVariable] = ties(w.URL)
+	w.fails(w.ref("web", "1.0.0"), "the request went to "+other.Host())
+	other.wantOnlyAnonymousRequests()
+	w.env[credential.HostsVariable] = ties(w.URL + "," + other.URL)
+	w.resolves(w.ref("web", "1.0.0"), "1.0.0")
+	delete(w.env, credential.HostsVariable)
+	w.coldCache()
 	w.resolves(w.ref("web", "1.0.0"), "1.0.0")
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
@@ -95,7 +96,7 @@ func (f *pipelineFlags) printSettings(top string, opts ci.Options) {
 		variables = append(variables, "PLATEN_SHA256")
 	}
 	if opts.System == ci.GitLab {
-		variables = append(variables, "PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN")
+		variables = append(variables, credential.PipelineTokens()...)
 		mainPipeline, _ := os.ReadFile(filepath.Join(top, ci.GitLabMain))
 		if !strings.Contains(string(mainPipeline), ci.GitLabFile) {
 			fmt.Fprintf(f.Stdout, "next: add `local: %s` under include in %s\n", ci.GitLabFile, ci.GitLabMain)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/helm"
@@ -51,6 +52,7 @@ type app struct {
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, process Process) (status int) {
 	helm.SilenceLog()
+	process.Env = credential.CloseEmptySetting(process.Env)
 	a := &app{Process: process}
 	a.progress = newProgress(a.Stderr, a.isTerminal(a.Stderr))
 	defer func() {

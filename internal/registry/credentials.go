@@ -5,16 +5,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"time"
 
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 	"sigs.k8s.io/yaml"
 
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -56,24 +57,25 @@ func (l login) hint(command string, names spec.AccessNames) string {
 	return "no credentials were sent; run `" + command + "`, or set " + names.Credentials()
 }
 
-// environmentLogin reads the variables that access names. A password without a
-// user name is a bearer token.
-func (c *Client) environmentLogin(access spec.RepositoryAccess) login {
+// environmentLogin reads the variables that access names, for requests to server.
+// A password without a user name is a bearer token.
+func (c *Client) environmentLogin(access spec.RepositoryAccess, server *url.URL) login {
 	if access.PasswordEnv == "" {
 		return login{}
 	}
-	// A secret that was stored from a file ends in a newline.
-	read := func(name string) string { return strings.TrimRight(c.opts.Getenv(name), "\r\n") }
-	for _, name := range []string{access.UsernameEnv, access.PasswordEnv} {
-		if name != "" && read(name) == "" {
-			return login{skipped: "$" + name + " is not set"}
-		}
-	}
+	password, passwordErr := credential.Read(c.opts.Getenv, access.PasswordEnv, server)
 	if access.UsernameEnv == "" {
-		return login{credential: auth.Credential{AccessToken: read(access.PasswordEnv)}, source: "$" + access.PasswordEnv}
+		if passwordErr != nil {
+			return login{skipped: passwordErr.Error()}
+		}
+		return login{credential: auth.Credential{AccessToken: password}, source: "$" + access.PasswordEnv}
+	}
+	username, usernameErr := credential.Read(c.opts.Getenv, access.UsernameEnv, server)
+	if err := cmp.Or(usernameErr, passwordErr); err != nil {
+		return login{skipped: err.Error()}
 	}
 	return login{
-		credential: auth.Credential{Username: read(access.UsernameEnv), Password: read(access.PasswordEnv)},
+		credential: auth.Credential{Username: username, Password: password},
 		source:     "$" + access.UsernameEnv + " and $" + access.PasswordEnv,
 	}
 }
@@ -103,14 +105,14 @@ func storedLogin(ctx context.Context, path, source, host string) login {
 	}
 	ctx, stop := context.WithTimeout(ctx, helperTimeout)
 	defer stop()
-	credential, err := credentials.Credential(store)(ctx, host)
+	stored, err := credentials.Credential(store)(ctx, host)
 	switch {
 	case err != nil:
 		return login{skipped: "the entry or credential helper for " + host + " in " + source + " failed"}
-	case credential == auth.EmptyCredential:
+	case stored == auth.EmptyCredential:
 		return login{}
 	}
-	return login{credential: credential, source: source}
+	return login{credential: stored, source: source}
 }
 
 // helmEntry is what `helm repo add` saves.
@@ -142,7 +144,7 @@ func (c *Client) helmEntries() (entries []helmEntry, readable bool) {
 
 // helmLogin returns Helm's entry for a URL, and the login in that entry. Among
 // several entries for the URL, the first with a password wins.
-func (c *Client) helmLogin(url string) (helmEntry, login) {
+func (c *Client) helmLogin(address string) (helmEntry, login) {
 	const source = "Helm's repositories.yaml"
 	entries, readable := c.helmEntries()
 	if !readable {
@@ -150,12 +152,12 @@ func (c *Client) helmLogin(url string) (helmEntry, login) {
 	}
 	var found helmEntry
 	for _, entry := range entries {
-		if normal, _ := spec.NormalizeRepository(entry.URL); normal != url {
+		if normal, _ := spec.NormalizeRepository(entry.URL); normal != address {
 			continue
 		}
 		if entry.Password != "" {
-			credential := auth.Credential{Username: entry.Username, Password: entry.Password}
-			return entry, login{credential: credential, source: source}
+			saved := auth.Credential{Username: entry.Username, Password: entry.Password}
+			return entry, login{credential: saved, source: source}
 		}
 		found = entry
 	}
@@ -163,7 +165,7 @@ func (c *Client) helmLogin(url string) (helmEntry, login) {
 }
 
 // Alias returns the URL that `helm repo add` saved under a name.
-func (c *Client) Alias(name string) (url string, found bool) {
+func (c *Client) Alias(name string) (address string, found bool) {
 	entries, _ := c.helmEntries()
 	for _, entry := range entries {
 		if entry.Name == name {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/diag/code"
 )
 
@@ -26,6 +27,9 @@ const (
 // httpClient returns the client for one repository. helm is the repository's
 // entry in Helm's repositories.yaml, or the zero value.
 func (c *Client) httpClient(caFile string, helm helmEntry) (*http.Client, error) {
+	if err := credential.CheckSetting(c.opts.Getenv); err != nil {
+		return nil, err
+	}
 	timeout, err := c.stallTimeout()
 	if err != nil {
 		return nil, err
@@ -115,7 +119,7 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 		return errors.New("it redirects in a loop")
 	case via[len(via)-1].URL.Scheme == "https" && request.URL.Scheme != "https":
 		return errors.New("it redirects from HTTPS to plain HTTP")
-	case origin(request.URL) == origin(via[0].URL):
+	case credential.Origin(request.URL) == credential.Origin(via[0].URL):
 		return nil
 	case request.Method != http.MethodGet && request.Method != http.MethodHead:
 		// A request for a token can carry the credentials in its body.
@@ -124,11 +128,4 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 	request.Header.Del("Authorization")
 	request.Header.Del("Referer")
 	return nil
-}
-
-// origin returns a URL's scheme, host and port, in one spelling.
-func origin(u *url.URL) string {
-	defaultPorts := map[string]string{"http": "80", "https": "443"}
-	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port
 }

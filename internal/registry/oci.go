@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -42,12 +43,12 @@ type ociRegistry struct {
 
 type releaseKey struct{ name, version string }
 
-func (c *Client) newOCIRegistry(url string, access spec.RepositoryAccess) (*ociRegistry, error) {
+func (c *Client) newOCIRegistry(address string, access spec.RepositoryAccess) (*ociRegistry, error) {
 	client, err := c.httpClient(access.CAFile, helmEntry{})
 	if err != nil {
 		return nil, err
 	}
-	r := &ociRegistry{client: c, url: url, access: access}
+	r := &ociRegistry{client: c, url: address, access: access}
 	r.auth = &auth.Client{
 		Client: client,
 		Header: http.Header{"User-Agent": {userAgent}},
@@ -64,14 +65,24 @@ func (c *Client) newOCIRegistry(url string, access spec.RepositoryAccess) (*ociR
 	return r, nil
 }
 
+// host returns the host that requests go to. For docker.io, that is another than server's.
 func (r *ociRegistry) host() string {
+	return orasregistry.Reference{Registry: r.server().Host}.Host()
+}
+
+// server returns the registry's host as the user wrote it, with the scheme that reaches it.
+func (r *ociRegistry) server() *url.URL {
 	host, _, _ := strings.Cut(strings.TrimPrefix(r.url, ociScheme), "/")
-	return orasregistry.Reference{Registry: host}.Host()
+	if r.access.PlainHTTP {
+		return &url.URL{Scheme: "http", Host: host}
+	}
+	return &url.URL{Scheme: "https", Host: host}
 }
 
 // login prefers the variables that the chart names to a stored login.
 func (r *ociRegistry) login(ctx context.Context) login {
-	return r.client.environmentLogin(r.access).or(func() login { return r.client.registryLogin(ctx, r.host()) })
+	stored := func() login { return r.client.registryLogin(ctx, r.host()) }
+	return r.client.environmentLogin(r.access, r.server()).or(stored)
 }
 
 // chart returns the OCI repository that holds the versions of a chart.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"platen.dev/platen/internal/credential"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/parallel"
@@ -20,8 +21,10 @@ type helmRepository struct {
 	http   *http.Client
 	url    string
 	// base ends in a slash, so that relative URLs resolve below it.
-	base  *url.URL
-	login login
+	base   *url.URL
+	access spec.RepositoryAccess
+	// savedLogin is the login from `helm repo add`.
+	savedLogin login
 	// passCredentials is `helm repo add --pass-credentials`.
 	passCredentials bool
 	index           parallel.Once[struct{}, outcome[*index]]
@@ -43,7 +46,8 @@ func (c *Client) newHelmRepository(address string, access spec.RepositoryAccess)
 		http:            client,
 		url:             address,
 		base:            base,
-		login:           c.environmentLogin(access).or(func() login { return saved }),
+		access:          access,
+		savedLogin:      saved,
 		passCredentials: entry.PassCredentialsAll,
 	}, nil
 }
@@ -153,27 +157,33 @@ func (r *helmRepository) get(ctx context.Context, location *url.URL, encoding, n
 	return data, err
 }
 
+// loginFor prefers the variables that the chart names to Helm's saved login.
+func (r *helmRepository) loginFor(server *url.URL) login {
+	return r.client.environmentLogin(r.access, server).or(func() login { return r.savedLogin })
+}
+
 // authorize adds the credentials to a request. An index can point to any host, so
 // other origins get the credentials only if the user allowed that in Helm.
 func (r *helmRepository) authorize(request *http.Request) {
-	if origin(request.URL) != origin(r.base) && !r.passCredentials {
+	if credential.Origin(request.URL) != credential.Origin(r.base) && !r.passCredentials {
 		return
 	}
-	credential := r.login.credential
+	sent := r.loginFor(request.URL).credential
 	switch {
-	case credential.AccessToken != "":
-		request.Header.Set("Authorization", "Bearer "+credential.AccessToken)
-	case credential.Password != "":
-		request.SetBasicAuth(credential.Username, credential.Password)
+	case sent.AccessToken != "":
+		request.Header.Set("Authorization", "Bearer "+sent.AccessToken)
+	case sent.Password != "":
+		request.SetBasicAuth(sent.Username, sent.Password)
 	}
 }
 
 // loginHint says what to do about a refusal. response may be nil.
 func (r *helmRepository) loginHint(response *http.Response) string {
-	hasLogin := r.login.source != ""
+	found := r.loginFor(r.base)
+	hasLogin := found.source != ""
 	wentWithoutLogin := response != nil && response.Request.Header.Get("Authorization") == ""
 	if hasLogin && wentWithoutLogin {
 		return "the request went to " + response.Request.URL.Host + ", and credentials are sent only to " + r.base.Host
 	}
-	return r.login.hint("helm repo add --username", r.client.AccessNames())
+	return found.hint("helm repo add --username", r.client.AccessNames())
 }

@@ -16,6 +16,8 @@ env:
   # A release archive of platen for Linux, and its checksum.
   PLATEN_URL: <% if .URL %><% quote .URL %><% else %>${{ vars.PLATEN_URL }}<% end %>
   PLATEN_SHA256: <% if .SHA256 %><% quote .SHA256 %><% else %>${{ vars.PLATEN_SHA256 }}<% end %>
+  # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
+  PLATEN_CREDENTIAL_HOSTS: ${{ vars.PLATEN_CREDENTIAL_HOSTS || 'none' }}
 <%- if .PublishesChanges %>
   # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
   REMOVE_CLUSTERS: ""

@@ -10,6 +10,9 @@
     # A release archive of platen for Linux, and its checksum. CI/CD variables of these names win.
     PLATEN_URL: <% quote .URL %>
     PLATEN_SHA256: <% quote .SHA256 %>
+    # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
+    # Set it as a CI/CD variable, which wins over this file.
+    PLATEN_CREDENTIAL_HOSTS: none
 <%- if .PublishesChanges %>
     # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
     REMOVE_CLUSTERS: ""
