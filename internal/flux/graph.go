@@ -103,11 +103,7 @@ func NewGraph(units []Unit) (*Graph, diag.List) {
 		return nil, problems
 	}
 	problems.Add(infer(units, chains)...)
-	for _, unit := range units {
-		for _, node := range chains[unit.Instance.Address] {
-			problems.Add(node.planWaiting(unit)...)
-		}
-	}
+	problems.Add(g.planWaiting(units, chains)...)
 	for _, node := range g.Nodes {
 		node.dropImplied()
 		slices.SortFunc(node.DependsOn, func(a, b Edge) int { return cmp.Compare(a.To.Name(), b.To.Name()) })

@@ -17,12 +17,14 @@ type Member struct {
 	// IsAppliedOnce is set if Flux skips the object once it exists.
 	IsAppliedOnce bool     `json:",omitempty"`
 	Claims        ClaimUse `json:",omitzero"`
+	// NamedJobs are the Jobs that the object refers to by name.
+	NamedJobs []manifest.ID `json:",omitempty"`
 }
 
 // Member describes the object for ordering. It goes by the object's fields and
 // stage alone, because those are all that a file in rendered/ tells.
 func (s Staged) Member() Member {
-	m := Member{ID: s.ID(), Stage: s.Stage}
+	m := Member{ID: s.ID(), Stage: s.Stage, NamedJobs: namedJobs(s.Object)}
 	if !hasHealth(m.ID.GroupKind) || isNeverApplied(s.Fields) {
 		return m
 	}

@@ -1,113 +1,150 @@
 package flux
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
-	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/workload"
 )
 
-// checkPrerequisites warns of a pre-stage Job that cannot start on a new
-// cluster, because what its Pod needs comes only once the Job has finished.
-func checkPrerequisites(staged []Staged) diag.List {
-	var (
-		problems diag.List
-		later    map[manifest.ID]Staged
-	)
-	for _, job := range staged {
-		if job.Stage != spec.Pre || !isJob(job.Object) {
-			continue
-		}
-		if later == nil {
-			later = createdAfterPre(staged)
-		}
-		podPath := manifest.Keys("spec", "template", "spec")
-		pod, _ := podPath.Get(job.Fields)
-		for _, ref := range references(pod, podPath, "") {
-			id := manifest.ID{GroupKind: manifest.GroupKind{Kind: ref.kind}, Namespace: job.Namespace(), Name: ref.name}
-			if maker, ok := later[id]; ok {
-				delete(later, id)
-				problems.Add(job.Warnf(code.HookPrerequisite, ref.path, "%s runs in the pre stage but needs %s/%s, which comes only in the %s stage", job, ref.kind, ref.name, maker.Stage).
-					WithHint("on a new cluster the Job would never start; add stages: pre: [{kind: %q, name: %q}]", maker.Kind(), maker.Name()))
+// prerequisite is an object that a Pod cannot start without, and that comes in a
+// later stage than the Pod. Each of the two stages then waits for the other.
+type prerequisite struct {
+	// user runs the Pod, and maker is the needed object or the one that makes it.
+	user, maker *Staged
+	need        workload.Need
+}
+
+// advancePrerequisites moves each hook that a Pod needs to the stage of that Pod.
+// Helm has no such deadlock: unless told to wait, it goes on to its post hooks.
+func (st *staging) advancePrerequisites() {
+	if !st.instance.Edition.Has(code.LaterPrerequisite) {
+		return
+	}
+	// A Job that moves has prerequisites of its own, so one round is not enough.
+	for hasMoved := true; hasMoved; {
+		hasMoved = false
+		for _, p := range st.prerequisites() {
+			if p.maker.isMovable() && p.maker.Stage > p.user.Stage {
+				p.maker.Stage = p.user.Stage
+				st.advanceAccess(*p.maker)
+				hasMoved = true
 			}
 		}
 	}
-	return problems
 }
 
-// createdAfterPre maps each object that exists only after the pre stage to the
-// object that makes it. That is the object itself, or the custom resource from
-// which a well-known operator makes a Secret.
-func createdAfterPre(staged []Staged) map[manifest.ID]Staged {
-	later := map[manifest.ID]Staged{}
-	for _, s := range staged {
-		if s.Stage <= spec.Pre {
+// advanceAccess lets the bindings and roles that are hooks follow a ServiceAccount
+// or a Job that has moved. The Pod would start without them, and then be refused.
+func (st *staging) advanceAccess(moved Staged) {
+	account := moved.ID()
+	for _, need := range workload.Needs(moved.Object) {
+		if need.ID.Kind == "ServiceAccount" {
+			account = need.ID
+		}
+	}
+	var access []manifest.ID
+	for _, s := range st.objects {
+		if role, ok := roleBoundTo(account, s.Object); ok {
+			access = append(access, s.ID(), role)
+		}
+	}
+	for i, s := range st.objects {
+		if s.isMovable() && slices.Contains(access, s.ID()) {
+			st.objects[i].Stage = min(s.Stage, moved.Stage)
+		}
+	}
+}
+
+// roleBoundTo returns the role that an object grants to an account, if it is such a binding.
+func roleBoundTo(account manifest.ID, binding *manifest.Object) (manifest.ID, bool) {
+	isAccount := func(subject any) bool {
+		namespace := manifest.TextAt(subject, "namespace")
+		isInNamespace := namespace == "" || namespace == account.Namespace
+		return manifest.TextAt(subject, "kind") == account.Kind && manifest.TextAt(subject, "name") == account.Name && isInNamespace
+	}
+	if binding.GroupKind().Group != rbacGroup || !slices.ContainsFunc(manifest.ListAt(binding.Fields, "subjects"), isAccount) {
+		return manifest.ID{}, false
+	}
+	role := manifest.ID{GroupKind: manifest.GroupKind{Group: rbacGroup, Kind: binding.Text("roleRef", "kind")}, Name: binding.Text("roleRef", "name")}
+	if role.Kind == "Role" {
+		role.Namespace = binding.Namespace()
+	}
+	return role, true
+}
+
+// checkPrerequisites warns, once for each, of the objects that still come too late.
+func (st *staging) checkPrerequisites() {
+	isReported := map[manifest.ID]bool{}
+	for _, p := range st.prerequisites() {
+		isAwaited := p.user.isHookJob() || waitsForAll(st.instance, p.user.Stage)
+		if isReported[p.need.ID] || !isAwaited {
 			continue
 		}
-		secret := manifest.ID{GroupKind: manifest.SecretKind(), Namespace: s.Namespace()}
-		switch s.GroupKind().String() {
-		case "ExternalSecret.external-secrets.io":
-			secret.Name = cmp.Or(s.Text("spec", "target", "name"), s.Name())
-		case "SealedSecret.bitnami.com":
-			secret.Name = s.Name()
-		case "Certificate.cert-manager.io":
-			secret.Name = s.Text("spec", "secretName")
+		isReported[p.need.ID] = true
+		problem := p.user.Warnf(p.code(), p.need.Path, "%s runs in the %s stage but needs %s/%s, which comes only in the %s stage",
+			p.user, p.user.Stage, p.need.ID.Kind, p.need.ID.Name, p.maker.Stage)
+		switch {
+		case p.maker.isPinned:
+			problem = problem.WithHint("on a new cluster the %s would never start; take %s out of stages.post", p.user.Kind(), p.maker)
+		case p.user.Stage == spec.Pre:
+			problem = problem.WithHint("on a new cluster the %s would never start; add stages: pre: [{kind: %q, name: %q}]", p.user.Kind(), p.maker.Kind(), p.maker.Name())
 		default:
-			secret = s.ID()
+			problem = problem.WithHint("on a new cluster the %s would never start; edition 2 moves %s to the %s stage", p.user.Kind(), p.maker, p.user.Stage)
 		}
-		later[secret] = s
+		st.problems.Add(problem)
 	}
-	return later
 }
 
-// reference is the name of another object, at a path in a Pod's spec.
-type reference struct {
-	kind, name string
-	path       manifest.Path
+// code tells the prerequisites that every edition warns of from those that are new in edition 2.
+func (p prerequisite) code() code.Code {
+	isPreJob := p.user.Stage == spec.Pre && workload.IsJob(p.user.Object)
+	isCoreKind := p.need.ID.Group == ""
+	isOfDriver := slices.Contains(p.need.Path, manifest.Segment{Key: "csi"})
+	if isPreJob && isCoreKind && !isOfDriver {
+		return code.HookPrerequisite
+	}
+	return code.LaterPrerequisite
 }
 
-// references finds the objects that a Pod cannot start without, within value.
-// Value is at the given path in the Pod's owner, under the given key.
-func references(value any, at manifest.Path, key string) []reference {
-	var found []reference
-	switch value := value.(type) {
-	case []any:
-		for i, item := range value {
-			found = append(found, references(item, at.Index(i), key)...)
+// prerequisites lists what comes too late, for the earliest stage first.
+func (st *staging) prerequisites() []prerequisite {
+	if !slices.ContainsFunc(st.objects, func(s Staged) bool { return s.Stage == spec.Pre || s.Stage == spec.Post }) {
+		return nil
+	}
+	makers := st.makers()
+	var found []prerequisite
+	for i := range st.objects {
+		user := &st.objects[i]
+		// A CronJob is ready before it has started a Pod.
+		if user.Stage == spec.Post || isCronJob(user.Object) {
+			continue
 		}
-	case map[string]any:
-		if value["optional"] == true {
-			return nil
-		}
-		for _, inner := range slices.Sorted(maps.Keys(value)) {
-			name, isText := value[inner].(string)
-			if !isText {
-				found = append(found, references(value[inner], at.Key(inner), inner)...)
-				continue
-			}
-			if kind := referredKind(key, inner); kind != "" {
-				found = append(found, reference{kind: kind, name: name, path: at.Key(inner)})
+		for _, need := range slices.Concat(workload.Needs(user.Object), st.awaitedJobs(*user)) {
+			if maker := makers[need.ID]; maker != nil && maker.Stage > user.Stage && !need.Optional {
+				found = append(found, prerequisite{user: user, maker: maker, need: need})
 			}
 		}
 	}
+	slices.SortStableFunc(found, func(a, b prerequisite) int { return int(a.user.Stage) - int(b.user.Stage) })
 	return found
 }
 
-// referredKind returns the kind of object that a key under parent names, or "".
-func referredKind(parent, key string) string {
-	switch parent + "." + key {
-	case ".serviceAccountName", ".serviceAccount":
-		return "ServiceAccount"
-	case "secret.secretName", "secret.name", "secretRef.name", "secretKeyRef.name", "imagePullSecrets.name":
-		return "Secret"
-	case "configMap.name", "configMapRef.name", "configMapKeyRef.name":
-		return "ConfigMap"
-	case "persistentVolumeClaim.claimName":
-		return "PersistentVolumeClaim"
+// makers maps each object to itself, and each Secret that a well-known operator
+// makes to the custom resource that it is made from.
+func (st *staging) makers() map[manifest.ID]*Staged {
+	makers := make(map[manifest.ID]*Staged, len(st.objects))
+	for i, s := range st.objects {
+		makers[s.ID()] = &st.objects[i]
+		if secret, ok := workload.MadeSecret(s.Object); ok && makers[secret] == nil {
+			makers[secret] = &st.objects[i]
+		}
 	}
-	return ""
+	return makers
+}
+
+func isCronJob(o *manifest.Object) bool {
+	return o.GroupKind() == manifest.GroupKind{Group: "batch", Kind: "CronJob"}
 }

@@ -24,8 +24,28 @@ func waitsForAll(instance *spec.Instance, stage spec.Stage) bool {
 	return !instance.Address.IsSetup() && !hasHealthChecks
 }
 
-// planWaiting decides what a stage waits for.
-func (n *Node) planWaiting(unit Unit) diag.List {
+// planWaiting decides what each stage of a cluster waits for.
+func (g *Graph) planWaiting(units []Unit, chains map[spec.Address]chain) diag.List {
+	var problems diag.List
+	for _, unit := range units {
+		for _, node := range chains[unit.Instance.Address] {
+			node.waitAsSet(unit)
+		}
+	}
+	jobs := indexJobs(g.Nodes)
+	for _, node := range g.Nodes {
+		problems.Add(node.followRenamedJobs(jobs)...)
+		problems.Add(node.skipIdleClaims()...)
+		problems.Add(node.awaitHooks()...)
+	}
+	for _, unit := range units {
+		problems.Add(checkNamedJobs(unit, jobs)...)
+	}
+	return problems
+}
+
+// waitAsSet gives a stage its members, and the waiting that the user's settings ask for.
+func (n *Node) waitAsSet(unit Unit) {
 	n.wait = waitsForAll(n.Instance, n.Stage)
 	if n.Stage == spec.Main {
 		// The user's health checks are about the main stage. An earlier stage would wait for them in vain.
@@ -39,8 +59,6 @@ func (n *Node) planWaiting(unit Unit) diag.List {
 	slices.SortFunc(n.members, func(a, b Member) int {
 		return cmp.Or(cmp.Compare(a.ID.String(), b.ID.String()), cmp.Compare(a.ID.Group, b.ID.Group))
 	})
-	problems := n.skipIdleClaims()
-	return append(problems, n.awaitHooks()...)
 }
 
 // awaitHooks makes every attempt of a stage wait for its hook Jobs, as Helm does

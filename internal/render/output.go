@@ -97,10 +97,11 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	problems.Add(more...)
 	objects, more = repair.Instance(repair.Subject{Edition: d.instance.Edition, Flux: d.instance.Flux, Objects: objects, CRD: crd})
 	problems.Add(more...)
-	staged, more := flux.Stages(d.instance.Address, d.component, objects)
+	staged, more := flux.Stages(d.instance, d.component, objects)
 	problems.Add(more...)
 	staged, more = flux.AccountsBeforePods(d.instance, staged)
 	problems.Add(more...)
+	objects = make([]*manifest.Object, len(staged))
 	for i, s := range staged {
 		objects[i] = s.Object
 	}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 )
@@ -106,28 +105,4 @@ func exclude(objects []*manifest.Object, targets []manifest.Target, namespace st
 		}
 	}
 	return kept, problems
-}
-
-// withoutCopies merges identical CRDs, which several charts of one component
-// may carry. Any other object that comes twice is an error.
-func withoutCopies(objects []*manifest.Object) ([]*manifest.Object, diag.List) {
-	var problems diag.List
-	seen := make(map[manifest.ID]*manifest.Object, len(objects))
-	unique := make([]*manifest.Object, 0, len(objects))
-	for _, o := range objects {
-		id := o.ID()
-		first := seen[id]
-		switch {
-		case first == nil || id.Name == "":
-			seen[id] = o
-			unique = append(unique, o)
-		case !o.IsCRD() || !manifest.Equal(first.Fields, o.Fields):
-			hint := "the other is from " + first.Position().String() + "; rename one, or turn it off at its source"
-			if first.Position() == o.Position() {
-				hint = "this source gives one name twice, in a loop or for two releases; set another name for one of them"
-			}
-			problems.Add(diag.Errorf(code.DuplicateObject, o.Position(), "%s is rendered twice", o).WithHint("%s", hint).Naming(first.Position()))
-		}
-	}
-	return unique, problems
 }

@@ -102,6 +102,9 @@ func (c *collector) volume(volume place) {
 	c.add("ConfigMap", volume.key("configMap"), "name")
 	c.add("PersistentVolumeClaim", volume.key("persistentVolumeClaim"), "claimName")
 	c.add("Secret", volume.key("csi").key("nodePublishSecretRef"), "name")
+	for _, driver := range []string{"cephfs", "cinder", "flexVolume", "iscsi", "rbd", "scaleIO", "storageos"} {
+		c.add("Secret", volume.key(driver).key("secretRef"), "name")
+	}
 	for _, source := range volume.key("projected").items("sources") {
 		c.add("Secret", source.key("secret"), "name")
 		c.add("ConfigMap", source.key("configMap"), "name")

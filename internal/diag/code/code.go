@@ -137,7 +137,13 @@ const (
 // The checks and corrections of edition 2. NewInEdition2 must list each.
 const (
 	// Hooks and Jobs.
-	HookNotAwaited Code = "hook-not-awaited"
+	HookNotAwaited    Code = "hook-not-awaited"
+	HookNotRerun      Code = "hook-not-rerun"
+	HookRenamed       Code = "hook-renamed"
+	HookBothSides     Code = "hook-both-sides"
+	HookPod           Code = "hook-pod"
+	LaterPrerequisite Code = "later-prerequisite"
+	JobTTL            Code = "job-ttl"
 
 	// Stages that could never pass.
 	ClaimNeverBound     Code = "claim-never-bound"

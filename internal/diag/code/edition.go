@@ -9,6 +9,12 @@ func NewInEdition2() []Code {
 	return []Code{
 		// Hooks and Jobs.
 		HookNotAwaited,
+		HookNotRerun,
+		HookRenamed,
+		HookBothSides,
+		HookPod,
+		LaterPrerequisite,
+		JobTTL,
 
 		// Stages that could never pass.
 		ClaimNeverBound,

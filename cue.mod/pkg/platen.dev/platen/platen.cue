@@ -72,6 +72,9 @@ package platen
 	// Whether to depend on whatever renders the namespaces and CRDs that this
 	// instance uses. Default: true.
 	inferDependencies?: bool
+	// Hook Jobs that Helm has run, by their rendered names, such as
+	// "migrate-5d1c03be". Each is left out until it changes.
+	alreadyRun?: #Names
 	// Whether to keep the rendered objects as they are, once they exist.
 	// Default: false.
 	frozen?: bool
