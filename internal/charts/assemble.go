@@ -24,6 +24,8 @@ type assembly struct {
 	spent    budget
 	problems diag.List
 	needs    []need
+	// keepsPayloads is spec.Chart.KeepsPayloads.
+	keepsPayloads bool
 	// within holds the charts whose dependencies are being added, outermost first.
 	within []string
 }
@@ -54,7 +56,7 @@ func (a *assembly) local(name string, depth int) *node {
 			WithHint("name the folder that holds Chart.yaml, or a .tgz file"))
 		return nil
 	}
-	files, err := readFolder(a.files, name, &a.spent)
+	files, err := readFolder(a.files, name, &a.spent, a.keepsPayloads)
 	if err != nil {
 		a.report(err)
 		return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/ignore"
@@ -15,7 +16,7 @@ import (
 )
 
 // readFolder returns the files of the chart in dir that .helmignore does not exclude.
-func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
+func readFolder(files *source.FS, dir string, spent *budget, keepsPayloads bool) ([]File, error) {
 	rules, err := ignoreRules(files, path.Join(dir, ignore.HelmIgnore))
 	if err != nil {
 		return nil, err
@@ -44,14 +45,25 @@ func readFolder(files *source.FS, dir string, spent *budget) ([]File, error) {
 		if path.Ext(name) == ".tgz" {
 			read = files.ReadRaw
 		}
+		if keepsPayloads && isPayload(name) && files.HasKeptBytes(full) {
+			read = files.ReadRaw
+		}
 		data, err := read(full)
 		if err != nil {
 			return err
 		}
+		// Helm drops a byte-order mark from every file of a chart.
+		data = source.TrimBOM(data)
 		found = append(found, File{Name: name, Data: data})
 		return spent.spend(name, int64(len(data)))
 	})
 	return found, err
+}
+
+// isPayload reports whether a chart's file is one that templates get from .Files.
+func isPayload(name string) bool {
+	isTemplate := strings.Contains("/"+name, "/templates/")
+	return !isTemplate && !slices.Contains([]string{"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json"}, path.Base(name))
 }
 
 // ignoreRules reads a .helmignore, which may be missing, and adds Helm's default rules.

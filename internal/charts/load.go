@@ -102,7 +102,9 @@ func identity(ref spec.Chart) string {
 	for _, p := range ref.Patches {
 		parts = append(parts, p.Value)
 	}
-	return fmt.Sprintf("%q %#v", parts, ref.Access)
+	// A remote chart is an archive, whose files always keep their bytes.
+	keepsPayloads := ref.KeepsPayloads && ref.Path.Value != ""
+	return fmt.Sprintf("%q %#v %t", parts, ref.Access, keepsPayloads)
 }
 
 func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) loaded {
@@ -113,7 +115,7 @@ func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) load
 				result = loaded{problems: diag.List{diag.Internal(diag.Position{}, cause)}}
 			}
 		}()
-		a := &assembly{ctx: ctx, store: s, files: files}
+		a := &assembly{ctx: ctx, store: s, files: files, keepsPayloads: ref.KeepsPayloads}
 		root := a.reference(ref)
 		if len(ref.Patches) > 0 && !a.problems.HasErrors() {
 			root = a.patch(root, ref.Patches)

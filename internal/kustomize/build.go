@@ -19,6 +19,7 @@ func (p *plan) build() []*manifest.Object {
 		return nil
 	}
 	p.checkLocalConfig()
+	p.findEmptyKeys()
 	if p.onlyImages() {
 		p.checkRepeats()
 	}
@@ -27,6 +28,7 @@ func (p *plan) build() []*manifest.Object {
 		p.problems.Add(p.blame(err))
 		return nil
 	}
+	p.reportEmptyKeys(results)
 	p.expandVars(results)
 	p.checkMatches(results)
 	p.clearClusterNamespaces(results)
@@ -164,14 +166,17 @@ func (p *plan) finished(result built) *manifest.Object {
 	input, ok := result.input()
 	if !ok {
 		origin := p.root.at
+		var generated *manifest.Generated
 		if s := p.generator(result); s != nil {
 			origin = s.at
+			generated = generatedBy(s, result.object().Name())
 		}
 		position := origin.position()
 		return &manifest.Object{
-			Fields: result.fields,
-			Source: cmp.Or(position.File, p.root.dir),
-			Origin: manifest.Fixed(position),
+			Fields:    result.fields,
+			Source:    cmp.Or(position.File, p.root.dir),
+			Origin:    manifest.Fixed(position),
+			Generated: generated,
 		}
 	}
 	name := "kustomization"

@@ -25,6 +25,7 @@ type Builder struct {
 type baseKey struct {
 	dir             string
 	optionalPatches bool
+	edition         spec.Edition
 }
 
 type builtBase struct {
@@ -37,10 +38,10 @@ func NewBuilder() *Builder { return &Builder{} }
 
 // Base returns the objects of an existing kustomization. They are shared with
 // every other instance that uses it.
-func (b *Builder) Base(files *source.FS, base spec.Base) ([]*manifest.Object, diag.List) {
-	key := baseKey{dir: base.Path.Value, optionalPatches: base.OptionalPatches}
+func (b *Builder) Base(files *source.FS, base spec.Base, edition spec.Edition) ([]*manifest.Object, diag.List) {
+	key := baseKey{dir: base.Path.Value, optionalPatches: base.OptionalPatches, edition: edition}
 	built := b.bases.Do(files, key, func(files *source.FS) builtBase {
-		p := &plan{files: files, optionalPatches: key.optionalPatches}
+		p := &plan{files: files, edition: edition, optionalPatches: key.optionalPatches}
 		p.root = p.folder(key.dir, site{}, nil)
 		objects := p.build()
 		return builtBase{objects: objects, problems: p.problems}
@@ -56,11 +57,11 @@ func (b *Builder) Base(files *source.FS, base spec.Base) ([]*manifest.Object, di
 
 // Finish runs the kustomization step of the component in dir over its objects.
 // An object, patch or generator without a namespace counts as being in namespace.
-func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization spec.Data, objects []*manifest.Object) ([]*manifest.Object, diag.List) {
+func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization spec.Data, objects []*manifest.Object, edition spec.Edition) ([]*manifest.Object, diag.List) {
 	if len(kustomization.Fields) == 0 {
 		return objects, nil
 	}
-	p := &plan{files: files, namespace: namespace, lastStep: true, given: len(objects)}
+	p := &plan{files: files, edition: edition, namespace: namespace, lastStep: true, given: len(objects)}
 	p.root = p.newLayer(dir, "", site{locate: kustomization.Locate}, nil)
 	p.addObjects(p.root, objects)
 	p.read(p.root, kustomization.Fields)

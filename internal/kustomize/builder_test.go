@@ -42,7 +42,7 @@ patches: [{patch: '{apiVersion: a.io/v1, kind: Widget, metadata: {name: a}, part
 		group.Go(parts("openapi: {path: schema.json}", 2))
 		group.Go(parts("", 1))
 		group.Go(func() {
-			if patched, _ := NewBuilder().Finish(repository(""), ".", "shop", step, deployment); len(imagesOf(patched[0].Fields, nil)) != 2 {
+			if patched, _ := NewBuilder().Finish(repository(""), ".", "shop", step, deployment, spec.LatestEdition); len(imagesOf(patched[0].Fields, nil)) != 2 {
 				t.Errorf("the built-in schema was lost:\n%s", asYAML(patched))
 			}
 		})
@@ -119,9 +119,9 @@ func TestAliasesAndIncludesCannotMultiply(t *testing.T) {
 func TestABaseIsBuiltOnceAndCreditedToEachInstance(t *testing.T) {
 	files := repository("-- base/kustomization.yaml --\nresources: [web.yaml]\nnamespace: a\n-- base/web.yaml --\n" + web)
 	builder, base := NewBuilder(), spec.Base{Path: spec.Text{Value: "base"}}
-	first, _ := builder.Base(files.Tracked(), base)
+	first, _ := builder.Base(files.Tracked(), base, spec.LatestEdition)
 	view := files.Tracked()
-	second, _ := builder.Base(view, base)
+	second, _ := builder.Base(view, base, spec.LatestEdition)
 	if first[0] != second[0] || !strings.Contains(fmt.Sprint(view.Accesses()), "base/web.yaml") {
 		t.Errorf("shared: %v; accesses: %v", first[0] == second[0], view.Accesses())
 	}
@@ -132,7 +132,7 @@ func TestFinishKeepsTheStoryOfAnObject(t *testing.T) {
 		objects := decode(t, web+"---\n{apiVersion: a.io/v1, kind: Global, metadata: {name: a}}\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: other}}")
 		objects[0].Hook, objects[1].ClusterScoped = &manifest.Hook{PreInstall: true}, true
 		objects[0] = objects[0].Changed(manifest.With(objects[0].Fields, true, "spec", "paused"), "earlier", nil)
-		finished, problems := NewBuilder().Finish(repository(""), ".", "shop", data(t, "namespace: other\nnameSuffix: -x\n"+clear), objects)
+		finished, problems := NewBuilder().Finish(repository(""), ".", "shop", data(t, "namespace: other\nnameSuffix: -x\n"+clear), objects, spec.LatestEdition)
 		noProblems(t, problems)
 		got := finished[0]
 		equalText(t, fmt.Sprint(got.ID(), " ", got.Source, " ", got.Hook.PreInstall, " ", got.Steps[0].Name, " ", got.Steps[1].Name),
@@ -202,7 +202,7 @@ func BenchmarkFinishImages(b *testing.B) {
 		objects, step := manyObjects(b, count), data(b, `images: [{name: app, newTag: "2"}]`)
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				_, problems := NewBuilder().Finish(repository(""), ".", "shop", step, objects)
+				_, problems := NewBuilder().Finish(repository(""), ".", "shop", step, objects, spec.LatestEdition)
 				noProblems(b, problems)
 			}
 		})

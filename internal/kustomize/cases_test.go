@@ -54,7 +54,7 @@ func TestBases(t *testing.T) {
 			return NewBuilder().Base(files, spec.Base{
 				Path:            spec.Text{Value: "base", Position: diag.Position{File: "c.cue", Line: 1}},
 				OptionalPatches: contents(files, "optional", "no") != "no",
-			})
+			}, spec.LatestEdition)
 		})
 	}
 }
@@ -64,7 +64,7 @@ func TestFinish(t *testing.T) {
 		objects := decode(t, contents(files, "in.yaml", strings.Replace(web, "{name: web}", "{name: web, namespace: shop}", 1)))
 		before := asYAML(objects)
 		defer func() { equalText(t, asYAML(objects), before) }()
-		return NewBuilder().Finish(files, "base", "shop", data(t, contents(files, "c.cue", "")), objects)
+		return NewBuilder().Finish(files, "base", "shop", data(t, contents(files, "c.cue", "")), objects, spec.LatestEdition)
 	})
 }
 

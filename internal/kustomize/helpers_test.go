@@ -23,7 +23,7 @@ func repository(archive string) *source.FS {
 }
 
 func buildBase(archive string) ([]*manifest.Object, diag.List) {
-	return NewBuilder().Base(repository(archive), spec.Base{Path: spec.Text{Value: "base", Position: diag.Position{File: "c.cue", Line: 1}}})
+	return NewBuilder().Base(repository(archive), spec.Base{Path: spec.Text{Value: "base", Position: diag.Position{File: "c.cue", Line: 1}}}, spec.LatestEdition)
 }
 
 func decode(t testing.TB, text string) []*manifest.Object {

@@ -15,6 +15,7 @@ import (
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
 )
 
 // maxLayers bounds the kustomizations in one build. Their number grows
@@ -23,7 +24,8 @@ const maxLayers = 2000
 
 // plan is a kustomization and all that it refers to, read and checked.
 type plan struct {
-	files *source.FS
+	files   *source.FS
+	edition spec.Edition
 	// lastStep marks the plan of a component's kustomization step.
 	lastStep bool
 	// given is how many of the first inputs are the component's own objects.
@@ -38,7 +40,10 @@ type plan struct {
 	root   *layer
 	layers []*layer
 	// inputs are the objects of all layers, before any step.
-	inputs []*manifest.Object
+	inputs        []*manifest.Object
+	resourceFiles []resourceFile
+	// emptyKeys holds the keys that an input's file leaves empty, by index of the input.
+	emptyKeys map[int][]manifest.Path
 	// steps are in the order in which Kustomize runs them.
 	steps       []*step
 	attachments []attachment
@@ -233,7 +238,9 @@ func (p *plan) addResource(l *layer, reference string, at site) {
 		return
 	}
 	if !isFolder {
+		start := len(p.inputs)
 		p.addObjects(l, p.objects(name, at))
+		p.resourceFiles = append(p.resourceFiles, resourceFile{name: name, inputs: span{start, len(p.inputs)}})
 		return
 	}
 	included := p.folder(name, at, l)

@@ -53,7 +53,7 @@ func (p *plan) configurations(l *layer, entry string, at site) (objects []*manif
 		return p.objects(name, at)
 	}
 	// The inner plan shares the list of layers, so that maxLayers holds for the whole build.
-	inner := &plan{files: p.files, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
+	inner := &plan{files: p.files, edition: p.edition, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
 	inner.root = inner.folder(name, at, l)
 	objects = inner.build()
 	p.layers = inner.layers

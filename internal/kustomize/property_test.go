@@ -13,6 +13,7 @@ import (
 
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
 )
 
 func awkwardText(random *rand.Rand) string {
@@ -42,7 +43,7 @@ func TestWhatAStepDoesNotTouchStaysExact(t *testing.T) {
 			equalText(t, fmt.Sprintf("%q", patched[0].Fields), want)
 		}
 		for _, patch := range []string{merge, operations} {
-			finished, problems := NewBuilder().Finish(repository(""), ".", "shop", data(t, "patches: [{target: {kind: A}, patch: '"+patch+"'}]"), objects)
+			finished, problems := NewBuilder().Finish(repository(""), ".", "shop", data(t, "patches: [{target: {kind: A}, patch: '"+patch+"'}]"), objects, spec.LatestEdition)
 			noProblems(t, problems)
 			equalText(t, fmt.Sprintf("%q", finished[0].Fields), want)
 		}

@@ -31,6 +31,8 @@ type variant struct {
 	last any
 	// names picks the objects to include by name. Nil picks all.
 	names func(string) bool
+	// withEmptyKeys stages empty keys as they were written, whatever the edition.
+	withEmptyKeys bool
 }
 
 func (v variant) includes(name string) bool { return v.names == nil || v.names(name) }
@@ -169,7 +171,12 @@ func (s *stage) addResources(l *layer) []any {
 		}
 		var data []byte
 		for input := entry.inputs.start; input < entry.inputs.end; input++ {
-			if s.variant.includes(s.plan.inputs[input].Name()) {
+			if !s.variant.includes(s.plan.inputs[input].Name()) {
+				continue
+			}
+			if s.plan.stagesEmptyKeys(s.variant) {
+				data = s.plan.appendWithEmptyKeys(data, input)
+			} else {
 				data = appendDocument(data, s.plan.staged(input))
 			}
 		}

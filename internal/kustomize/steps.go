@@ -10,6 +10,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 )
@@ -252,10 +253,13 @@ func (p *plan) prepareGenerator(s *step, entry map[string]any) {
 		entry["namespace"] = p.namespace
 	}
 	behavior := manifest.TextAt(entry, "behavior")
-	if !slices.Contains([]string{"", "create", "merge", "replace"}, behavior) {
-		p.problems.Add(s.at.key("behavior").errorf(code.InvalidKustomization, "unknown behavior %q", behavior).WithHint("write create, merge or replace"))
-	}
-	if behavior == "" || behavior == "create" {
+	// Kustomize takes any other word for "create", and upstream bases rely on that.
+	changesExisting := []string{"merge", "replace"}
+	if !slices.Contains(changesExisting, behavior) {
+		if meant := diag.Closest(behavior, changesExisting); meant != "" {
+			p.problems.Add(diag.Warnf(code.InvalidKustomization, s.at.key("behavior").position(), "Kustomize takes the behavior %q for create", behavior).
+				WithHint("did you mean %s?", meant))
+		}
 		entry["options"] = manifest.With(manifest.MapAt(entry, "options"), generatedToken(len(p.steps)), "annotations", tokenKey)
 	}
 }
@@ -266,7 +270,10 @@ func (p *plan) attachData(l *layer, reference string, at site, isEnv bool) strin
 	if !ok {
 		return ""
 	}
-	data, _ := p.contents(file, at)
+	data, ok := p.contents(file, at)
+	if ok && !isEnv && p.edition.Has(code.LineEnds) {
+		data, _ = p.files.ReadPayload(file)
+	}
 	if isEnv && bytes.Contains(data, []byte("sops_mac=ENC[")) {
 		p.problems.Add(at.errorf(code.EncryptedFile, "%s is encrypted, and its ciphertext would become the values", file).
 			WithHint("encrypt a whole Secret with sops, and list it under resources"))

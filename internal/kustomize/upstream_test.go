@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -53,6 +54,7 @@ func TestBasesEqualPlainKustomize(t *testing.T) {
 	// These cases of bases.txt show where platen differs on purpose.
 	differences := map[string]string{
 		"YAML is read as Kubernetes reads it, with something to transform": "Kustomize has other rules for YAML",
+		"a JSON patch may be in YAML's flow style":                         "Kustomize takes a leading [ for strict JSON",
 		"a namespace stays off a custom kind that is cluster-scoped":       "Kustomize does not read the scope from a CRD",
 	}
 	content, err := os.ReadFile("testdata/bases.txt")
@@ -68,7 +70,7 @@ func TestBasesEqualPlainKustomize(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			archive := "-- base/web.yaml --\n" + web + files
 			base := spec.Base{Path: spec.Text{Value: "base"}, OptionalPatches: true}
-			objects, problems := NewBuilder().Base(repository(archive), base)
+			objects, problems := NewBuilder().Base(repository(archive), base, spec.LatestEdition)
 			if problems.HasErrors() {
 				t.Fatal(problems)
 			}
@@ -84,6 +86,34 @@ func TestBasesEqualPlainKustomize(t *testing.T) {
 			}
 			equalText(t, asYAML(objects), want)
 		})
+	}
+}
+
+func TestRehashEqualsAnOverlay(t *testing.T) {
+	const inner = "-- inner/web.yaml --\n" + web + `-- inner/kustomization.yaml --
+resources: [web.yaml]
+namePrefix: a-
+configMapGenerator: [{name: settings, literals: [a=b, c=d]}]
+secretGenerator: [{name: settings, literals: [a=b]}]
+`
+	for kind, merges := range map[string][]string{
+		"ConfigMap": {"data: {a: changed}", "data: {a: null}", `data: {e: "1\n<2>\n"}`, "binaryData: {e: AAE=}", "immutable: true"},
+		"Secret":    {"data: {a: AAE=}", "stringData: {e: f}", "type: example.com/other"},
+	} {
+		for _, merge := range merges {
+			overlay := fmt.Sprintf("resources: [../inner]\npatches: [{patch: '{apiVersion: v1, kind: %s, metadata: {name: settings}, %s}'}]\n", kind, merge)
+			want, err := plainBuild(t, inner+"-- base/kustomization.yaml --\n"+overlay)
+			if err != nil {
+				t.Fatal(err)
+			}
+			objects, problems := buildBase(inner + "-- base/kustomization.yaml --\nresources: [../inner]\n")
+			noProblems(t, problems)
+			objects, problems = NewBuilder().Patch(objects, patchOf(t, fmt.Sprintf("target: {kind: %s}\nmerge: {%s}", kind, merge)), "shop")
+			noProblems(t, problems)
+			objects, problems = Rehash(objects, spec.LatestEdition)
+			noProblems(t, problems)
+			equalText(t, asYAML(objects), want)
+		}
 	}
 }
 

@@ -102,6 +102,21 @@ func Equal(a, b any) bool {
 	return a == b
 }
 
+// HasNull reports whether value is null or holds a null at any depth.
+func HasNull(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, inner := range value {
+			if HasNull(inner) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, HasNull)
+	}
+	return value == nil
+}
+
 // Number returns f as manifest data: an int64 if it is whole, as it would be
 // after Kubernetes had turned it into JSON.
 func Number(f float64) any {

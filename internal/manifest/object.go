@@ -26,6 +26,8 @@ type Object struct {
 	Steps []Step
 	// Hook is set for a Helm hook that takes part in an install or upgrade.
 	Hook *Hook
+	// Generated is set for an object that a Kustomize generator made.
+	Generated *Generated
 	// Encrypted is the SOPS file that holds the object. It is written as it is.
 	Encrypted *EncryptedFile
 	// ClusterScoped is set once the kind is known to have no namespace.
@@ -55,6 +57,14 @@ type Hook struct {
 	Weight                                           int
 	// Inline keeps the object in the main stage.
 	Inline bool
+}
+
+// Generated says how a Kustomize generator named an object.
+type Generated struct {
+	// Name is the name in the generator, before any prefix, suffix or hash.
+	Name string
+	// Hash is the hash of the content within the object's name, or "" if it has none.
+	Hash string
 }
 
 // EncryptedFile is a SOPS file. All of its objects point to the same one.

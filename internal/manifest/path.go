@@ -59,6 +59,33 @@ func (s Segment) get(value any) (any, bool) {
 	return inner, ok
 }
 
+// With returns fields with value at the path, leaving fields as it was. The list
+// items on the way must exist.
+func (p Path) With(fields map[string]any, value any) map[string]any {
+	return MapAt(p.with(fields, value))
+}
+
+func (p Path) with(container, value any) any {
+	if len(p) == 0 {
+		return value
+	}
+	inner, _ := p[0].get(container)
+	inner = p[1:].with(inner, value)
+	if !p[0].IsIndex {
+		return With(MapAt(container), inner, p[0].Key)
+	}
+	list := slices.Clone(ListAt(container))
+	list[p[0].Index] = inner
+	return list
+}
+
+// Without returns fields without the map key that the path ends in, leaving fields as it was.
+func (p Path) Without(fields map[string]any) map[string]any {
+	parent := p[:len(p)-1]
+	owner, _ := parent.Get(fields)
+	return parent.With(fields, Without(MapAt(owner), p[len(p)-1].Key))
+}
+
 // Walk visits value and every field and item within it, with map keys in sorted
 // order. The path of value itself is empty. Walk reuses the path's memory, so
 // visit must clone a path that it keeps.

@@ -81,6 +81,7 @@ func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTimi
 	d.objects, problems = r.transform(d, slices.Concat(fromCharts, others))
 	d.problems.Add(problems...)
 	if !problems.HasErrors() {
+		d.problems.Add(r.checkLineEnds(d)...)
 		d.problems.Add(r.checkStability(d, releases, others)...)
 	}
 }
@@ -113,7 +114,7 @@ func (r *run) checkStability(d *draft, releases []*helm.Output, others []*manife
 func (r *run) buildBases(d *draft) []*manifest.Object {
 	var all []*manifest.Object
 	for _, base := range d.component.Bases {
-		objects, problems := r.kustomize.Base(d.files, base)
+		objects, problems := r.kustomize.Base(d.files, base, d.instance.Edition)
 		all = append(all, objects...)
 		d.problems.Add(problems...)
 	}
@@ -123,6 +124,7 @@ func (r *run) buildBases(d *draft) []*manifest.Object {
 func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 	var outputs []*helm.Output
 	for _, release := range d.component.Releases {
+		release.Chart.KeepsPayloads = d.instance.Edition.Has(code.LineEnds)
 		chart, problems := r.loadChart(ctx, d.files, release.Chart)
 		d.problems.Add(problems...)
 		if chart == nil {

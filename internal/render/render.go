@@ -12,6 +12,7 @@ import (
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -100,6 +101,8 @@ type run struct {
 	cores chan struct{}
 	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles parallel.Once[string, crdFile]
+	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.
+	keptFiles source.Memo[source.Accesses, []string]
 }
 
 func (r *run) render(ctx context.Context) (*Result, diag.List) {

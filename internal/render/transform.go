@@ -3,6 +3,7 @@ package render
 import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -25,11 +26,12 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 		step(r.kustomize.Patch(objects, patch, namespace))
 	}
 	if len(d.component.Kustomization.Fields) > 0 && !problems.HasErrors() {
-		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects))
+		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects, d.instance.Edition))
 	}
 	for _, patch := range d.instance.Patches {
 		step(r.kustomize.Patch(objects, patch, namespace))
 	}
+	step(kustomize.Rehash(objects, d.instance.Edition))
 	return objects, problems
 }
 

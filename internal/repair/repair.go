@@ -3,8 +3,6 @@
 package repair
 
 import (
-	"slices"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
@@ -13,8 +11,11 @@ import (
 
 // Subject is an instance's objects, after its patches and before they are sorted into stages.
 type Subject struct {
-	Edition spec.Edition
-	Flux    spec.Flux
+	Edition   spec.Edition
+	Flux      spec.Flux
+	Component *spec.Component
+	// Namespace is the namespace of the instance.
+	Namespace string
 	// Objects have their namespace filled in, ClusterScoped set, and a name.
 	Objects []*manifest.Object
 	// CRD returns what the cluster knows of a kind. Do not call it for a built-in kind.
@@ -29,6 +30,7 @@ type repair func(s Subject, o *manifest.Object) (*manifest.Object, diag.List)
 func repairs() []repair {
 	return []repair{
 		// Meaning that would change on the way to the cluster.
+		settleNulls,
 
 		// Fields that Flux and a controller would fight over.
 		dropExportedMetadata,
@@ -44,8 +46,9 @@ func repairs() []repair {
 // Instance returns the subject's objects with every repair that its edition has,
 // in the same order. Each repair sees what the earlier ones made of all objects.
 func Instance(s Subject) ([]*manifest.Object, diag.List) {
-	var problems diag.List
-	s.Objects = slices.Clone(s.Objects)
+	// References go first, because other repairs find objects by them.
+	followed, problems := followReferences(s)
+	s.Objects = followed
 	for _, repair := range repairs() {
 		for i, o := range s.Objects {
 			repaired, found := repair(s, o)

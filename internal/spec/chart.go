@@ -19,8 +19,10 @@ type Chart struct {
 	Version    Text
 	Access     RepositoryAccess
 	// Patches are paths from the root.
-	Patches  []Text
-	Position diag.Position
+	Patches []Text
+	// KeepsPayloads gives templates the files of a local chart with the line ends that git is told to keep.
+	KeepsPayloads bool
+	Position      diag.Position
 }
 
 // RepositoryAccess says how to reach a chart repository.

@@ -157,7 +157,12 @@ const (
 	AutoscaledReplicas    Code = "autoscaled-replicas"
 	PlaceholderOverwrites Code = "placeholder-overwrites"
 
-// Meaning that would change on the way to the cluster.
+	// Meaning that would change on the way to the cluster.
+	LineEnds        Code = "line-ends"
+	NullValue       Code = "null-value"
+	PatchedEmptyKey Code = "patched-empty-key"
+	StaleHash       Code = "stale-hash"
+	StaleReference  Code = "stale-reference"
 
 // Charts.
 

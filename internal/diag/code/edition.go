@@ -29,6 +29,11 @@ func NewInEdition2() []Code {
 		PlaceholderOverwrites,
 
 		// Meaning that would change on the way to the cluster.
+		LineEnds,
+		NullValue,
+		PatchedEmptyKey,
+		StaleHash,
+		StaleReference,
 
 		// Charts.
 

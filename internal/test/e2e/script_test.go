@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -103,9 +104,13 @@ func (w *world) live(ts *testscript.TestScript, neg bool, args []string) {
 }
 
 // apply is `apply MANAGER FILE`.
-func (w *world) apply(ts *testscript.TestScript, _ bool, args []string) {
+func (w *world) apply(ts *testscript.TestScript, neg bool, args []string) {
 	_, err := w.cluster.applyAs(args[0], ts.ReadFile(args[1]))
-	ts.Check(err)
+	if !neg {
+		ts.Check(err)
+	} else if !apierrors.IsInvalid(err) {
+		ts.Fatalf("want the server to find it invalid, got: %v", err)
+	}
 }
 
 // patch is `patch MANAGER OBJECT JSON`, for a merge patch or a list of operations.
