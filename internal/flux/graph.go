@@ -36,6 +36,8 @@ type Node struct {
 	Stage    spec.Stage
 	// DependsOn is sorted by name, and has no edge that the others imply.
 	DependsOn []Edge
+	// isFirst is set for the first stage of an instance.
+	isFirst bool
 
 	// members are the objects of the stage that there is a point in waiting for, sorted.
 	members []Member
@@ -98,7 +100,7 @@ func NewGraph(units []Unit) (*Graph, diag.List) {
 			}
 		}
 	}
-	problems := append(g.checkNames(), g.checkCycles()...)
+	problems := slices.Concat(g.checkNames(), g.checkCycles(), g.checkForeignDependencies())
 	if problems.HasErrors() {
 		return nil, problems
 	}
@@ -119,7 +121,7 @@ func newChain(unit Unit) chain {
 		if stage != spec.Main && !hasObjects {
 			continue
 		}
-		node := &Node{Instance: unit.Instance, Stage: stage}
+		node := &Node{Instance: unit.Instance, Stage: stage, isFirst: len(c) == 0}
 		if len(c) > 0 {
 			node.add(Edge{To: c[len(c)-1], Reason: Chained})
 		}

@@ -36,8 +36,10 @@ func (n *Node) Kustomization() *manifest.Object {
 	if fields["decryption"] != nil {
 		fields = manifest.With(fields, "sops", "decryption", "provider")
 	}
-	if len(n.DependsOn) > 0 {
-		fields["dependsOn"] = n.dependsOn()
+	delete(fields, "dependsOn")
+	dependsOn := append(n.dependsOn(), n.foreignDependencies()...)
+	if len(dependsOn) > 0 {
+		fields["dependsOn"] = dependsOn
 	}
 	return &manifest.Object{
 		Fields: map[string]any{

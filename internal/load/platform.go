@@ -149,6 +149,7 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 		KubeVersion: d.kubeVersion(n.get("kubeVersion")),
 		APIVersions: d.apiVersions(n.get("apiVersions")),
 		CRDs:        d.paths(n.get("crds")),
+		Existing:    d.existing(n.get("existing")),
 		Labels:      n.get("labels").labels(),
 		Context:     n.get("context").text(),
 		Flux:        d.flux(s.flux),
@@ -278,6 +279,7 @@ func (d *platformDecoder) flux(n *node) spec.Flux {
 	flux := spec.Flux{Namespace: "flux-system", Path: "rendered", Spec: n.data()}
 	delete(flux.Spec.Fields, "namespace")
 	delete(flux.Spec.Fields, "path")
+	d.checkFluxDependencies(n.get("dependsOn"))
 	if namespace := n.get("namespace"); namespace != nil {
 		d.checkLabel(namespace, "a namespace", namespace.text())
 		flux.Namespace = namespace.text()

@@ -26,14 +26,17 @@ type Target struct {
 
 // Matches reports whether the target picks the object.
 func (t Target) Matches(o *Object) bool {
-	id := o.ID()
+	return t.MatchesID(o.ID()) && (t.Version == "" || Wildcard(t.Version, o.Version())) &&
+		t.Labels.matches(o, "labels") && t.Annotations.matches(o, "annotations")
+}
+
+// MatchesID reports whether an ID meets the target's conditions on group, kind, namespace and name.
+func (t Target) MatchesID(id ID) bool {
 	if id.Group == "" {
 		id.Group = CoreGroup
 	}
 	matches := func(pattern, text string) bool { return pattern == "" || Wildcard(pattern, text) }
-	return matches(t.Kind, id.Kind) && matches(t.Name, id.Name) && matches(t.Group, id.Group) &&
-		matches(t.Version, o.Version()) && matches(t.Namespace, id.Namespace) &&
-		t.Labels.matches(o, "labels") && t.Annotations.matches(o, "annotations")
+	return matches(t.Kind, id.Kind) && matches(t.Name, id.Name) && matches(t.Group, id.Group) && matches(t.Namespace, id.Namespace)
 }
 
 // MatchesAll reports whether the target has no condition, and so picks every object.

@@ -15,6 +15,7 @@ import (
 func clusterChecks() []cross.Check {
 	return []cross.Check{
 		// References between objects.
+		cross.References(),
 
 		// Stages that could never pass.
 		cross.Servers(),
@@ -39,7 +40,7 @@ func (r *run) checkAcross(c *clusterRun) {
 	if c.spec == nil || c.hasErrors() {
 		return
 	}
-	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph}
+	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph, Replaced: c.replaced}
 	jobs := make(map[*cross.Instance]*job, len(c.jobs))
 	for _, j := range c.jobs {
 		if j.out != nil {

@@ -16,7 +16,7 @@ func namespacesAddress(cluster string) spec.Address {
 }
 
 // generateNamespaces builds the generated instance. It holds each namespace that
-// an instance is placed in and that no instance renders.
+// an instance is placed in and that no instance renders, unless the cluster lists it as existing.
 func (r *run) generateNamespaces(c *clusterRun) {
 	i := slices.IndexFunc(c.jobs, func(j *job) bool { return j.state == generated })
 	if i < 0 {
@@ -76,7 +76,7 @@ func (c *clusterRun) missingNamespaces(generator *spec.Instance) []string {
 	for _, name := range provided {
 		delete(needed, name)
 	}
-	return slices.Sorted(maps.Keys(needed))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(needed)), generator.Cluster.Existing.HasNamespace)
 }
 
 // wasGenerated reports whether the generated instance in rendered/ holds the namespace.

@@ -32,10 +32,11 @@ type Cluster struct {
 	// CRDs are file patterns from the root.
 	CRDs []Text
 	// Scopes are the custom kinds that are declared without a definition.
-	Scopes  []manifest.CRD
-	Labels  map[string]string
-	Context string
-	Flux    Flux
+	Scopes   []manifest.CRD
+	Existing Existing
+	Labels   map[string]string
+	Context  string
+	Flux     Flux
 	// Instances are sorted by address. Disabled ones are left out, and the
 	// generated instance is not among them.
 	Instances []*Instance

@@ -20,6 +20,9 @@ type Input struct {
 	IsIncomplete bool
 	// Graph is the order in which Flux applies the instances.
 	Graph *flux.Graph
+	// Replaced returns the objects of rendered/ that this render deletes or changes,
+	// other than those that Flux never prunes. It parses their files.
+	Replaced func() []*Instance
 	// Memory holds the results that Remember stored in the last render.
 	Memory *Memory
 }

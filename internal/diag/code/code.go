@@ -164,9 +164,15 @@ const (
 	StaleHash       Code = "stale-hash"
 	StaleReference  Code = "stale-reference"
 
-// Charts.
+	// Charts.
 
-// References between objects.
+	// References between objects.
+	MissingObject     Code = "missing-object"
+	MissingKey        Code = "missing-key"
+	MissingPort       Code = "missing-port"
+	UnmatchedSelector Code = "unmatched-selector"
+	RemovedObject     Code = "removed-object"
+	LaterInstance     Code = "later-instance"
 
 // Admission.
 )

@@ -38,6 +38,12 @@ func NewInEdition2() []Code {
 		// Charts.
 
 		// References between objects.
+		MissingObject,
+		MissingKey,
+		MissingPort,
+		UnmatchedSelector,
+		RemovedObject,
+		LaterInstance,
 
 		// Admission.
 	}

@@ -35,6 +35,10 @@ package platen
 	// The scope of custom kinds whose CRD is not at hand, by group and kind.
 	// Objects of such a kind are not checked against a schema.
 	scopes?: [string]: [string]: "Namespaced" | "Cluster"
+	// What is in the cluster without being rendered. A Namespace here is not
+	// generated. With the field, even as [], every required reference must be to a
+	// rendered object or to one of these. Without it, only plain mistakes are reported.
+	existing?: [...#Target]
 	// Labels, for -l and for a project's clusterSelector.
 	labels?: [string]: string
 	// Free-form data that components read as instance.cluster.facts.
@@ -342,6 +346,16 @@ package platen
 		// Default: the Kustomization's namespace.
 		namespace?: string
 	}
+	// Kustomizations that platen does not generate, which Flux makes ready first.
+	// For other instances, use the instance's own dependsOn.
+	dependsOn?: [...{
+		// The Kustomization's name.
+		name!: string
+		// Default: the namespace of the instance's Kustomizations.
+		namespace?: string
+		// A CEL expression that says when the Kustomization counts as ready.
+		readyExpr?: string
+	}]
 	// How often Flux corrects drift. Default: "10m".
 	interval?: #Duration
 	// How soon Flux tries again after a failure. Default: "1m".
