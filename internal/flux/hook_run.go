@@ -87,6 +87,16 @@ func runName(name string, fields map[string]any, inputs []input) string {
 
 var runSuffix = regexp.MustCompile(`-[0-9a-f]{8}$`)
 
+// NameWithoutRun returns the name of a Job without the hash of its run, or "" for any
+// other name or kind. That is the name that its source gave it, unless it was shortened.
+func NameWithoutRun(id manifest.ID) string {
+	isJob := id.GroupKind == manifest.GroupKind{Group: "batch", Kind: "Job"}
+	if !isJob || !runSuffix.MatchString(id.Name) {
+		return ""
+	}
+	return runSuffix.ReplaceAllString(id.Name, "")
+}
+
 // isRunOf reports whether runName could have made name from the name of a Job.
 func isRunOf(name, job string) bool {
 	suffix := runSuffix.FindString(name)

@@ -34,7 +34,7 @@ func readExisting(j *job) *output {
 			out.Problems.Add(problem.WithHint("%s", hint))
 		}
 		for _, o := range objects {
-			out.record(flux.Staged{Object: o, Stage: place.Stage}, name)
+			out.record(flux.Staged{Object: o, Stage: place.Stage, GivenName: flux.NameWithoutRun(o.ID())}, name)
 			// The files stay, but the instance's Kustomization is written from today's
 			// platform, which may have dropped decryption since.
 			if o.HasSOPS() && j.state != orphaned && j.instance.Flux.Spec.Fields["decryption"] == nil {

@@ -7,6 +7,7 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -125,6 +126,10 @@ func withAcceptHint(p diag.Problem, instance *spec.Instance) diag.Problem {
 		return p
 	}
 	target := manifest.Target{Kind: p.Subject.Kind, Name: p.Subject.Name}
+	// The hash in a hook Job's name changes with the Job, and the entry must outlast that.
+	if name := flux.NameWithoutRun(manifest.IDOf(p.Subject)); name != "" {
+		target.Name = name + "-*"
+	}
 	line := fmt.Sprintf("if that is meant, add to the component or the instance: accept: %q: [%s]", p.Code, target)
 	return p.WithHint("%s", strings.TrimPrefix(p.Hint+"\n"+line, "\n"))
 }

@@ -68,7 +68,7 @@ func (l *lookalikes) plainMistake(dangling link) string {
 		return fmt.Sprintf("the namespaces differ: there is %s, %s", meant.id, meant.origin())
 	}
 	if meant := l.ofOtherKind(dangling); meant != nil {
-		return fmt.Sprintf("the kinds differ: there is a %s of that name, %s", meant.id.GroupKind, meant.origin())
+		return fmt.Sprintf("the kinds differ: there is %s, %s", meant.id, meant.origin())
 	}
 	if meant := l.withHash(dangling); meant != nil {
 		return fmt.Sprintf("a generator has added a hash: there is %s, %s;\nset disableNameSuffixHash for an object that other instances use", meant.id.Name, meant.origin())
