@@ -51,14 +51,15 @@ func addOfflineFlag(cmd *cobra.Command, flags *renderFlags) {
 // renderOptions turns flags into the options of a render that may add charts to platen.lock.
 func (a *app) renderOptions(flags *renderFlags) render.Options {
 	return render.Options{
-		Tags:     a.tags,
-		Env:      a.Env,
-		CacheDir: a.cacheDir(),
-		NoCache:  flags.noCache,
-		Offline:  flags.offline,
-		Workers:  int(flags.jobs),
-		Progress: a.progress.rendered,
-		Download: a.progress.download,
+		Tags:       a.tags,
+		Env:        a.Env,
+		CacheDir:   a.cacheDir(),
+		NoCache:    flags.noCache,
+		Offline:    flags.offline,
+		HidesNotes: !a.showNotes,
+		Workers:    int(flags.jobs),
+		Progress:   a.progress.rendered,
+		Download:   a.progress.download,
 	}
 }
 

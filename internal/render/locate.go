@@ -7,6 +7,7 @@ import (
 	"platen.dev/platen/internal/check/cross"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/tree"
 )
 
 // The checks of a whole cluster see only rendered files. An object's history, which
@@ -23,8 +24,11 @@ func (r *run) locateFindings(ctx context.Context) error {
 }
 
 func (r *run) locate(ctx context.Context, j *job) {
-	shown, _ := r.judgeInstance(j, j.foundAcross())
-	if len(shown) == 0 {
+	if !r.showsFindings(j) {
+		// The source is enough to tell repeats from different problems, for a count.
+		for i, f := range j.findings {
+			j.findings[i].Problem.Position.File = tree.SourceOf(f.object.Data)
+		}
 		return
 	}
 	positions := r.sourcePositions(ctx, j, j.findings[:min(len(j.findings), maxLocated)])
@@ -39,6 +43,15 @@ func (r *run) locate(ctx context.Context, j *job) {
 			f.Problem.Position = f.object.Load().Locate(f.Path)
 		}
 	}
+}
+
+// showsFindings reports whether the user gets to read any of the job's findings.
+func (r *run) showsFindings(j *job) bool {
+	shown, _ := r.judgeInstance(j, j.foundAcross())
+	if r.opts.HidesNotes {
+		shown = shown.WithoutNotes()
+	}
+	return len(shown) > 0
 }
 
 // foundAcross returns the problems of the job's findings.

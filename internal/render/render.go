@@ -101,6 +101,8 @@ type run struct {
 	cores chan struct{}
 	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles parallel.Once[string, crdFile]
+	// componentAccepts holds what componentAccept returned for each job.
+	componentAccepts parallel.Once[*job, []spec.Acceptance]
 	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.
 	keptFiles source.Memo[source.Accesses, []string]
 }

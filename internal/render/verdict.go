@@ -103,12 +103,21 @@ func (r *run) acceptances(j *job, found diag.List) []spec.Acceptance {
 	case !slices.ContainsFunc(found, isAcceptable):
 		return nil
 	}
-	// The instance failed or its files are kept, so its component must be evaluated here.
+	return slices.Concat(j.instance.Accept, r.componentAccepts.Do(j, func() []spec.Acceptance { return r.componentAccept(j) }))
+}
+
+// componentAccept returns the entries under accept of a component whose instance has
+// failed or keeps its files. Unless the cache has them, the component is evaluated here.
+func (r *run) componentAccept(j *job) []spec.Acceptance {
+	probe := &job{instance: j.instance, cluster: j.cluster}
+	if r.restoreFromCache(probe) {
+		return probe.out.Accept
+	}
 	component, _ := r.loader.Component(r.Files, j.instance)
 	if component == nil {
-		return j.instance.Accept
+		return nil
 	}
-	return slices.Concat(j.instance.Accept, component.Accept)
+	return component.Accept
 }
 
 func isAcceptable(p diag.Problem) bool { return p.Severity == diag.Warning && p.Code.IsAcceptable() }

@@ -37,6 +37,8 @@ type Options struct {
 	Locked bool
 	// AccessNames is what hints call the access settings. The default is CUE's fields.
 	AccessNames spec.AccessNames
+	// HidesNotes says that notes are only counted. A note may then lack a line that is slow to find.
+	HidesNotes bool
 	// Workers is how many instances render at once; 0 means one per core.
 	Workers int
 	// Progress, if set, is called from any goroutine for each instance that is done.
