@@ -125,6 +125,9 @@ linters:
           deny:
             - {pkg: k8s.io/apiserver, desc: use it through check}
             - {pkg: k8s.io/apiextensions-apiserver, desc: use it through check}
+            - {pkg: k8s.io/pod-security-admission, desc: use it through check/admission}
+            - {pkg: k8s.io/component-helpers, desc: use it through check/admission}
+            - {pkg: github.com/google/cel-go, desc: use it through check/admission}
   exclusions:
     presets:
       - std-error-handling

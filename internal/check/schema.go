@@ -49,6 +49,21 @@ func (c *Checker) schemaOf(crd manifest.CRD, version string) *customSchema {
 	})
 }
 
+// WithDefaults returns a copy of a custom resource's fields with the defaults of its
+// CRD filled in. It returns nil if the CRD has no schema for the object's version.
+func (c *Checker) WithDefaults(crd manifest.CRD, o *manifest.Object) map[string]any {
+	if crd.Digest == "" || !slices.Contains(crd.Versions, o.Version()) {
+		return nil
+	}
+	s := c.schemaOf(crd, o.Version())
+	if s.structural == nil || len(s.broken) > 0 {
+		return nil
+	}
+	fields := manifest.Clone(o.Fields)
+	defaulting.Default(fields, s.structural)
+	return fields
+}
+
 func compileVersion(crd *manifest.Object, version string) *customSchema {
 	versions := manifest.ListAt(crd.Fields, "spec", "versions")
 	i := slices.IndexFunc(versions, func(v any) bool { return manifest.Dig(v, "name") == version })

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
+	"platen.dev/platen/internal/check/admission"
 	"platen.dev/platen/internal/check/cross"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
@@ -24,6 +25,7 @@ func clusterChecks() []cross.Check {
 		cross.Autoscalers(),
 
 		// Admission.
+		admission.Check(),
 	}
 }
 
@@ -40,7 +42,7 @@ func (r *run) checkAcross(c *clusterRun) {
 	if c.spec == nil || c.hasErrors() {
 		return
 	}
-	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph, Replaced: c.replaced}
+	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph, Replaced: c.replaced, CRD: c.catalog.find}
 	jobs := make(map[*cross.Instance]*job, len(c.jobs))
 	for _, j := range c.jobs {
 		if j.out != nil {

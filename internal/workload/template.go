@@ -71,6 +71,12 @@ func TemplateOf(o *manifest.Object) (Template, bool) {
 	return Template{Path: manifest.Keys(keys...), Fields: fields}, true
 }
 
+// RunsPods reports whether objects of a kind can have a template.
+func RunsPods(kind manifest.GroupKind) bool {
+	_, ok := templateKeys(kind)
+	return ok
+}
+
 // templateKeys returns where a kind keeps its Pod template. The custom kinds are
 // those known to make their Pods from it as a Deployment does. Other operators
 // add to a template, so it alone does not say what their Pods are like.

@@ -23,6 +23,8 @@ type Input struct {
 	// Replaced returns the objects of rendered/ that this render deletes or changes,
 	// other than those that Flux never prunes. It parses their files.
 	Replaced func() []*Instance
+	// CRD returns what the cluster knows of a custom kind.
+	CRD func(manifest.GroupKind) (manifest.CRD, bool)
 	// Memory holds the results that Remember stored in the last render.
 	Memory *Memory
 }

@@ -174,5 +174,9 @@ const (
 	RemovedObject     Code = "removed-object"
 	LaterInstance     Code = "later-instance"
 
-// Admission.
+	// Admission.
+	PodSecurity     Code = "pod-security"
+	LimitRange      Code = "limit-range"
+	ResourceQuota   Code = "resource-quota"
+	AdmissionPolicy Code = "admission-policy"
 )

@@ -46,6 +46,10 @@ func NewInEdition2() []Code {
 		LaterInstance,
 
 		// Admission.
+		PodSecurity,
+		LimitRange,
+		ResourceQuota,
+		AdmissionPolicy,
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-const installHint = "install etcd and kube-apiserver, and put them on PATH; with conda-forge:\n" +
+const installHint = "install etcd, kube-apiserver and kube-controller-manager, and put them on PATH; with conda-forge:\n" +
 	"  micromamba create -y -p DIR -c conda-forge etcd kubernetes-server"
 
 // program finds a program that Go cannot build.
