@@ -34,6 +34,9 @@ type Subject struct {
 	// CRD returns what the cluster knows of a kind. The Checker never calls it
 	// for a built-in kind.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
+	// SecretAdvice says how to keep a Secret's source from rendering it, or returns "".
+	// It is slow, and may be nil.
+	SecretAdvice func(*manifest.Object) string
 }
 
 // Instance checks an instance's objects. The problems have no addresses.

@@ -52,11 +52,21 @@ func (r *report) secrets(s Subject) {
 		return
 	}
 	f := r.errorf(code.PlainSecret, path[:1], "its plain text would be committed to git").
-		hint("exclude it and supply it from a SOPS file or a secrets operator,\n"+
-			"or add %q to the component's allowSecrets if it holds nothing secret", o.Name())
+		hint("%s from a SOPS file or a secrets operator,\n"+
+			"or add %q to the component's allowSecrets if it holds nothing secret", howToReplace(s, o), o.Name())
 	if closest := diag.Closest(o.Name(), s.Component.AllowSecrets); closest != "" {
 		f.problem.Hint += "; allowSecrets has \"" + closest + "\""
 	}
+}
+
+// howToReplace starts the hint for a Secret in plain text, with its chart's own value if there is one.
+func howToReplace(s Subject, secret *manifest.Object) string {
+	if s.SecretAdvice != nil {
+		if advice := s.SecretAdvice(secret); advice != "" {
+			return advice + "\nsupply that Secret"
+		}
+	}
+	return "exclude it and supply it"
 }
 
 // plainText returns the path of a Secret's first readable value, or nil.

@@ -26,7 +26,7 @@ func BenchmarkCharts(b *testing.B) {
 			if chart, _ := store.Load(b.Context(), files, spec.Chart{Path: spec.Text{Value: entry.Name()}}); chart != nil {
 				values := spec.Data{Fields: map[string]any{"nameOverride": fmt.Sprint("app", i)}}
 				release := spec.Release{Name: "web", Values: values, Hooks: spec.HooksOrdered, CRDs: true}
-				requests = append(requests, Request{Release: release, Chart: chart, Namespace: "web", Cluster: cluster, Files: files})
+				requests = append(requests, requestFor(release, chart, cluster, files))
 			}
 		}
 	}

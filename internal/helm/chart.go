@@ -27,6 +27,8 @@ type parsedChart struct {
 	// sites is indexed by the numbers that instrumented templates hold.
 	sites    []site
 	declared func() *declaration
+	// cycleProbe checks for maps inside themselves, and courseProbe records which bodies run.
+	cycleProbe, courseProbe func() *probe
 	// err is set if the chart does not load. The other fields are then empty.
 	err error
 }
@@ -78,6 +80,8 @@ func parseChart(c *charts.Chart) *parsedChart {
 	parsed := &parsedChart{nodes: map[*chart.File]*chartNode{}, templates: map[*chart.File]*templateFile{}}
 	parsed.root = parsed.add(loaded, cmp.Or(c.Dir, loaded.Name()))
 	parsed.declared = sync.OnceValue(func() *declaration { return declare(parsed.root) })
+	parsed.cycleProbe = sync.OnceValue(func() *probe { return parsed.newProbe(checkForCycles) })
+	parsed.courseProbe = sync.OnceValue(func() *probe { return parsed.newProbe(recordCourse) })
 	return parsed
 }
 

@@ -153,6 +153,7 @@ func (d *declaration) addSchema(schema *jsonschema.Schema, within []*jsonschema.
 func (d *declaration) closest(key string, more ...string) string {
 	candidates := slices.Collect(maps.Keys(d.keys))
 	candidates = append(candidates, more...)
+	candidates = slices.DeleteFunc(candidates, func(candidate string) bool { return areOpposites(key, candidate) })
 	slices.Sort(candidates)
 	if near := diag.Closest(key, candidates); near != "" {
 		return near

@@ -28,11 +28,17 @@ var engineErrors = sync.OnceValue(func() errorForms {
 	}
 })
 
-// secretKey matches the path of a value that may be a secret.
 // templateProblem turns an error of the engine into one problem at the line at fault.
 func (rel *release) templateProblem(run *execution, err error) diag.Problem {
+	sites := rel.chart.sites
+	if run.probe != nil {
+		sites = run.probe.sites
+	}
 	if limit := run.budget.exceeded; limit != nil {
-		return diag.Errorf(code.LimitExceeded, rel.chart.sites[limit.site].position(), "%s", limit.message).WithHint(limitHint)
+		return diag.Errorf(code.LimitExceeded, sites[limit.site].position(), "%s", limit.message).WithHint(limitHint)
+	}
+	if run.cycleUse != nil {
+		return run.cycleProblem(sites)
 	}
 	templates := rel.chart.templatesOf(run.chart)
 	position := func(name, line, column string) diag.Position {

@@ -47,6 +47,6 @@ func TestLoopsAreBounded(t *testing.T) {
 		t.Fatal(err, problems)
 	}
 	run.budget.steps = maxSteps - 10
-	problems.Add(rel.templateProblem(run, run.execute()))
+	problems.Add(rel.templateProblem(rel.execute(run)))
 	wantMessages(t, problems, "chart/templates/cm.yaml:6:9: the chart's loops and templates run more than 1000000 times")
 }

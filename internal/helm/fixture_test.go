@@ -42,7 +42,16 @@ func request(t testing.TB, archive, values string) Request {
 		release.Values = spec.Data{Fields: documents[0].Value.(map[string]any), Locate: documents[0].Locate}
 	}
 	cluster := &spec.Cluster{KubeVersion: spec.KubeVersion{Minor: 34}}
-	return Request{Release: release, Chart: chart, Namespace: "shop", Cluster: cluster, Files: source.New(fstest.MapFS{})}
+	return requestFor(release, chart, cluster, source.New(fstest.MapFS{}))
+}
+
+// requestFor makes a request that excludes nothing, from a caller with no other jobs.
+func requestFor(release spec.Release, chart *charts.Chart, cluster *spec.Cluster, files *source.FS) Request {
+	return Request{
+		Release: release, Chart: chart, Namespace: "shop", Cluster: cluster, Files: files,
+		IsExcluded: func(*manifest.Object) bool { return false },
+		Alone:      func(work func()) { work() },
+	}
 }
 
 func metadata(name string) string { return "apiVersion: v2\nname: " + name + "\nversion: 1.2.3\n" }

@@ -41,13 +41,13 @@ func instrument(text string, newSite func(offset int) int) []edit {
 		for i, t := range a {
 			e.editToken(a, i)
 			if define != nil && (t.text == "include" || t.text == "template") {
-				e.addStep(define)
+				e.startBodyWith(define, "Step")
 				define = nil
 			}
 		}
 		switch a[0].text {
 		case "range":
-			e.addStep(a)
+			e.startBodyWith(a, "Step")
 		case "define", "block":
 			define = slices.Clone(a)
 		}
@@ -94,10 +94,10 @@ func (e *editor) passArgument(a action, i int, method string) {
 	e.insert(a[end-1].end, ")")
 }
 
-// addStep starts the body that an action opens with a call of Step. The call
-// takes over the action's closing braces, and so any trimming of space.
-func (e *editor) addStep(a action) {
-	e.insert(a[len(a)-1].end, "}}{{"+e.method(a[0], "Step"))
+// startBodyWith starts the body that an action opens with a call of a method. The
+// call takes over the action's closing braces, and so any trimming of space.
+func (e *editor) startBodyWith(a action, method string) {
+	e.insert(a[len(a)-1].end, "}}{{"+e.method(a[0], method))
 }
 
 // isReplaced reports whether callback has a method that takes a function's place.
@@ -107,7 +107,8 @@ func isReplaced(function string) bool {
 		"bcrypt", "htpasswd", "encryptAES", "decryptAES", "genPrivateKey", "buildCustomCert",
 		"genCA", "genCAWithKey", "genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 		"now", "ago", "date", "dateInZone", "date_in_zone", "htmlDate", "htmlDateInZone", "toDate", "mustToDate", "durationRound",
-		"keys", "values", "lookup", "getHostByName", "repeat", "until", "untilStep", "seq":
+		"keys", "values", "lookup", "getHostByName", "repeat", "until", "untilStep", "seq",
+		"set", "merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite":
 		return true
 	}
 	return false

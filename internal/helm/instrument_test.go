@@ -107,10 +107,16 @@ func FuzzInstrumentedTemplateStaysValid(f *testing.F) {
 		if strings.Count(edited, "\n") != strings.Count(text, "\n") {
 			t.Fatalf("%q becomes %q, with another number of lines", text, edited)
 		}
-		if _, err := parseTemplate(text); err != nil {
+		if _, _, err := parseTemplate("fuzz", text); err != nil {
 			return
 		}
-		trees, err := parseTemplate(edited)
+		for _, edit := range []func(*editor, action){checkForCycles, recordCourse} {
+			probed := (&probe{edit: edit}).apply(edited, func(int) int { return 0 })
+			if _, _, err := parseTemplate("fuzz", probed); err != nil {
+				t.Fatalf("%q becomes %q under a probe: %v", text, probed, err)
+			}
+		}
+		_, trees, err := parseTemplate("fuzz", edited)
 		if err != nil {
 			t.Fatalf("%q becomes %q: %v", text, edited, err)
 		}
@@ -120,14 +126,6 @@ func FuzzInstrumentedTemplateStaysValid(f *testing.F) {
 			}
 		}
 	})
-}
-
-func parseTemplate(text string) (map[string]*parse.Tree, error) {
-	tree := parse.New("fuzz")
-	tree.Mode = parse.SkipFuncCheck
-	trees := map[string]*parse.Tree{}
-	_, err := tree.Parse(text, "", "", trees)
-	return trees, err
 }
 
 // unreplacedCall returns a function in a syntax tree that should have been replaced, or "".

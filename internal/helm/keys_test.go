@@ -1,6 +1,9 @@
 package helm
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const webChart = `-- values.yaml --
 replicaCount: 1
@@ -119,5 +122,28 @@ func TestValuesOfTheWrongShape(t *testing.T) {
 	} {
 		_, problems := NewRenderer().Render(request(t, test.chart, test.values))
 		wantMessages(t, problems, test.want)
+	}
+}
+
+func TestOppositesAreNoMisspellings(t *testing.T) {
+	for _, test := range []struct {
+		given, declared string
+		suggests        bool
+	}{
+		{"minAvailable", "maxUnavailable", false},
+		{"maxReplicas", "minReplicas", false},
+		{"exclude_namespaces", "include_namespaces", false},
+		{"disableWebhook", "enableWebhook", false},
+		{"insecurePort", "securePort", false},
+		{"httpsPort", "httpPort", false},
+		{"maxUnavailble", "maxUnavailable", true},
+		{"mixReplicas", "minReplicas", true},
+		{"minreplicas", "minReplicas", true},
+	} {
+		chart := chartWith("a: {{ .Values."+test.declared+" }}") + "-- values.yaml --\n" + test.declared + ": 1"
+		_, problems := NewRenderer().Render(request(t, chart, test.given+": 3"))
+		if len(problems) != 1 || problems.HasErrors() != test.suggests || strings.Contains(problems[0].Hint, "did you mean") != test.suggests {
+			t.Errorf("%s for %s: got %v", test.given, test.declared, problems)
+		}
 	}
 }

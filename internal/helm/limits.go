@@ -16,16 +16,21 @@ import (
 const (
 	maxSteps       = 1_000_000 // turns of loops and nested templates; items of a generated list
 	maxOutputBytes = 64 << 20
+	maxHeapGrowth  = 500 << 20
+	maxMergeFrames = 30_000  // of Go's stack: above what 1,000 levels of include take
 	maxTplFrames   = 5000    // of Go's stack: a few hundred levels of tpl
 	maxFrames      = 100_000 // beyond Helm's own limit of 1,000 levels of include
 )
 
 // budget tracks an execution against the limits.
 type budget struct {
-	steps       int
-	tplCalls    int
-	heapAtStart uint64
+	steps    int
+	tplCalls int
+	// heapLimit is 0 until the heap has been sampled once.
+	heapLimit   uint64
 	heapSampled time.Time
+	// outgrewHeap means that the heap, which other jobs share, has stopped the execution.
+	outgrewHeap bool
 	// exceeded is the limit that stopped the execution. It is kept here because
 	// Helm returns only the text of an error.
 	exceeded *limitError
@@ -55,6 +60,7 @@ func (c callback) Step() (string, error) {
 		return "", c.exceed("a template calls itself without end")
 	}
 	if b.heapOverrun() {
+		b.outgrewHeap = true
 		return "", c.exceed("the chart's templates keep using more memory")
 	}
 	return "", nil
@@ -68,16 +74,14 @@ func (b *budget) heapOverrun() bool {
 	}
 	b.heapSampled = time.Now()
 	heap := heapBytes()
-	if b.heapAtStart == 0 {
-		b.heapAtStart = heap
+	if b.heapLimit == 0 {
+		b.heapLimit = heap + maxHeapGrowth
 	}
-	// The heap is shared, so the work of other cores must fit as well.
-	limit := b.heapAtStart + 256<<20 + uint64(runtime.GOMAXPROCS(0))*96<<20
-	if heap < limit {
+	if heap < b.heapLimit {
 		return false
 	}
 	runtime.GC()
-	return heapBytes() >= limit
+	return heapBytes() >= b.heapLimit
 }
 
 func heapBytes() uint64 {

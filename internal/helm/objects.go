@@ -83,10 +83,16 @@ func (rel *release) decode(from origin) (objects []*manifest.Object, problems di
 		problems.Add(more...)
 		kept = true
 	}
-	if kept {
-		for _, problem := range parsed.Problems {
-			problems.Add(from.translate(problem, parsed.Reason))
-		}
+	if len(parsed.Problems) == 0 || !kept {
+		return objects, problems
+	}
+	isApplied := func(o *manifest.Object) bool { return !rel.isExcluded(o) }
+	// A document that has objects has only warnings, and those are moot if the objects are excluded.
+	if len(objects) > 0 && !slices.ContainsFunc(objects, isApplied) {
+		return objects, problems
+	}
+	for _, problem := range parsed.Problems {
+		problems.Add(from.translate(problem, parsed.Reason))
 	}
 	return objects, problems
 }

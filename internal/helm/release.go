@@ -1,31 +1,39 @@
 package helm
 
 import (
-	"slices"
-	"strconv"
-
-	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
-	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
 
 // release is a request with its chart parsed and its values merged.
 type release struct {
 	spec.Release
-	namespace    string
-	chart        *parsedChart
-	values       *userValues
+	namespace string
+	edition   spec.Edition
+	chart     *parsedChart
+	values    *userValues
+	// capabilities are those of the cluster, without the chart's own CRDs.
 	capabilities *chartutil.Capabilities
+	declinedAPIs []string
 	documents    *documentCache
+	isExcluded   func(*manifest.Object) bool
+	alone        func(work func())
 }
 
 func (r *Renderer) newRelease(req Request) (*release, diag.List) {
-	rel := &release{Release: req.Release, namespace: req.Namespace, documents: &r.documents}
+	rel := &release{
+		Release:      req.Release,
+		namespace:    req.Namespace,
+		edition:      req.Edition,
+		declinedAPIs: req.Cluster.DeclinedAPIs,
+		documents:    &r.documents,
+		isExcluded:   req.IsExcluded,
+		alone:        req.Alone,
+	}
 	rel.chart = r.charts.Do(chartKey{req.Chart.Digest, req.Chart.Dir}, func() *parsedChart { return parseChart(req.Chart) })
 	rel.capabilities = r.capabilities.Do(req.Cluster, func() *chartutil.Capabilities { return capabilitiesOf(req.Cluster) })
 
@@ -58,76 +66,37 @@ func (rel *release) checkInstallable() diag.List {
 	return nil
 }
 
-func capabilitiesOf(cluster *spec.Cluster) *chartutil.Capabilities {
-	version := cluster.KubeVersion
-	capabilities := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: version.String(), Major: "1", Minor: strconv.Itoa(version.Minor)},
-		APIVersions: slices.Concat(kube.APIVersions(version.Minor), cluster.APIVersions),
-	}
-	// The rest of Helm's build information, such as Go's version, would tie output to a machine.
-	capabilities.HelmVersion.Version = chartutil.DefaultCapabilities.HelmVersion.Version + ".0"
-	return capabilities
-}
-
-// render checks the user's values against the chart and runs the templates.
-func (rel *release) render() (*execution, diag.List) {
-	problems := rel.checkShapes()
-	run, err := rel.prepare(rel.values.merged)
+// render checks values against the chart's schemas and runs the templates.
+func (rel *release) render(values map[string]any) (*execution, diag.List) {
+	run, err := rel.prepare(values)
 	if err != nil {
-		return nil, append(problems, rel.mergeProblem())
+		return nil, diag.List{rel.mergeProblem()}
 	}
+	var problems diag.List
 	if !rel.SkipSchema {
-		problems.Add(rel.checkSchemas(run.chart, run.values(), nil)...)
+		problems = rel.checkSchemas(run.chart, run.values(), nil)
 	}
 	if problems.HasErrors() {
 		return nil, problems
 	}
-	if err := run.execute(); err != nil {
+	run, err = rel.execute(run)
+	if err != nil {
 		problems.Add(rel.templateProblem(run, err))
 	}
 	return run, problems
 }
 
-// rerender runs the templates again, with other values or with the unstable
-// calls that flip selects turning out otherwise.
-func (rel *release) rerender(values map[string]any, flip func(call) bool) (*execution, error) {
-	run, err := rel.prepare(values)
-	if err != nil {
-		return nil, err
-	}
-	run.flip = flip
-	return run, run.execute()
-}
-
-// execution is one run of a chart's templates.
-type execution struct {
-	*tracer
-	// chart has only the enabled subcharts, under their aliases.
-	chart *chart.Chart
-	// top is the dot of the top chart's templates: .Values, .Release and the rest.
-	top chartutil.Values
-	// texts holds the output of each template, by Helm's name for it.
-	texts map[string]string
-}
-
 // prepare chooses the enabled subcharts and lays values over the defaults. It runs no template.
 func (rel *release) prepare(values map[string]any) (*execution, error) {
-	run := &execution{tracer: &tracer{}, chart: rel.chart.root.copy()}
+	run := &execution{tracer: &tracer{course: newCourse()}, given: values, chart: rel.chart.root.copy()}
 	if err := chartutil.ProcessDependenciesWithMerge(run.chart, values); err != nil {
 		return nil, err
 	}
+	run.capabilities = rel.capabilitiesFor(run.chart)
 	options := chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
 	// Helm's own schema check would fetch remote references.
 	const skipSchema = true
 	var err error
-	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, rel.capabilities, skipSchema)
+	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, run.capabilities, skipSchema)
 	return run, err
-}
-
-// values returns the user's values laid over the defaults.
-func (run *execution) values() map[string]any { return run.top["Values"].(chartutil.Values) }
-
-func (run *execution) execute() (err error) {
-	run.texts, err = engine.RenderWithClientProvider(run.chart, run.top, run.tracer)
-	return err
 }

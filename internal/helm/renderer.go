@@ -8,6 +8,8 @@ package helm
 import (
 	"io"
 	"log"
+	"slices"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 
@@ -40,8 +42,14 @@ type Request struct {
 	Chart     *charts.Chart
 	Namespace string
 	Cluster   *spec.Cluster
+	Edition   spec.Edition
 	// Files holds the values files.
 	Files *source.FS
+	// IsExcluded reports whether the caller will drop an object. The output still
+	// holds that object, but nothing is warned of for its sake.
+	IsExcluded func(*manifest.Object) bool
+	// Alone calls work while the caller's other jobs stand still.
+	Alone func(work func())
 }
 
 // Output is what a release renders.
@@ -57,6 +65,8 @@ type Output struct {
 	// causes returns each unstable call with the objects that result when only
 	// that call turns out otherwise.
 	causes func() []cause
+	// secrets tries the chart's values that may name a Secret of the user's.
+	secrets func() *secretSearch
 }
 
 // SilenceLog discards what Helm's SDK writes to the standard logger. Render
@@ -70,7 +80,8 @@ func (r *Renderer) Render(req Request) (*Output, diag.List) {
 	if problems.HasErrors() {
 		return nil, problems
 	}
-	run, more := rel.render()
+	problems.Add(rel.checkShapes()...)
+	run, more := rel.render(rel.values.merged)
 	problems.Add(more...)
 	if problems.HasErrors() {
 		return nil, problems
@@ -78,12 +89,14 @@ func (r *Renderer) Render(req Request) (*Output, diag.List) {
 	objects, more := rel.objects(run)
 	problems.Add(more...)
 	problems.Add(rel.checkKeys(run)...)
-	problems.Add(rel.checkNumbers(run, objects)...)
+	problems.Add(rel.checkNumbers(run, slices.DeleteFunc(slices.Clone(objects), rel.isExcluded))...)
 	problems.Add(rel.checkLookups(run, objects)...)
 	if problems.HasErrors() {
 		return nil, problems
 	}
-	output := &Output{Objects: objects, MissingAPIs: run.missingAPIs(rel.capabilities.APIVersions)}
+	output := &Output{Objects: objects, MissingAPIs: rel.missingAPIs(run)}
+	output.secrets = sync.OnceValue(func() *secretSearch { return rel.searchSecrets(output) })
+	problems.Add(rel.checkOwnAPIs(run, output.MissingAPIs)...)
 	problems.Add(rel.addVariant(output, run)...)
 	if problems.HasErrors() {
 		return nil, problems

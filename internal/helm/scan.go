@@ -165,6 +165,37 @@ func (a action) commandEnd(i int) int {
 	return i
 }
 
+func isKeyword(word string) bool {
+	switch word {
+	case "if", "else", "end", "range", "with", "define", "block", "template", "break", "continue":
+		return true
+	}
+	return false
+}
+
+// isFunction reports whether the token is the name of a function.
+func (t token) isFunction() bool {
+	isNumber := strings.IndexByte("+-0123456789", t.text[0]) >= 0
+	isConstant := isNumber || t.text == "nil" || t.text == "true" || t.text == "false"
+	return t.kind == tokenWord && !isConstant && !isKeyword(t.text)
+}
+
+// startsCommand reports whether token i is the first of a command.
+func (a action) startsCommand(i int) bool {
+	switch a.text(i - 1) {
+	case "", "(", "|", "=", "if", "range", "with":
+		return true
+	}
+	// The name of a template comes between the keyword and the pipeline.
+	return i == 2 && (a[0].text == "template" || a[0].text == "block")
+}
+
+// prints reports whether the action prints the value of its pipeline.
+func (a action) prints() bool {
+	assigns := a.text(1) == ":" || a.text(1) == "="
+	return !assigns && !isKeyword(a[0].text)
+}
+
 // text returns the text of token i, or "" if there is none.
 func (a action) text(i int) string {
 	if i < 0 || i >= len(a) {

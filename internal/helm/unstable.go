@@ -24,7 +24,7 @@ func (rel *release) addVariant(output *Output, run *execution) diag.List {
 	if len(run.unstable) == 0 {
 		return nil
 	}
-	variant, ok := rel.variant(func(call) bool { return true })
+	variant, ok := rel.variant(rel.values.merged, everyCall)
 	if !ok {
 		made := run.unstable[0]
 		at := rel.chart.sites[made.site].position()
@@ -38,7 +38,7 @@ func (rel *release) addVariant(output *Output, run *execution) diag.List {
 	output.Variant = append([]*manifest.Object{}, variant...)
 	output.causes = sync.OnceValue(func() (causes []cause) {
 		for _, made := range run.unstable {
-			alone, ok := rel.variant(func(c call) bool { return c == made })
+			alone, ok := rel.variant(rel.values.merged, func(c call) bool { return c == made })
 			if !ok {
 				continue
 			}
@@ -50,9 +50,11 @@ func (rel *release) addVariant(output *Output, run *execution) diag.List {
 	return nil
 }
 
+func everyCall(call) bool { return true }
+
 // variant returns the objects that result when flip selects calls, and whether the chart still renders.
-func (rel *release) variant(flip func(call) bool) ([]*manifest.Object, bool) {
-	run, err := rel.rerender(rel.values.merged, flip)
+func (rel *release) variant(values map[string]any, flip func(call) bool) ([]*manifest.Object, bool) {
+	run, err := rel.rerender(values, flip)
 	if err != nil {
 		return nil, false
 	}
@@ -75,7 +77,9 @@ func Unstable(outputs []*Output, final, variant []*manifest.Object) (problems di
 				functions = append(functions, cause.function)
 			}
 		}
-		problems.Add(changed.problem(position, functions))
+		problem := changed.problem(position, functions)
+		problem.Hint = waysOut(outputs, changed.object, functions)
+		problems.Add(problem)
 	}
 	return problems
 }
@@ -102,15 +106,19 @@ func (c change) problem(position diag.Position, functions []string) diag.Problem
 	if len(functions) > 0 {
 		called = strings.Join(functions, " and ")
 	}
-	return diag.Errorf(code.UnstableOutput, position, "%s from one render to the next, because the chart calls %s", what, called).
-		WithHint("%s,\nreplace the field with a patch, or leave the object out with exclude", firstWayOut(functions))
+	return diag.Errorf(code.UnstableOutput, position, "%s from one render to the next, because the chart calls %s", what, called)
 }
 
-func firstWayOut(functions []string) string {
+// waysOut says how to make an object stable, given the functions that it depends on.
+func waysOut(outputs []*Output, object *manifest.Object, functions []string) string {
+	const others = ",\nreplace the field with a patch, or leave the object out with exclude"
 	if slices.Contains(functions, "keys") || slices.Contains(functions, "values") {
-		return "add | sortAlpha in the template (chart.patches can, for a pulled chart)"
+		return "add | sortAlpha in the template (chart.patches can, for a pulled chart)" + others
 	}
-	return "set the chart value that supplies it (often one that names an existing Secret)"
+	if advice := SecretAdvice(outputs, object); advice != "" {
+		return advice + "\nsupply that Secret from a SOPS file or a secrets operator"
+	}
+	return "set the chart value that supplies it (often one that names an existing Secret)" + others
 }
 
 // blame returns the causes that fit a change best: those that change the same
@@ -151,18 +159,15 @@ const (
 
 // resemblance compares a change in a final object with one in a chart's own output.
 func (c change) resemblance(raw change) likeness {
-	asRendered := c.object.Fields
-	if len(c.object.Steps) > 0 {
-		asRendered = c.object.Steps[0].Before
-	}
+	unpatched := asRendered(c.object)
 	if c.object.Source != raw.object.Source {
 		return anyChange
 	}
-	if !manifest.Equal(asRendered, raw.object.Fields) {
+	if !manifest.Equal(unpatched, raw.object.Fields) {
 		return sameSource
 	}
 	for _, field := range c.fields {
-		followed := field.Follow(c.object.Fields, asRendered)
+		followed := field.Follow(c.object.Fields, unpatched)
 		if slices.ContainsFunc(raw.fields, func(p manifest.Path) bool { return slices.Equal(p, followed) }) {
 			return sameField
 		}

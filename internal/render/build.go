@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"sync"
 
 	"platen.dev/platen/internal/parallel"
 )
@@ -30,6 +31,7 @@ func (r *run) buildInstances(ctx context.Context) error {
 	r.total = len(r.jobs(func(j *job) bool { return j.state == selected }))
 	r.keyPrefix = r.sharedKey()
 	r.cores = make(chan struct{}, cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)))
+	r.takingCores = &sync.Mutex{}
 
 	inProject := func(j *job) bool { return j.state == selected && j.instance.Address.Project != "" }
 	passes := []pass{
@@ -64,6 +66,23 @@ func (r *run) runPass(ctx context.Context, p pass) error {
 		}
 	}
 	return nil
+}
+
+// alone calls work while no other job computes. The calling job holds one core.
+func (r *run) alone(work func()) {
+	// The job gives up its core before it waits, or two such jobs would wait for each other.
+	<-r.cores
+	r.takingCores.Lock()
+	for range cap(r.cores) {
+		r.cores <- struct{}{}
+	}
+	r.takingCores.Unlock()
+	defer func() {
+		for range cap(r.cores) - 1 {
+			<-r.cores
+		}
+	}()
+	work()
 }
 
 // buildUntilCRDs takes a job as far as it can go without its cluster's CRDs.

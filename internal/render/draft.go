@@ -20,6 +20,8 @@ type draft struct {
 	instance  *spec.Instance
 	component *spec.Component
 	objects   []*manifest.Object
+	// releases are the outputs of the instance's charts, before any patch.
+	releases []*helm.Output
 	// files records what the instance read.
 	files *source.FS
 	// pins are the locked charts that the instance used.
@@ -32,6 +34,19 @@ type draft struct {
 func (d *draft) hasCustomKinds() bool {
 	return slices.ContainsFunc(d.objects, func(o *manifest.Object) bool { return !isBuiltIn(o.GroupKind()) })
 }
+
+// isExcluded reports whether the component's exclude will drop an object of a source.
+func (d *draft) isExcluded(o *manifest.Object) bool {
+	if len(d.component.Exclude) == 0 {
+		return false
+	}
+	namespace := d.instance.Namespace
+	kept, _ := exclude(placeBuiltIn([]*manifest.Object{o}, namespace), d.component.Exclude, namespace)
+	return len(kept) == 0
+}
+
+// secretAdvice names the values with which a chart would use a Secret of the user's in place of o.
+func (d *draft) secretAdvice(o *manifest.Object) string { return helm.SecretAdvice(d.releases, o) }
 
 func isBuiltIn(kind manifest.GroupKind) bool {
 	_, ok := kube.Builtin(kind)
@@ -58,6 +73,7 @@ func (r *run) makeDraft(ctx context.Context, j *job) {
 func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTiming) {
 	stop := timing.measure(StepHelm)
 	releases := r.renderReleases(ctx, d)
+	d.releases = releases
 	stop()
 
 	stop = timing.measure(StepKustomize)
@@ -134,6 +150,7 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 
 		output, problems := r.helm.Render(helm.Request{
 			Release: release, Chart: chart, Namespace: d.instance.Namespace, Cluster: d.instance.Cluster, Files: d.files,
+			Edition: d.instance.Edition, IsExcluded: d.isExcluded, Alone: r.alone,
 		})
 		d.problems.Add(problems...)
 		if output == nil {

@@ -132,5 +132,5 @@ func positionOf(f finding, fresh *manifest.Object) diag.Position {
 func (r *run) withLockedCharts() *run {
 	workspace := *r.Workspace
 	workspace.Charts = r.lockedCharts()
-	return &run{Workspace: &workspace, req: r.req, keyPrefix: r.keyPrefix, cores: r.cores}
+	return &run{Workspace: &workspace, req: r.req, keyPrefix: r.keyPrefix, cores: r.cores, takingCores: r.takingCores}
 }

@@ -107,7 +107,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	}
 	problems.Add(checkEncrypted(staged)...)
 	problems.Add(kustomize.CheckFluxBuild(objects)...)
-	problems.Add(r.checker.Instance(check.Subject{Instance: d.instance, Component: d.component, Objects: objects, CRD: crd})...)
+	problems.Add(r.checker.Instance(check.Subject{SecretAdvice: d.secretAdvice, Instance: d.instance, Component: d.component, Objects: objects, CRD: crd})...)
 	problems.Add(policy.Check(r.Platform.Policies, d.instance, objects)...)
 	return staged
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -99,6 +100,8 @@ type run struct {
 	keyPrefix []byte
 	// cores is a semaphore: it holds one element for each job that is computing.
 	cores chan struct{}
+	// takingCores is held by the job that is collecting all cores for itself.
+	takingCores *sync.Mutex
 	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles parallel.Once[string, crdFile]
 	// componentAccepts holds what componentAccept returned for each job.

@@ -165,6 +165,7 @@ const (
 	StaleReference  Code = "stale-reference"
 
 	// Charts.
+	ChartOwnCRD Code = "chart-own-crd"
 
 	// References between objects.
 	MissingObject     Code = "missing-object"

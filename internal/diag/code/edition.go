@@ -36,6 +36,7 @@ func NewInEdition2() []Code {
 		StaleReference,
 
 		// Charts.
+		ChartOwnCRD,
 
 		// References between objects.
 		MissingObject,
