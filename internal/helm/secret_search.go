@@ -3,6 +3,7 @@ package helm
 import (
 	"encoding/base64"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -66,13 +67,34 @@ func (rel *release) searchSecrets(output *Output) *secretSearch {
 	if err != nil {
 		return search
 	}
-	offers := rel.offers(fresh.values())
+	offers := rel.offers(fresh.values(), search.decidingTemplates(fresh, output.Objects))
 	for _, o := range offers[:min(len(offers), maxOffers)] {
 		if result, works := search.try(o); works {
 			search.trials = append(search.trials, result)
 		}
 	}
 	return search
+}
+
+// decidingTemplates returns the templates that can hold the condition for a flaw:
+// those of the flawed objects, and the partials, which Helm knows by their underscore.
+func (s *secretSearch) decidingTemplates(run *execution, objects []*manifest.Object) (deciding []*templateFile) {
+	isFlawed := map[manifest.ID]bool{}
+	for found := range s.flaws {
+		isFlawed[found.object] = true
+	}
+	isSourceOfFlaw := map[string]bool{}
+	for _, object := range objects {
+		if isFlawed[object.ID()] {
+			isSourceOfFlaw[object.Source] = true
+		}
+	}
+	for _, template := range s.rel.chart.templatesOf(run.chart) {
+		if isSourceOfFlaw[template.path] || strings.HasPrefix(path.Base(template.path), "_") {
+			deciding = append(deciding, template)
+		}
+	}
+	return deciding
 }
 
 // flawsOf returns the flaws of a rendering. variant is nil if the rendering is stable.
@@ -164,8 +186,8 @@ func refersToTrialSecret(objects []*manifest.Object) bool {
 		if object.IsCRD() {
 			continue
 		}
-		manifest.Walk(object.Fields, func(path manifest.Path, value any) {
-			if value == trialName && isReference(path) {
+		manifest.Walk(object.Fields, func(at manifest.Path, value any) {
+			if value == trialName && isReference(at) {
 				refers = true
 			}
 		})
@@ -173,14 +195,19 @@ func refersToTrialSecret(objects []*manifest.Object) bool {
 	return refers
 }
 
-// isReference reports whether a field's path is that of a reference to a Secret,
-// such as secretKeyRef.name or secret.secretName, or of one in a custom resource.
-func isReference(path manifest.Path) bool {
-	isPayload := manifest.IsSecretField(path[0].Key)
-	key := strings.ToLower(path[len(path)-1].Key)
-	isInList := path[len(path)-1].IsIndex
-	return !isPayload && (strings.HasSuffix(key, "name") || strings.Contains(key, "secret") ||
-		isInList && strings.Contains(strings.ToLower(path.String()), "secret"))
+// isReference reports whether a field may be a reference to a Secret, such as
+// secretKeyRef.name, secret.secretName or an item of a custom resource's secrets.
+func isReference(at manifest.Path) bool {
+	if manifest.IsSecretField(at[0].Key) {
+		// The field is in the payload of a ConfigMap.
+		return false
+	}
+	for _, segment := range slices.Backward(at) {
+		if !segment.IsIndex {
+			return saysSecret(segment.Key) || strings.HasSuffix(strings.ToLower(segment.Key), "name")
+		}
+	}
+	return false
 }
 
 // advice returns the sentence that names the values which clear an object of its flaws, or "".
@@ -205,6 +232,7 @@ func (s *secretSearch) offersFor(object *manifest.Object) offer {
 		}
 	}
 	var taken offer
+	count := 0
 	for len(left) > 0 {
 		var best offer
 		fewest := left
@@ -219,9 +247,10 @@ func (s *secretSearch) offersFor(object *manifest.Object) offer {
 			return nil
 		}
 		taken = append(taken, best...)
+		count++
 		left = fewest
 	}
-	if !s.settles(taken, object) {
+	if count > 1 && !s.settles(taken, object) {
 		return nil
 	}
 	return taken

@@ -20,7 +20,7 @@ func TestSecretAdvice(t *testing.T) {
 		{"unusual key", `{"my-db": {secret: null}}`, unless(`index .Values "my-db" "secret"`), `index .Values "my-db" "secret"`, named + `"my-db": secret: "NAME"`},
 		{"reference", `{dbSecret: {name: "", key: password}}`, unless(".Values.dbSecret.name"), ".Values.dbSecret.name", named + `dbSecret: name: "NAME"`},
 		{"reference with a switch", `{dbSecret: {enabled: false, name: "", key: ""}}`, unless(".Values.dbSecret.enabled"), ".Values.dbSecret.name",
-			named + `{dbSecret: name: "NAME", dbSecret: key: "KEY", dbSecret: enabled: true}`},
+			named + `dbSecret: {enabled: true, key: "KEY", name: "NAME"}`},
 		{"switch on", `{useExistingSecret: false}`, unless(".Values.useExistingSecret"), `""`, switched + "useExistingSecret: true"},
 		{"switch off", `{secret: {create: true}}`, unless("not .Values.secret.create"), `""`, switched + "secret: create: false"},
 		{"one for each password", `{aSecret: "", bSecret: ""}`,

@@ -32,10 +32,13 @@ type setting struct {
 // offer holds the settings that may make a chart use a Secret of the user's.
 type offer []setting
 
-// offers returns the chart's offers that the values do not take yet, the likeliest first.
-func (rel *release) offers(values map[string]any) []offer {
+// offers returns the chart's offers that the values do not take yet, the likeliest
+// first. It leaves out those whose key is in none of the templates.
+func (rel *release) offers(values map[string]any, templates []*templateFile) []offer {
 	top := level{declared: rel.chart.declared(), charts: []*chartNode{rel.chart.root}}
-	found := offersIn(top, values)
+	found := slices.DeleteFunc(offersIn(top, values), func(o offer) bool {
+		return !slices.ContainsFunc(templates, o.isNamedIn)
+	})
 	rank := func(o offer) int {
 		if strings.Contains(strings.ToLower(strings.Join(o[0].keys, ".")), "existing") {
 			return 0
@@ -48,6 +51,18 @@ func (rel *release) offers(values map[string]any) []offer {
 	})
 	return found
 }
+
+// isNamedIn reports whether a template holds the key by which the offer was found.
+func (o offer) isNamedIn(template *templateFile) bool {
+	for _, key := range slices.Backward(o[0].keys) {
+		if saysSecret(key) {
+			return strings.Contains(template.text, key)
+		}
+	}
+	return false
+}
+
+func saysSecret(key string) bool { return strings.Contains(strings.ToLower(key), "secret") }
 
 // globals counts the settings that are under global.
 func (o offer) globals() (count int) {
@@ -81,7 +96,7 @@ func offersIn(l level, values map[string]any) (found []offer) {
 // offersAt returns the offers that one value may be, judged by its key and its present value.
 func offersAt(l level, value any) []offer {
 	key := strings.ToLower(l.keys[len(l.keys)-1])
-	if !strings.Contains(key, "secret") {
+	if !saysSecret(key) {
 		return nil
 	}
 	switch value := value.(type) {
@@ -145,29 +160,31 @@ func (o offer) applyTo(values map[string]any) map[string]any {
 }
 
 // String gives the settings as CUE, for the values of a release.
-func (o offer) String() string {
-	var fields []string
-	for _, s := range o {
-		var field strings.Builder
-		for _, key := range s.keys {
-			// CUE hides a field whose bare label starts with an underscore.
-			if !spec.IsVariableName(key) || strings.HasPrefix(key, "_") {
-				key = strconv.Quote(key)
-			}
-			field.WriteString(key + ": ")
-		}
-		switch s.value {
-		case trialName:
-			field.WriteString(`"NAME"`)
-		case trialKey:
-			field.WriteString(`"KEY"`)
-		default:
-			fmt.Fprint(&field, s.value)
-		}
-		fields = append(fields, field.String())
+func (o offer) String() string { return asCUE(o.applyTo(nil)) }
+
+// asCUE writes a value on one line, with placeholders for the user's Secret and key.
+func asCUE(value any) string {
+	switch value {
+	case trialName:
+		return `"NAME"`
+	case trialKey:
+		return `"KEY"`
 	}
-	if len(fields) == 1 {
-		return fields[0]
+	fields, isMap := value.(map[string]any)
+	if !isMap {
+		return fmt.Sprint(value)
 	}
-	return "{" + strings.Join(fields, ", ") + "}"
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		label := key
+		// CUE hides a field whose bare label starts with an underscore.
+		if !spec.IsVariableName(key) || strings.HasPrefix(key, "_") {
+			label = strconv.Quote(key)
+		}
+		parts = append(parts, label+": "+asCUE(fields[key]))
+	}
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
 }
