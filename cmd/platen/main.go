@@ -8,12 +8,17 @@ import (
 	"syscall"
 
 	"platen.dev/platen/internal/cli"
+	"platen.dev/platen/internal/cli/crash"
 )
 
 // version is stamped into releases.
 var version string
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == crash.ReporterArgument {
+		crash.RunReporter()
+		return
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal stops platen cleanly; a second one ends it at once.
 	context.AfterFunc(ctx, stop)

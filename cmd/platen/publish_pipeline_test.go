@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -276,8 +277,28 @@ func (c ciSystem) publishes(f *forge, s *ciServer, branch, colour string) {
 	if out, ok := c.run(f, s, w, "publish", "PLATEN_SHA256="+strings.Repeat("0", 64)); ok || strings.Contains(out, "pushed") {
 		f.t.Errorf("the job runs an archive with another checksum:\n%s", out)
 	}
+	c.wantLimits(f, w, "publish")
 	c.mustRun(f, s, w, "publish")
 	f.wantColour(branch, "prod", colour)
+}
+
+// wantLimits wants both limits on each line of a job that runs platen.
+func (c ciSystem) wantLimits(f *forge, w *workCopy, job string) {
+	env, steps := c.scripts(w, job, nil)
+	runsPlaten := regexp.MustCompile(`platen( -C \S+)? (diff|render|publish) --[a-z]`)
+	found := 0
+	for line := range strings.Lines(strings.Join(steps, "\n")) {
+		if !runsPlaten.MatchString(line) {
+			continue
+		}
+		found++
+		if !strings.Contains(line, `--timeout "$RENDER_TIMEOUT" --max-memory "$RENDER_MAX_MEMORY"`) {
+			f.t.Errorf("%s: no limits on %s", job, line)
+		}
+	}
+	if found == 0 || !slices.Contains(env, "RENDER_TIMEOUT=5m") || !slices.Contains(env, "RENDER_MAX_MEMORY=3Gi") {
+		f.t.Errorf("%s runs platen %d times, with %q", job, found, env)
+	}
 }
 
 func (c ciSystem) reviews(f *forge, s *ciServer, authorRenders bool) {
@@ -300,6 +321,7 @@ func (c ciSystem) reviews(f *forge, s *ciServer, authorRenders bool) {
 		}
 		w.platen(0, "publish")
 	}
+	c.wantLimits(f, w, "review")
 	c.mustRun(f, s, w, "review")
 	wantComment("blue")
 	if page, _ := os.ReadFile(filepath.Join(w.dir, "platen-diff", "diff.html")); !bytes.Contains(page, []byte("<html")) {

@@ -41,6 +41,7 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	addOfflineFlag(cmd, flags)
+	a.addLimitFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var (
 			vendored int
@@ -114,7 +115,7 @@ func chartReferences(ctx context.Context, workspace *render.Workspace) ([]spec.C
 	refs := make([][]spec.Chart, len(instances))
 	problems := make([]diag.List, len(instances))
 	err := parallel.Each(ctx, 0, len(instances), func(i int) error {
-		component, failures := workspace.Component(instances[i])
+		component, failures := workspace.Component(ctx, instances[i])
 		if component == nil {
 			problems[i] = failures
 			return nil

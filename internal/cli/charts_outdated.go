@@ -42,6 +42,7 @@ newest version in a chart's range, and LATEST its newest release.`,
 	}
 	format := addFormatFlag(cmd, "text", "json")
 	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 1 if a chart is outdated")
+	a.addLimitFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
 		workspace, err := a.openWorkspace(ctx, a.renderOptions(&renderFlags{}))

@@ -24,6 +24,7 @@ exact version, say which line to edit. If a chart fails to load, nothing changes
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().BoolVar(&acceptRepublished, "accept-republished", false, "take the new contents of a locked version that was published again")
+	a.addLimitFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		if acceptRepublished && len(names) == 0 {
 			return diag.Errorf(code.Usage, diag.Position{}, "--accept-republished needs the names of the charts that you trust")

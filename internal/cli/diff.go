@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/review"
 	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/review/report"
@@ -107,7 +108,10 @@ func (j *diffJob) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result := c.Report(j.output.All)
+	result, err := parallel.UntilDone(ctx, func() *diff.Report { return c.Report(j.output.All) })
+	if err != nil {
+		return err
+	}
 	j.progress.stop()
 	if err := j.printReport(result); err != nil {
 		return err

@@ -52,6 +52,7 @@ object that fails a check too.`,
 		},
 	}
 	addOfflineFlag(cmd, flags)
+	a.addLimitFlags(cmd)
 	return []*cobra.Command{cmd}
 }
 

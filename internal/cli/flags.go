@@ -41,6 +41,7 @@ func (a *app) addRenderFlags(cmd *cobra.Command) *renderFlags {
 	cmd.Flags().BoolVar(&flags.noCache, "no-cache", false, "render every instance afresh")
 	addOfflineFlag(cmd, flags)
 	cmd.Flags().UintVarP(&flags.jobs, "jobs", "j", 0, "render `N` instances at once (default: one per core)")
+	a.addLimitFlags(cmd)
 	return flags
 }
 
@@ -60,6 +61,7 @@ func (a *app) renderOptions(flags *renderFlags) render.Options {
 		Workers:    int(flags.jobs),
 		Progress:   a.progress.rendered,
 		Download:   a.progress.download,
+		Guard:      a.limiter.guard,
 	}
 }
 

@@ -46,6 +46,7 @@ func (a *app) listCommand() *cobra.Command {
 	selectFlags := a.addSelectFlags(cmd)
 	format := addFormatFlag(cmd, "text", "json")
 	cmd.Flags().BoolVar(&clusters, "clusters", false, "list the clusters of the selected instances")
+	a.addLimitFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		selection, err := selectFlags.selection(args)
 		if err != nil {

@@ -27,6 +27,7 @@ func (a *app) report(problems diag.List, strict bool) error {
 
 func (a *app) printProblems(problems diag.List) {
 	a.progress.stop()
+	problems = a.limiter.explainInterruption(problems)
 	shown := a.shown(problems)
 	if hidden := len(problems) - len(shown); hidden > 0 {
 		fmt.Fprintf(a.Stderr, "platen: %s on what edition %d would correct or warn of; pass --notes for details\n", diag.Count(hidden, "note"), spec.LatestEdition)
@@ -41,6 +42,7 @@ func (a *app) printProblems(problems diag.List) {
 
 // shown returns the problems to list one by one. Notes are among them only with --notes.
 func (a *app) shown(problems diag.List) diag.List {
+	problems = a.limiter.explainInterruption(problems)
 	if a.showNotes {
 		return problems
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -39,7 +39,7 @@ func (a *app) lockedRoot(ctx context.Context) (root string, unlock func(), err e
 func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
 	var (
 		repo    = &repository{}
-		reading sync.WaitGroup
+		reading parallel.Group
 		err     error
 	)
 	reading.Go(func() { repo.existing, err = tree.Read(ctx, os.DirFS(root)) })

@@ -47,6 +47,7 @@ type app struct {
 	// showNotes is the flag --notes of the commands that render.
 	showNotes bool
 	progress  *progress
+	limiter   limiter
 }
 
 // Run runs a command line and returns its exit status.
@@ -55,14 +56,26 @@ func Run(ctx context.Context, process Process) (status int) {
 	process.Env = credential.CloseEmptySetting(process.Env)
 	a := &app{Process: process}
 	a.progress = newProgress(a.Stderr, a.isTerminal(a.Stderr))
+	ctx, stop := a.watchLimits(ctx)
+	defer stop()
 	defer func() {
 		if cause := recover(); cause != nil {
 			a.printProblems(diag.List{diag.Internal(diag.Position{}, cause)})
 			status = int(exitFailed)
 		}
 	}()
+	status = a.execute(ctx)
+	if breach := a.limiter.unreported(status); breach != nil {
+		a.printProblems(breach)
+		return int(exitFailed)
+	}
+	return status
+}
+
+// execute runs the command, prints its error and returns its exit status.
+func (a *app) execute(ctx context.Context) int {
 	root := a.rootCommand()
-	root.SetArgs(process.Args)
+	root.SetArgs(a.Args)
 	err := root.ExecuteContext(ctx)
 	a.progress.stop()
 	if err == nil {
@@ -88,6 +101,7 @@ or either with * for any text. Exit status: 0 success, 1 differences, 2 errors.`
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.enforceLimits() }
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

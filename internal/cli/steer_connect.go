@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -57,7 +57,7 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 	}
 	live.SilenceLog()
 	problems := make([]diag.List, len(clusters))
-	var opening sync.WaitGroup
+	var opening parallel.Group
 	for i, c := range clusters {
 		access := live.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
 		if flags.kubeconfig != "" {

@@ -31,6 +31,7 @@ checks every object either way.
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "write nothing; list what is stale, and exit with 1 if anything is")
 	addOfflineFlag(cmd, flags)
+	a.addLimitFlags(cmd)
 	return []*cobra.Command{cmd}
 }
 

@@ -53,6 +53,7 @@ func (r *run) runPass(ctx context.Context, p pass) error {
 	err := parallel.Each(ctx, cap(r.cores)+downloaders, len(jobs), func(i int) error {
 		r.cores <- struct{}{}
 		defer func() { <-r.cores }()
+		defer r.beginWorkOn(jobs[i].instance)()
 		defer recoverInto(&jobs[i].failure, jobs[i].instance.Position)
 		p.do(ctx, jobs[i])
 		return nil

@@ -11,6 +11,7 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/limit"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
@@ -124,6 +125,7 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	}
 	built := time.Now()
 	err := parallel.Each(ctx, r.opts.Workers, len(r.clusters), func(i int) error {
+		defer r.opts.Guard.Begin(limit.Task{Address: r.clusters[i].name})()
 		defer recoverInto(&r.clusters[i].problems, diag.Position{})
 		r.checkAndOrderCluster(r.clusters[i])
 		return nil

@@ -113,6 +113,7 @@ func (r *run) componentAccept(j *job) []spec.Acceptance {
 	if r.restoreFromCache(probe) {
 		return probe.out.Accept
 	}
+	defer r.beginWorkOn(j.instance)()
 	component, _ := r.loader.Component(r.Files, j.instance)
 	if component == nil {
 		return nil

@@ -15,7 +15,9 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/kustomize"
+	"platen.dev/platen/internal/limit"
 	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -45,6 +47,8 @@ type Options struct {
 	Progress func(done, total int)
 	// Download, if set, is called from any goroutine as charts download.
 	Download func(charts.Event)
+	// Guard, if set, is told what is being worked on, so that it can name what passes a limit.
+	Guard *limit.Guard
 }
 
 // Getenv returns the value of a variable in Env.
@@ -80,6 +84,7 @@ type Workspace struct {
 // a git commit. The workspace is nil if there are errors.
 func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List) {
 	return untilCancelled(ctx, func() (*Workspace, diag.List) {
+		defer opts.Guard.Begin(limit.Task{})()
 		start := time.Now()
 		w := &Workspace{
 			Files:     source.New(fsys),
@@ -125,33 +130,33 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 }
 
 // Component evaluates an instance's component without rendering it.
-func (w *Workspace) Component(instance *spec.Instance) (*spec.Component, diag.List) {
-	component, problems := w.loader.Component(w.Files, instance)
-	return component, problems.At(instance.Address.String())
+func (w *Workspace) Component(ctx context.Context, instance *spec.Instance) (*spec.Component, diag.List) {
+	return untilCancelled(ctx, func() (*spec.Component, diag.List) {
+		defer w.beginWorkOn(instance)()
+		component, problems := w.loader.Component(w.Files, instance)
+		return component, problems.At(instance.Address.String())
+	})
+}
+
+// beginWorkOn tells the guard of work on an instance, and returns the function that ends it.
+func (w *Workspace) beginWorkOn(instance *spec.Instance) (end func()) {
+	return w.opts.Guard.Begin(limit.Task{Address: instance.Address.String(), Position: instance.Position})
 }
 
 // untilCancelled runs work, and returns early if ctx is done. CUE and Helm cannot
 // be interrupted, so work is left running. That is safe because work writes
 // nothing but the cache.
 func untilCancelled[T any](ctx context.Context, work func() (*T, diag.List)) (*T, diag.List) {
-	var (
-		result   *T
-		problems diag.List
-	)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
+	var problems diag.List
+	result, err := parallel.UntilDone(ctx, func() (result *T) {
 		defer recoverInto(&problems, diag.Position{})
 		result, problems = work()
-	}()
-	select {
-	case <-done:
-		if ctx.Err() == nil {
-			return result, problems.Merged()
-		}
-	case <-ctx.Done():
+		return result
+	})
+	if err != nil {
+		return nil, diag.From(err, diag.Position{})
 	}
-	return nil, diag.From(ctx.Err(), diag.Position{})
+	return result, problems.Merged()
 }
 
 // recoverInto, when deferred, turns a panic into an internal error at the position.

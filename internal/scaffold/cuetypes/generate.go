@@ -68,7 +68,7 @@ func loadCharts(ctx context.Context, w *render.Workspace, instances []*spec.Inst
 }
 
 func loadChartsOf(ctx context.Context, w *render.Workspace, instance *spec.Instance) ([]*charts.Chart, diag.List) {
-	component, problems := w.Component(instance)
+	component, problems := w.Component(ctx, instance)
 	if component == nil {
 		return nil, problems
 	}

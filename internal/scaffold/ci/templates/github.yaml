@@ -18,6 +18,9 @@ env:
   PLATEN_SHA256: <% if .SHA256 %><% quote .SHA256 %><% else %>${{ vars.PLATEN_SHA256 }}<% end %>
   # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
   PLATEN_CREDENTIAL_HOSTS: ${{ vars.PLATEN_CREDENTIAL_HOSTS || 'none' }}
+  # What one platen command may take. Past either, it fails and changes nothing.
+  RENDER_TIMEOUT: 5m
+  RENDER_MAX_MEMORY: 3Gi
 <%- if .PublishesChanges %>
   # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
   REMOVE_CLUSTERS: ""
@@ -118,4 +121,4 @@ jobs:
           restore-keys: platen-
       - name: Publish
         run: |
-          <% template "platen" . %> publish --push --source-branch <% .SourceBranch %><% template "target" . %>
+          <% template "platen" . %> publish --push --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>

@@ -6,6 +6,7 @@
 
 .platen:
   image: alpine:3
+  timeout: 30m
   variables:
     # A release archive of platen for Linux, and its checksum. CI/CD variables of these names win.
     PLATEN_URL: <% quote .URL %>
@@ -13,6 +14,9 @@
     # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
     # Set it as a CI/CD variable, which wins over this file.
     PLATEN_CREDENTIAL_HOSTS: none
+    # What one platen command may take. Past either, it fails and changes nothing.
+    RENDER_TIMEOUT: 5m
+    RENDER_MAX_MEMORY: 3Gi
 <%- if .PublishesChanges %>
     # Clusters that may be emptied, with commas between them. Flux deletes all that they run.
     REMOVE_CLUSTERS: ""
@@ -94,4 +98,4 @@ platen:publish:
       export GIT_CONFIG_KEY_0=credential.helper GIT_CONFIG_VALUE_0=
       export GIT_CONFIG_KEY_1="credential.$CI_SERVER_URL.helper" GIT_CONFIG_VALUE_1='!f() { echo "password=$PLATEN_PUSH_TOKEN"; }; f'
       remote="${CI_PROJECT_URL%%://*}://oauth2@${CI_PROJECT_URL#*://}.git"
-      <% template "platen" . %> publish --push --remote "$remote" --source-branch <% .SourceBranch %><% template "target" . %>
+      <% template "platen" . %> publish --push --remote "$remote" --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>
