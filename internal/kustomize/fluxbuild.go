@@ -3,6 +3,7 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -26,57 +27,83 @@ func CheckFluxBuild(objects []*manifest.Object) diag.List {
 		if o.Encrypted != nil {
 			continue
 		}
-		trait, found := riskyTrait(o)
-		if !found {
+		traits := riskyTraits(o)
+		if len(traits) == 0 {
 			continue
 		}
 		if err := buildAsFlux(o); err != nil {
-			accept := manifest.Target{Kind: o.Kind(), Name: o.Name()}
-			problems.Add(o.Warnf(code.FluxBuildFails, trait.path, "Flux cannot build %s: %s", o, reasonOf(o, err)).
-				WithHint("%s;\nif your Flux can build it, add accept: %q: [%s]", trait.hint, code.FluxBuildFails, accept))
+			problems.Add(buildFailure(o, traits[0], err))
 		}
 	}
 	return problems
 }
 
-// reasonOf shortens Kustomize's error, which may quote any part of the object.
-func reasonOf(o *manifest.Object, err error) string {
-	if manifest.HoldsSecrets(o.Fields) {
-		return "Kustomize refuses it"
+// buildFailure does not repeat Kustomize's error, which may quote the whole object.
+func buildFailure(o *manifest.Object, cause trait, err error) diag.Problem {
+	if match := refusedField.FindStringSubmatch(err.Error()); match != nil {
+		cause = namesakeTrait(o, manifest.Keys(strings.Split(match[1], "/")...))
 	}
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	// These parts repeat the field and the object's name.
-	if before, after, found := strings.Cut(first, " of object "); found {
-		_, field, _ := strings.Cut(before, "considering field ")
-		_, cause, _ := strings.Cut(after, ": ")
-		first = "at " + field + ": " + cause
-	}
-	return fmt.Sprintf("%.200s", first)
+	accept := manifest.Target{Kind: o.Kind(), Name: o.Name()}
+	return o.Warnf(code.FluxBuildFails, cause.path, "Flux cannot build %s: %s", o, cause.reason).
+		WithHint("%s;\nif your Flux can build it, add accept: %q: [%s]", cause.hint, code.FluxBuildFails, accept)
 }
+
+// refusedField finds the field in the error for a reference that Kustomize could not follow.
+var refusedField = regexp.MustCompile(`^updating name reference in '([^']*)'`)
 
 // trait is something in an object that may fail a build.
 type trait struct {
-	path manifest.Path
-	hint string
+	path         manifest.Path
+	reason, hint string
 }
 
-func riskyTrait(o *manifest.Object) (trait, bool) {
+// riskyTraits returns the object's traits, the most certain to fail a build first.
+func riskyTraits(o *manifest.Object) []trait {
+	var traits []trait
 	if _, hasItems := o.Fields["items"]; hasItems {
-		return trait{manifest.Keys("items"), "Flux takes an object with items for a list of objects; leave the field out"}, true
+		traits = append(traits, trait{
+			path:   manifest.Keys("items"),
+			reason: "it takes an object with items for a list of objects",
+			hint:   "leave items out, or apply the object by other means",
+		})
 	}
 	if path, found := findFragileText(o.Fields); found {
-		return trait{path, "Kustomize cannot write a control character or a key of over 1,000 characters; binary data belongs in base64"}, true
+		traits = append(traits, trait{
+			path:   path,
+			reason: "Kustomize cannot write a control character or a very long key",
+			hint:   "remove it, or encode the text as base64",
+		})
 	}
 	for _, key := range sortedKeys(manifest.MapAt(o.Fields, "metadata", "annotations")) {
 		if strings.HasPrefix(key, "internal.config.kubernetes.io/") {
-			return trait{manifest.Keys("metadata", "annotations", key), "Kustomize reads this annotation as a note of its own; remove it"}, true
+			traits = append(traits, trait{
+				path:   manifest.Keys("metadata", "annotations", key),
+				reason: "Kustomize keeps its own notes in the annotation " + key,
+				hint:   "remove the annotation",
+			})
+		}
+		if text := o.Annotation(key); strings.HasPrefix(text, "\t") && strings.Contains(text, "\n") {
+			traits = append(traits, trait{
+				path:   manifest.Keys("metadata", "annotations", key),
+				reason: "Kustomize cannot write an annotation of several lines that starts with a tab",
+				hint:   "remove the tab",
+			})
 		}
 	}
-	// The checks have compared a built-in kind with its schema, which is the shape that Kustomize expects.
+	// A built-in kind is checked against its schema, which is the shape that Kustomize expects.
 	if _, isBuiltIn := kube.Builtin(o.GroupKind()); !isBuiltIn && builtInKindNames()[o.Kind()] {
-		return trait{nil, "Kustomize takes any kind named " + o.Kind() + " for Kubernetes' own; leave that field out, or apply the object by other means"}, true
+		traits = append(traits, namesakeTrait(o, manifest.Keys("kind")))
 	}
-	return trait{}, false
+	return traits
+}
+
+// namesakeTrait is that of a custom kind with the name of a built-in one.
+func namesakeTrait(o *manifest.Object, field manifest.Path) trait {
+	return trait{
+		path:   field,
+		reason: fmt.Sprintf("Kustomize takes it for Kubernetes' own %s, and fails to read %s", o.Kind(), field),
+		hint:   "leave that part out, or apply the object by other means",
+	}
 }
 
 var builtInKindNames = sync.OnceValue(func() map[string]bool {

@@ -39,6 +39,7 @@ func TestScripts(t *testing.T) {
 	for name, command := range map[string]func(*world, *testscript.TestScript, bool, []string){
 		"push": (*world).push, "bootstrap": (*world).bootstrap, "ready": (*world).ready, "until": (*world).until,
 		"live": (*world).live, "apply": (*world).apply, "patch": (*world).patch, "remember": (*world).remember, "same": (*world).same,
+		"controllers": (*world).controllers, "becomes": (*world).becomes, "gone": (*world).gone, "event": (*world).event, "rewrites": (*world).rewrites,
 		"status": (*world).status, "replace": (*world).replace,
 	} {
 		commands[name] = func(ts *testscript.TestScript, neg bool, args []string) {
