@@ -95,6 +95,7 @@ func (c *comparison) examine(p *pair) {
 		p.findPrivileges()
 		p.findImages()
 		p.findRestart()
+		p.findLostReplicas()
 	}
 	c.findSuspended(p)
 	p.showOrFold(c.opts.All)
