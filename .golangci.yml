@@ -117,6 +117,14 @@ linters:
             - "!$test"
           deny:
             - {pkg: k8s.io/client-go, desc: use it through helm or live}
+        sourceignore:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/internal/{tree,test}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/fluxcd/pkg/sourceignore, desc: use it through tree/ignore}
         validation:
           list-mode: lax
           files:

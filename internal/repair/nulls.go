@@ -51,8 +51,9 @@ func settleNulls(s Subject, o *manifest.Object) (*manifest.Object, diag.List) {
 	fields := o.Fields
 	var left []null
 	for _, n := range nulls {
+		isInEdition := s.Edition.Has(code.NullValue) || n.isSettledInEveryEdition(o)
 		switch {
-		case o.Encrypted != nil || !s.Edition.Has(code.NullValue) && !n.isSettledInEveryEdition(o):
+		case o.Encrypted != nil || !isInEdition:
 			left = append(left, n)
 		case n.fate == becomesEmpty || n.fate == becomesText:
 			fields = n.path.With(fields, "")

@@ -8,9 +8,9 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// ReadPayload returns a file whose contents go into an object as they are. That is
-// ReadRaw if git is told to keep the file's bytes, and otherwise ReadFile: only
-// then can a checkout have changed the line ends.
+// ReadPayload returns a file whose contents go into an object as they are. It is
+// ReadRaw if git is told to keep the file's bytes. Otherwise it is ReadFile,
+// because a checkout may have changed the line ends.
 func (f *FS) ReadPayload(name string) ([]byte, error) {
 	if f.HasKeptBytes(name) {
 		return f.ReadRaw(name)
@@ -20,8 +20,8 @@ func (f *FS) ReadPayload(name string) ([]byte, error) {
 
 // HasKeptBytes reports whether a file has CRLF or a byte-order mark that ReadFile
 // removes, although a .gitattributes within the root marks it -text or binary.
+// It records no access to the file itself, so the caller must read the file too.
 func (f *FS) HasKeptBytes(name string) bool {
-	f.log.add(opRead, name)
 	file := f.store.file(name)
 	if bytes.Equal(file.raw, file.clean) {
 		return false
