@@ -35,6 +35,7 @@ func TestChecksAgreeWithTheServer(t *testing.T) {
 	mutations := mutate(rand.New(rand.NewPCG(*mutationSeed, 0)), seeds, *mutationCount)
 	offline := c.offlineErrors(mutations, crd)
 	limits := section(t, "checks.md", "What only a cluster can tell")
+	custom := seeds[slices.IndexFunc(seeds, func(o *manifest.Object) bool { return o.Kind() == "Widget" })].GroupKind()
 	tally := map[string]int{}
 	for i, m := range mutations {
 		switch refusal := c.strictDryRun(m.Object); {
@@ -46,6 +47,8 @@ func TestChecksAgreeWithTheServer(t *testing.T) {
 			tally["refused as Flux sends it"]++
 		case refusal == nil:
 			t.Errorf("false error: %s\n%s", m, offline[i])
+		case m.slip == null && m.GroupKind() == custom && c.strictDryRun(c.rendered(m, crd)) == nil:
+			tally["accepted as platen writes it"]++
 		default:
 			kind := kindOfMiss(m, refusal)
 			if tally["missed: "+kind]++; kind == "" || !strings.Contains(limits, "| "+kind) {
@@ -109,16 +112,28 @@ func (c *Cluster) strictDryRun(o *manifest.Object) error {
 	return err
 }
 
-// offlineErrors renders each mutation on a cluster of its own, and returns an error of each that has one.
-func (c *Cluster) offlineErrors(mutations []mutation, crd string) map[int]string {
+// repoOf returns a platform with a cluster for each mutation, named m0, m1 and so on.
+func (c *Cluster) repoOf(mutations []mutation, crd string) *Repo {
 	var platform, files strings.Builder
 	for i, m := range mutations {
 		fmt.Fprintf(&platform, "clusters: m%d: {kubeVersion: \"1.34\", crds: [\"crd.yaml\"], components: one: {namespace: \"default\", config: file: \"%[1]d.yaml\"}}\n", i)
 		fmt.Fprintf(&files, "-- components/one/%d.yaml --\n%s", i, manifest.AppendYAML(nil, m.Fields))
 	}
-	repo := c.NewRepo("-- crd.yaml --\n" + crd + "-- platform/platform.cue --\npackage platform\n" + platform.String() + files.String() +
+	return c.NewRepo("-- crd.yaml --\n" + crd + "-- platform/platform.cue --\npackage platform\n" + platform.String() + files.String() +
 		"-- components/one/one.cue --\npackage one\nconfig: file: string\nfiles: [config.file]\nallowSecrets: [\"*\"]\n")
-	out, _ := repo.Command(Platen(c.t), "render", "--check", "--no-cache", "--format", "json").Output()
+}
+
+// rendered returns the object that platen writes for a mutation that it accepts.
+func (c *Cluster) rendered(m mutation, crd string) *manifest.Object {
+	shown := c.repoOf([]mutation{m}, crd).Platen("show", "m0/one")
+	objects, problems := manifest.Decode("shown.yaml", []byte(shown))
+	check(c.t, problems.Err())
+	return objects[0]
+}
+
+// offlineErrors renders each mutation on a cluster of its own, and returns an error of each that has one.
+func (c *Cluster) offlineErrors(mutations []mutation, crd string) map[int]string {
+	out, _ := c.repoOf(mutations, crd).Command(Platen(c.t), "render", "--check", "--no-cache", "--format", "json").Output()
 	var report struct {
 		Problems []struct {
 			Severity, Message string
