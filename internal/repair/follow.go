@@ -120,8 +120,9 @@ func (f *follower) missedTargets(o *manifest.Object, r reference) (targets []*ma
 	lacksNamespace := r.isSubject && namespace == ""
 	for _, h := range f.byName[r.name] {
 		target := h.object
-		isOtherGroup := r.group != nil && *r.group != target.GroupKind().Group
-		if !slices.Contains(r.kinds, target.Kind()) || isOtherGroup {
+		// A field of unknown kind often repeats its own object's name, to name something elsewhere.
+		isOwnName := r.isGuess && target.ID() == o.ID()
+		if !r.mayMean(target.GroupKind()) || isOwnName {
 			continue
 		}
 		isInReach := reaches(o, r, target)

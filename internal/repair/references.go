@@ -33,6 +33,17 @@ type reference struct {
 	isSubject bool
 }
 
+// anyKind stands in reference.kinds for a reference that does not tell its kind.
+const anyKind = "*"
+
+// mayMean reports whether the reference may be to an object of the kind.
+func (r reference) mayMean(kind manifest.GroupKind) bool {
+	if r.group != nil && *r.group != kind.Group {
+		return false
+	}
+	return slices.Contains(r.kinds, kind.Kind) || slices.Contains(r.kinds, anyKind)
+}
+
 // referenceFinder collects the references of one object.
 type referenceFinder struct {
 	// wanted reports whether references to a name are of interest.
@@ -122,19 +133,25 @@ func (f *referenceFinder) describeByOwner(r *reference, owner map[string]any, fi
 		r.group = groupOf(owner)
 		return
 	}
-	// The Gateway API and cert-manager have a default for the kind.
+	// The Gateway API, cert-manager and KEDA have a default for the kind.
 	defaults := map[string]string{
-		"backendRef": "Service", "backendRefs": "Service", "certificateRefs": "Secret", "parentRefs": "Gateway", "issuerRef": "Issuer",
+		"backendRef": "Service", "backendRefs": "Service", "certificateRefs": "Secret", "parentRefs": "Gateway",
+		"issuerRef": "Issuer", "scaleTargetRef": "Deployment",
 	}
 	if kind := defaults[field]; kind != "" {
 		r.kinds = []string{kind}
 		return
 	}
 	f.describeByField(r, field, true)
-	isRef := strings.HasSuffix(field, "Ref") || strings.HasSuffix(field, "Refs")
-	if r.kinds == nil && f.isCustom && (r.key != "" || isRef) {
+	if r.kinds != nil || !f.isCustom {
+		return
+	}
+	r.isGuess = true
+	switch {
+	case r.key != "":
 		r.kinds = []string{"ConfigMap", "Secret"}
-		r.isGuess = true
+	case strings.HasSuffix(field, "Ref") || strings.HasSuffix(field, "Refs"):
+		r.kinds = []string{anyKind}
 	}
 }
 
