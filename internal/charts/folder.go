@@ -40,15 +40,7 @@ func readFolder(files *source.FS, dir string, spent *budget, keepsPayloads bool)
 		case entry.IsDir():
 			return spent.spend(name, 0)
 		}
-		// ReadFile normalises line ends, which must not happen to an archive.
-		read := files.ReadFile
-		if path.Ext(name) == ".tgz" {
-			read = files.ReadRaw
-		}
-		if keepsPayloads && isPayload(name) && files.HasKeptBytes(full) {
-			read = files.ReadRaw
-		}
-		data, err := read(full)
+		data, err := readChartFile(files, full, name, keepsPayloads)
 		if err != nil {
 			return err
 		}
@@ -58,6 +50,21 @@ func readFolder(files *source.FS, dir string, spent *budget, keepsPayloads bool)
 		return spent.spend(name, int64(len(data)))
 	})
 	return found, err
+}
+
+// readChartFile returns the contents of the file at full, or a stand-in. name is the
+// file's path within the chart.
+func readChartFile(files *source.FS, full, name string, keepsPayloads bool) ([]byte, error) {
+	switch {
+	case path.Ext(name) == ".tgz":
+		// ReadFile normalises line ends, which must not happen to an archive.
+		return files.ReadRaw(full)
+	case !isReadByHelm(name) && files.Lacks(full):
+		return []byte(standInPrefix + full), nil
+	case keepsPayloads && isPayload(name):
+		return files.ReadPayload(full)
+	}
+	return files.ReadFile(full)
 }
 
 // isPayload reports whether a chart's file is one that templates get from .Files.

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -34,6 +35,12 @@ func (a *app) lockedRoot(ctx context.Context) (root string, unlock func(), err e
 	return root, unlock, err
 }
 
+// openSources loads the platform from disk, which reads the folder root. Git's index
+// says what the checkout lacks, so that a render does not take that for deleted.
+func openSources(ctx context.Context, root string, disk fs.FS, opts render.Options) (*render.Workspace, diag.List) {
+	return render.Open(ctx, gitrepo.WorkTree(ctx, root, disk, opts.Env), opts)
+}
+
 // loadRepository reads the sources in fsys and the rendered/ of root, both at once.
 // The caller holds the lock. The result is nil if there are errors.
 func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
@@ -43,7 +50,7 @@ func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Op
 		err     error
 	)
 	reading.Go(func() { repo.existing, err = tree.Read(ctx, os.DirFS(root)) })
-	workspace, problems := render.Open(ctx, fsys, opts)
+	workspace, problems := openSources(ctx, root, fsys, opts)
 	reading.Wait()
 	// After Ctrl-C, render.Open has reported the interruption already.
 	if ctx.Err() == nil {
@@ -72,7 +79,7 @@ func (a *app) openWorkspace(ctx context.Context, opts render.Options) (*render.W
 	if err != nil {
 		return nil, err
 	}
-	workspace, problems := render.Open(ctx, os.DirFS(root), opts)
+	workspace, problems := openSources(ctx, root, os.DirFS(root), opts)
 	return workspace, a.report(problems, false)
 }
 

@@ -13,7 +13,6 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -127,7 +126,7 @@ func (a *app) platformToSteer(ctx context.Context, selection spec.Selection) (*s
 	if err != nil {
 		return nil, err
 	}
-	workspace, problems := render.Open(ctx, os.DirFS(root), a.renderOptions(&renderFlags{noCache: true}))
+	workspace, problems := openSources(ctx, root, os.DirFS(root), a.renderOptions(&renderFlags{noCache: true}))
 	if workspace != nil {
 		return workspace.Platform, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
 )
 
 // maxLinks bounds the links followed for one path, which also ends loops.
@@ -61,7 +62,7 @@ func (r *Repo) FS(ctx context.Context, commit Commit) (fs.FS, error) {
 func (f *commitFS) list(dir object.TreeEntry) ([]object.TreeEntry, error) {
 	switch {
 	case dir.Mode == filemode.Submodule:
-		return nil, errors.New("a git submodule, whose files the commit does not hold")
+		return nil, &source.Gap{Reason: "a git submodule, whose files the commit does not hold", Hint: "compare with the commit's rendered/, without --render-base"}
 	case dir.Mode != filemode.Dir:
 		return nil, fs.ErrNotExist
 	case dir.Hash.IsZero():

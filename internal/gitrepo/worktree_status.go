@@ -61,6 +61,26 @@ func (r *Repo) Status(ctx context.Context, commit Commit, names []string) (Statu
 	return status, err
 }
 
+// ChangedSubmodules returns those of the folders that are submodules in commit, and
+// that have changes or another commit checked out. Without git, all count as changed.
+func (r *Repo) ChangedSubmodules(ctx context.Context, commit Commit, dirs []string) ([]string, error) {
+	committed, err := r.filesFromRoot(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	submodules := map[string]bool{}
+	for _, dir := range dirs {
+		entry, err := committed.find("lstat", dir, false)
+		if err == nil && entry.Mode == filemode.Submodule {
+			submodules[dir] = true
+		}
+	}
+	for _, dir := range r.cleanSubmodules(ctx, submodules) {
+		delete(submodules, dir)
+	}
+	return slices.Sorted(maps.Keys(submodules)), nil
+}
+
 // submoduleAbove returns the submodule that holds a path, or "".
 func (f *commitFS) submoduleAbove(name string) string {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {

@@ -211,25 +211,19 @@ func (r *Repo) storeSigned(ctx context.Context, commit *object.Commit) (Commit, 
 // refuseFilters refuses to commit a file that has a git filter. platen runs no
 // filters, so a file that git would encrypt would be committed as plain text.
 func (r *Repo) refuseFilters(ctx context.Context, edits []Edit) error {
-	if len(edits) == 0 || !hasSystemGit() {
-		return nil
+	var names []string
+	for _, edit := range edits {
+		if !edit.Remove {
+			names = append(names, edit.Path)
+		}
 	}
-	names := make([]string, len(edits))
-	for i, edit := range edits {
-		names[i] = r.fromTop(edit.Path)
-	}
-	listing, err := r.git(ctx, nulSeparated(names), "check-attr", "-z", "--stdin", "filter")
+	filters, err := r.filtersOf(ctx, names)
 	if err != nil {
 		return fmt.Errorf("cannot read git's attributes: %w", err)
 	}
-	fields := strings.Split(listing, "\x00")
-	// git prints three fields for each file: its path, the attribute and the value.
-	for i := 0; i+2 < len(fields); i += 3 {
-		edit := edits[i/3]
-		filter := fields[i+2]
-		hasFilter := filter != "unspecified" && filter != "unset"
-		if hasFilter && !edit.Remove {
-			return diag.Errorf(code.GitFilter, diag.Position{File: edit.Path}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
+	for i, filter := range filters {
+		if filter != "" {
+			return diag.Errorf(code.GitFilter, diag.Position{File: names[i]}, ".gitattributes gives this file the filter %s, which platen does not run", filter).
 				WithHint("Flux does not run it either; take rendered/ out of that pattern")
 		}
 	}

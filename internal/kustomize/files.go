@@ -155,7 +155,10 @@ func isInline(entry string) bool {
 
 // objects reads a file of resources.
 func (p *plan) objects(file string, at site) []*manifest.Object {
-	data, _ := p.contents(file, at)
+	data, ok := p.contents(file, at)
+	if ok {
+		p.problems.Add(source.CheckNotEmpty(file, data, at.position())...)
+	}
 	objects, problems := manifest.Decode(file, data)
 	p.problems.Add(problems...)
 	for _, object := range objects {

@@ -20,7 +20,7 @@ func (l *Loader) component(files *source.FS, dir string) *cuePackage {
 		if _, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 			return &cuePackage{problems: diag.List{missingComponent(files, dir)}}
 		}
-		return l.compile(files, dir)
+		return l.compile(files, dir, l.schema().component)
 	})
 }
 
@@ -63,7 +63,7 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 func (d *decoder) component(n *node) *spec.Component {
 	component := &spec.Component{
 		Dir:           d.dir,
-		Files:         d.paths(n.get("files")),
+		Files:         d.patterns(n.get("files")),
 		Exclude:       d.targets(n.get("exclude")),
 		Patches:       d.patches(n.get("patches")),
 		Kustomization: n.get("kustomization").data(),

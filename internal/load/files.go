@@ -142,8 +142,17 @@ func strayFiles(files *source.FS, dirs map[string]bool) diag.List {
 			name, _, _ := packageIn(files, dir)
 			return name
 		})
+		// Links can give one folder very many paths, so each is entered through links only once.
+		entered := map[string]bool{}
 		// Read errors are ignored here. The step that needs a file reports its error.
 		_ = fs.WalkDir(files, dir, func(file string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				resolved := files.RealPath(file)
+				if entered[resolved] && resolved != file {
+					return fs.SkipDir
+				}
+				entered[resolved] = true
+			}
 			if err != nil || dirs[path.Dir(file)] || !isPackageFile(entry) {
 				return nil //nolint:nilerr // See above.
 			}

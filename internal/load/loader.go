@@ -66,7 +66,8 @@ type cuePackage struct {
 }
 
 // compile loads and builds the package in dir. Failures are in the result's problems.
-func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
+// known is what the schema allows in that kind of package.
+func (l *Loader) compile(files *source.FS, dir string, known *shape) *cuePackage {
 	view, problems := newOverlay(files, l.modules)
 	if problems.HasErrors() {
 		return &cuePackage{problems: problems}
@@ -93,10 +94,25 @@ func (l *Loader) compile(files *source.FS, dir string) *cuePackage {
 	}
 	pkg.errorCalls = errorCalls(built)
 	view.showsData.Store(true)
+	pkg.problems.Add(checkInputs(view, built, known)...)
+	if pkg.problems.HasErrors() {
+		return pkg
+	}
 	pkg.context = cuecontext.New()
 	pkg.value = pkg.context.BuildInstance(built)
 	pkg.outline = newOutline(built.Files)
 	return pkg
+}
+
+// checkInputs reports what CUE would silently leave out of a package or its imports.
+func checkInputs(view overlay, built *build.Instance, known *shape) diag.List {
+	problems := checkSkippedFields(view.files, built, known)
+	problems.Add(checkEmbeds(view, built)...)
+	for _, imported := range built.Dependencies() {
+		problems.Add(checkSkippedFields(view.files, imported, nil)...)
+		problems.Add(checkEmbeds(view, imported)...)
+	}
+	return problems
 }
 
 // loadFiles parses the package and its imports, without evaluating them.

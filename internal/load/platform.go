@@ -21,7 +21,7 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 		return nil, diag.List{diag.Errorf(code.NoRepository, diag.Position{}, "the repository has no %s/ folder", platformDir).
 			WithHint("`platen init` adds one, and overwrites nothing")}
 	}
-	pkg := l.compile(files, platformDir)
+	pkg := l.compile(files, platformDir, l.schema().platform)
 	if pkg.problems.HasErrors() {
 		return nil, pkg.problems
 	}
@@ -36,8 +36,9 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	if r.problems.HasErrors() {
 		return nil, r.problems
 	}
-	root.detach([]*outline{pkg.outline})
 	d := platformDecoder{loader: l, root: root, drafts: map[string]*clusterDraft{}}
+	d.problems.Add(checkOverridePatterns(root, pkg.outline)...)
+	root.detach([]*outline{pkg.outline})
 	platform := d.platform()
 	if !d.problems.HasErrors() {
 		d.problems.Add(l.unusedTags(files, pkg.tags, platform)...)
@@ -80,6 +81,15 @@ func (d *decoder) paths(n *node) []spec.Text {
 		paths = append(paths, d.path(text))
 	}
 	return paths
+}
+
+// patterns is paths for patterns. Characters such as [ in the name of the decoder's
+// own folder are quoted, so that they do not become part of a pattern.
+func (d *decoder) patterns(n *node) []spec.Text {
+	quoted := decoder{dir: source.QuotePattern(d.dir)}
+	patterns := quoted.paths(n)
+	d.problems.Add(quoted.problems...)
+	return patterns
 }
 
 // checkLabel reports a name that is not a DNS label. what says what is named, such as "a cluster".

@@ -25,7 +25,7 @@ func (d *platformDecoder) project(n *node, clusters []*spec.Cluster) {
 	d.checkDisabled(n)
 	selected := false
 	for _, cluster := range clusters {
-		matches := selector != nil && hasLabels(cluster, selector)
+		matches := selector != nil && hasLabels(cluster.Labels, selector)
 		selected = selected || matches
 		if overrides := named.get(cluster.Name); overrides != nil || matches {
 			d.placeProject(d.drafts[cluster.Name], layer(n, overrides))
@@ -67,10 +67,10 @@ func (d *platformDecoder) checkDisabled(project *node) {
 	}
 }
 
-// hasLabels reports whether the cluster has every label in wanted.
-func hasLabels(cluster *spec.Cluster, wanted *node) bool {
+// hasLabels reports whether a cluster's labels include every label in wanted.
+func hasLabels(labels map[string]string, wanted *node) bool {
 	for _, label := range wanted.items() {
-		value, ok := cluster.Labels[label.key]
+		value, ok := labels[label.key]
 		if !ok || value != label.text() {
 			return false
 		}

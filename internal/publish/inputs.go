@@ -9,6 +9,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/source"
 )
 
 // inputs is a file system that records what a render reads and lists. Being read
@@ -25,26 +26,36 @@ func newInputs(fsys fs.FS) *inputs {
 	return &inputs{FS: fsys, read: map[string]bool{}, listed: map[string][]string{}}
 }
 
-func (in *inputs) note(name string) {
+// note records a read, whose outcome was err. A gap in the checkout is no edit of the
+// user's, and the render itself reports the gaps that matter.
+func (in *inputs) note(name string, err error) {
+	if source.IsGap(err) {
+		return
+	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.read[name] = true
 }
 
 func (in *inputs) Open(name string) (fs.File, error) {
-	in.note(name)
-	return in.FS.Open(name)
+	file, err := in.FS.Open(name)
+	in.note(name, err)
+	return file, err
 }
 
 func (in *inputs) ReadLink(name string) (string, error) {
-	in.note(name)
-	return fs.ReadLink(in.FS, name)
+	target, err := fs.ReadLink(in.FS, name)
+	in.note(name, err)
+	return target, err
 }
 
 func (in *inputs) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(in.FS, name) }
 
 func (in *inputs) ReadDir(dir string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(in.FS, dir)
+	if source.IsGap(err) {
+		return nil, err
+	}
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -80,6 +81,7 @@ type rendering struct {
 
 func (s *sources) load(ctx context.Context) error {
 	s.Options.Locked = true
+	s.Files = gitrepo.WorkTree(ctx, s.Root, s.Files, s.Options.Env)
 	s.inputs = newInputs(s.Files)
 	s.workspace, s.loadProblems = render.Open(ctx, s.inputs, s.Options)
 	return s.loadProblems.Err()
@@ -116,6 +118,12 @@ func (s *sources) render(ctx context.Context, existing *tree.Tree, checks ...fun
 		problems.Add(existing.Obstacles(result.Files)...)
 		for _, check := range checks {
 			problems.Add(check(result)...)
+		}
+	}
+	// What is published is not reviewed first, so an emptied file would go straight to Flux.
+	for i, problem := range problems {
+		if problem.Code == code.EmptyFile {
+			problems[i].Severity = diag.Error
 		}
 	}
 	if s.Strict {
@@ -200,6 +208,11 @@ func (s *sources) uncommitted(ctx context.Context, r rendering) ([]string, error
 		}
 	}
 	changed := s.inputs.classify(differences)
-	changed.possible = append(changed.possible, status.Ignored...)
+	// A submodule at another commit may lack the very files that a pattern looked for.
+	submodules, err := s.repo.ChangedSubmodules(ctx, s.head, slices.Collect(maps.Keys(listed)))
+	if err != nil {
+		return nil, err
+	}
+	changed.possible = slices.Concat(changed.possible, status.Ignored, submodules)
 	return s.sourceChanges(ctx, changed, s.head, r), nil
 }

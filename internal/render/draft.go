@@ -62,6 +62,7 @@ func (r *run) makeDraft(ctx context.Context, j *job) {
 	if d.component != nil {
 		r.renderAndPatch(ctx, d, &j.timing)
 	}
+	d.problems = d.files.WithGaps(d.problems, j.instance.Path.Position)
 	if d.problems.HasErrors() {
 		j.failure = diag.From(d.problems, j.instance.Position)
 		return
@@ -131,6 +132,9 @@ func (r *run) buildBases(d *draft) []*manifest.Object {
 	var all []*manifest.Object
 	for _, base := range d.component.Bases {
 		objects, problems := r.kustomize.Base(d.files, base, d.instance.Edition)
+		if d.component.AllowEmpty {
+			problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Code == code.EmptyFile })
+		}
 		all = append(all, objects...)
 		d.problems.Add(problems...)
 	}
@@ -148,10 +152,12 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 		}
 		d.pins = append(d.pins, chart.Pins...)
 
-		output, problems := r.helm.Render(helm.Request{
+		request := helm.Request{
 			Release: release, Chart: chart, Namespace: d.instance.Namespace, Cluster: d.instance.Cluster, Files: d.files,
 			Edition: d.instance.Edition, IsExcluded: d.isExcluded, Alone: r.alone,
-		})
+		}
+		d.problems.Add(r.checkLackingFiles(request)...)
+		output, problems := r.helm.Render(request)
 		d.problems.Add(problems...)
 		if output == nil {
 			continue

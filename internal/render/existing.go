@@ -46,12 +46,16 @@ func readExisting(j *job) *output {
 	return out
 }
 
-// isWhole reports whether an instance's files are exactly those that its indexes list.
+// isWhole reports whether an instance's indexes are unedited, and its files are
+// exactly those that the indexes list.
 func isWhole(address spec.Address, files tree.Files) bool {
 	listed := 0
 	for name, data := range files {
 		if path.Base(name) != tree.IndexName {
 			continue
+		}
+		if !tree.IsIndexIntact(data) {
+			return false
 		}
 		listed++
 		for _, base := range tree.Listed(data) {

@@ -1,8 +1,6 @@
 package render
 
 import (
-	"bytes"
-	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/diag"
@@ -19,9 +17,8 @@ func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Objec
 	for _, name := range names {
 		data, err := files.ReadFile(name.Value)
 		problems.Add(diag.From(err, name.Position)...)
-		// An empty file is what a failed `command > file` leaves behind.
-		if err == nil && len(bytes.TrimSpace(data)) == 0 && !component.AllowEmpty {
-			problems.Add(diag.Warnf(code.EmptyFile, name.Position, "%s is empty", name.Value).WithHint("Flux deletes what it held; if that is meant, delete the file"))
+		if err == nil && !component.AllowEmpty {
+			problems.Add(source.CheckNotEmpty(name.Value, data, name.Position)...)
 		}
 		found, more := manifest.Decode(name.Value, data)
 		if len(found) > 0 && found[0].Encrypted != nil {
@@ -58,16 +55,13 @@ func matchFiles(files *source.FS, patterns []spec.Text) (names []spec.Text, prob
 	return names, problems
 }
 
-// glob matches a pattern, and leaves out hidden files such as .sops.yaml, as a
-// shell does. *.yaml also matches *.yml and the other way round, because a file
-// with the other spelling would otherwise be silently missing from the cluster.
+// glob matches a pattern. *.yaml also matches *.yml and the other way round, because
+// a file with the other spelling would otherwise be silently missing from the cluster.
 func glob(files *source.FS, pattern string) ([]string, error) {
-	isHidden := func(name string) bool { return strings.Contains("/"+name, "/.") }
 	for _, extension := range []string{"*.yaml", "*.yml"} {
 		if stem, ok := strings.CutSuffix(pattern, extension); ok {
 			pattern = stem + "*.{yaml,yml}"
 		}
 	}
-	matches, err := files.Glob(pattern)
-	return slices.DeleteFunc(matches, func(name string) bool { return isHidden(name) && !isHidden(pattern) }), err
+	return files.Glob(pattern)
 }

@@ -97,7 +97,8 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 		w.platformFiles = w.Files.Tracked()
 		var problems, more diag.List
 		w.Platform, problems = w.loader.Platform(w.platformFiles)
-		if w.Platform == nil {
+		problems = w.platformFiles.WithGaps(problems, diag.Position{})
+		if problems.HasErrors() {
 			return nil, problems
 		}
 		chartOptions := charts.Options{

@@ -1,20 +1,17 @@
 // Package source reads the sources of a render from a repository. It keeps reads
-// inside the root, bounds their size, evens out how editors save text, and
-// records what was read so that a cached result can be tied to its inputs.
+// inside the root, bounds their size, and evens out how editors save text. It records
+// what was read, so that a cached result can be tied to its inputs, and so that an
+// input that is not all there is reported whichever reader met it.
 package source
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -70,22 +67,22 @@ func Join(dir, relative string) (string, error) {
 // ReadFile returns a file's contents. Text comes without a byte-order mark and
 // with LF line ends, so that every checkout renders the same bytes.
 func (f *FS) ReadFile(name string) ([]byte, error) {
-	f.log.add(opRead, name)
 	file := f.store.file(name)
+	f.log.add(opRead, name, file.err)
 	return file.clean, file.err
 }
 
 // ReadRaw returns a file's contents byte for byte.
 func (f *FS) ReadRaw(name string) ([]byte, error) {
-	f.log.add(opRead, name)
 	file := f.store.file(name)
+	f.log.add(opRead, name, file.err)
 	return file.raw, file.err
 }
 
 // Stat says whether name is a file or a folder, following links within the root.
 func (f *FS) Stat(name string) (fs.FileInfo, error) {
-	f.log.add(opStat, name)
 	_, mode, err := f.store.resolve(name)
+	f.log.add(opStat, name, err)
 	if err != nil {
 		return nil, err
 	}
@@ -93,27 +90,15 @@ func (f *FS) Stat(name string) (fs.FileInfo, error) {
 }
 
 // ReadDir lists a folder, sorted by name. A link is listed with the type of its
-// target. A link that is broken or leaves the root stays a link, and reading it fails.
+// target. A link that is broken, leaves the root or forms a loop stays a link.
 func (f *FS) ReadDir(name string) ([]fs.DirEntry, error) {
-	f.log.add(opList, name)
 	listed, err := f.store.list(name)
+	f.log.add(opList, name, err)
 	entries := make([]fs.DirEntry, len(listed))
 	for i, entry := range listed {
 		entries[i] = fs.FileInfoToDirEntry(info{files: f, path: path.Join(name, entry.name), mode: entry.mode})
 	}
 	return entries, err
-}
-
-// Glob returns the files that match a pattern from the root, sorted. Beside
-// *, ? and [a-z], ** stands for any folders and {a,b} for either text.
-func (f *FS) Glob(pattern string) ([]string, error) {
-	// ReadDir has resolved every link that can be followed.
-	matches, err := doublestar.Glob(f, pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
-	if errors.Is(err, doublestar.ErrBadPattern) {
-		return nil, fmt.Errorf("%q is not a valid pattern", pattern)
-	}
-	slices.Sort(matches)
-	return slices.Compact(matches), err
 }
 
 // TrimBOM returns data without the byte-order mark that some Windows editors

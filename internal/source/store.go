@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,14 +15,12 @@ import (
 // MaxFileSize is the largest source file that is read.
 const MaxFileSize = 64 << 20
 
-// maxLinks bounds the links followed for one path, which also ends loops.
-const maxLinks = 16
-
 // store reads each file and folder once.
 type store struct {
 	fsys    fs.FS
 	files   parallel.Once[string, *file]
 	folders parallel.Once[string, folder]
+	targets parallel.Once[string, linkTarget]
 	// digests has the hash of each single access, and totals the hash of each set.
 	digests parallel.Once[access, Digest]
 	totals  parallel.Once[Accesses, Digest]
@@ -61,9 +57,12 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// failure returns an Error for name. It drops the path within err, which may be
-// a path of the machine.
+// failure returns a Gap or an Error for name. It drops the path within err, which
+// may be a path of the machine.
 func failure(name string, err error) error {
+	if gap := placed(name, err); gap != nil {
+		return gap
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -74,6 +73,9 @@ func failure(name string, err error) error {
 func (s *store) folder(dir string) folder {
 	return s.folders.Do(dir, func() folder {
 		listed, err := fs.ReadDir(s.fsys, dir)
+		if gap := placed(dir, err); gap != nil {
+			return folder{err: gap}
+		}
 		entries := make([]entry, 0, len(listed))
 		for _, e := range listed {
 			isOutput := dir == "." && e.Name() == "rendered"
@@ -83,66 +85,6 @@ func (s *store) folder(dir string) folder {
 		}
 		return folder{entries: entries, err: err}
 	})
-}
-
-// resolve follows the links in name, and returns the real path and its type. Each
-// segment is looked up in a listing, so that a name in the wrong case also fails
-// on a file system that ignores case.
-func (s *store) resolve(name string) (resolved string, mode fs.FileMode, err error) {
-	if !fs.ValidPath(name) {
-		return "", 0, failure(name, errors.New("the path leaves the repository"))
-	}
-	resolved = "."
-	mode = fs.ModeDir
-	pending := strings.Split(name, "/")
-	links := 0
-	for len(pending) > 0 {
-		segment := pending[0]
-		pending = pending[1:]
-		if segment == ".." && resolved == "." {
-			return "", 0, failure(name, errors.New("a link leads out of the repository"))
-		}
-		next := path.Join(resolved, segment)
-		if segment == "." || segment == ".." || segment == "" {
-			resolved = next
-			continue
-		}
-		if !mode.IsDir() {
-			return "", 0, failure(name, fs.ErrNotExist)
-		}
-		mode, err = s.lookup(resolved, segment)
-		if err != nil {
-			return "", 0, failure(name, err)
-		}
-		if mode&fs.ModeSymlink == 0 {
-			resolved = next
-			continue
-		}
-		links++
-		if links > maxLinks {
-			return "", 0, failure(name, errors.New("links form a loop"))
-		}
-		target, err := s.readLink(next)
-		if err != nil {
-			return "", 0, failure(name, err)
-		}
-		// The walk goes on from the link's folder, with the target's segments first.
-		mode = fs.ModeDir
-		pending = append(target, pending...)
-	}
-	return resolved, mode, nil
-}
-
-// readLink returns the segments of a link's target.
-func (s *store) readLink(name string) ([]string, error) {
-	target, err := fs.ReadLink(s.fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	if path.IsAbs(target) || filepath.IsAbs(target) {
-		return nil, errors.New("a link has an absolute target, which other checkouts do not have")
-	}
-	return strings.Split(filepath.ToSlash(target), "/"), nil
 }
 
 // lookup returns the type of the entry name in dir, without following a link.
@@ -173,19 +115,7 @@ func (s *store) list(name string) ([]entry, error) {
 	if listing.err != nil {
 		return nil, failure(name, listing.err)
 	}
-	entries := slices.Clone(listing.entries)
-	for i, e := range entries {
-		if e.mode&fs.ModeSymlink == 0 {
-			continue
-		}
-		// A link to a folder above itself stays a link, or a walk would never end.
-		target, mode, err := s.resolve(path.Join(name, e.name))
-		leadsUp := target == "." || strings.HasPrefix(dir+"/", target+"/")
-		if err == nil && !leadsUp {
-			entries[i].mode = mode
-		}
-	}
-	return entries, nil
+	return s.followLinks(name, listing.entries), nil
 }
 
 func (s *store) file(name string) *file {
@@ -195,6 +125,9 @@ func (s *store) file(name string) *file {
 			return &file{err: err}
 		}
 		raw, err := s.read(resolved, mode)
+		if err == nil {
+			err = checkStandIn(raw)
+		}
 		if err != nil {
 			return &file{err: failure(name, err)}
 		}
@@ -232,7 +165,7 @@ func (s *store) digest(a access) Digest {
 		op := a[:1]
 		name := string(a[1:])
 		switch op {
-		case opRead:
+		case opRead, opPeek:
 			file := s.file(name)
 			if file.err == nil {
 				return sha256.Sum256(file.raw)

@@ -2,6 +2,7 @@ package source
 
 import (
 	"crypto/sha256"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -18,6 +19,7 @@ const (
 	opRead = "r"
 	opList = "l"
 	opStat = "s"
+	opPeek = "p" // FS.Lacks
 )
 
 // Accesses are looks at the repository. They are text so that they can be
@@ -51,9 +53,12 @@ type accessLog struct {
 	ownText Accesses
 	// shared are the logs of the Memo results that the view has used.
 	shared []*accessLog
+	// gaps are those that the view's own accesses ran into.
+	gaps []Gap
 }
 
-func (l *accessLog) add(op, name string) {
+// add records an access, whose outcome was err.
+func (l *accessLog) add(op, name string, err error) {
 	if l == nil {
 		return
 	}
@@ -64,6 +69,24 @@ func (l *accessLog) add(op, name string) {
 	}
 	l.own[access(op+name)] = true
 	l.ownText = ""
+	if gap, ok := errors.AsType[*Gap](err); ok {
+		l.gaps = append(l.gaps, *gap)
+	}
+}
+
+// allGaps returns the gaps of the view and of the work that it shared, sorted, each once.
+func (l *accessLog) allGaps() []Gap {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	gaps := slices.Clone(l.gaps)
+	for _, shared := range l.shared {
+		gaps = append(gaps, shared.allGaps()...)
+	}
+	slices.SortFunc(gaps, func(a, b Gap) int { return strings.Compare(a.Error(), b.Error()) })
+	return slices.Compact(gaps)
 }
 
 func (l *accessLog) include(other *accessLog) {

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 // Obstacles reports the files, links and folders that are in the way of the wanted
-// files, and that platen may not replace.
+// files, and that platen may not replace. It also reports those that it may not remove.
 func (t *Tree) Obstacles(wanted Files) diag.List {
 	var problems diag.List
 	for name, data := range wanted {
@@ -22,8 +23,39 @@ func (t *Tree) Obstacles(wanted Files) diag.List {
 		if isFluxIndex(name) {
 			problems.Add(t.checkFluxIndex(name, foreign.Data, wanted)...)
 		}
+		if _, isWanted := wanted[name]; !isWanted && t.isLeftover(name, wanted) {
+			problems.Add(diag.Errorf(code.DamagedOutput, diag.Position{File: Dir + "/" + name}, "platen wrote this file and would remove it, but it no longer starts with platen's header").
+				WithHint("delete it, and keep tools that edit headers out of %s/; if the file is your own, give it another name and no such header", Dir))
+		}
 	}
 	return problems.Merged()
+}
+
+// isLeftover reports whether a foreign file was platen's until a tool moved or
+// removed its header. Such a file is not pruned, so Flux would go on applying it.
+func (t *Tree) isLeftover(name string, wanted Files) bool {
+	place, inLayout := PlaceOf(name)
+	if !inLayout {
+		return false
+	}
+	data := t.Foreign[name].Data
+	if bytes.Contains(data, []byte("\n"+marker)) {
+		return true
+	}
+	if !place.IsFlux || !strings.HasPrefix(path.Base(name), fluxFilePrefix) {
+		return false
+	}
+	// Without any header, a Flux Kustomization is known by the stage that it is named after.
+	for index := range t.Files {
+		if path.Base(index) != IndexName || wanted[index] != nil {
+			continue
+		}
+		removed, _ := PlaceOf(index)
+		if FluxFile(removed.Address, removed.Stage) == name {
+			return true
+		}
+	}
+	return false
 }
 
 // obstaclesTo reports what is at the path of a new file, or at the path of a folder above it.

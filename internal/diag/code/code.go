@@ -34,11 +34,12 @@ const (
 
 // Files.
 const (
-	InvalidYAML   Code = "invalid-yaml"
-	DuplicateKey  Code = "duplicate-key"
-	NotAnObject   Code = "not-an-object"
-	EmptyFile     Code = "empty-file"
-	LimitExceeded Code = "limit-exceeded"
+	InvalidYAML     Code = "invalid-yaml"
+	DuplicateKey    Code = "duplicate-key"
+	NotAnObject     Code = "not-an-object"
+	EmptyFile       Code = "empty-file"
+	IncompleteInput Code = "incomplete-input"
+	LimitExceeded   Code = "limit-exceeded"
 )
 
 // Charts.

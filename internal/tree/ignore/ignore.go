@@ -62,10 +62,12 @@ type repository struct {
 	// root is the module's folder, and prefix is the module's rendered/.
 	root, prefix string
 	existing     *tree.Tree
+	// unreadable collects an error for each ignore file that cannot be read.
+	unreadable *diag.List
 }
 
 func newRepository(top fs.FS, root string, existing *tree.Tree) repository {
-	return repository{top: top, root: root, prefix: path.Join(root, tree.Dir), existing: existing}
+	return repository{top: top, root: root, prefix: path.Join(root, tree.Dir), existing: existing, unreadable: &diag.List{}}
 }
 
 // report returns an error for each line that hides wanted files from tool.
@@ -81,7 +83,7 @@ func (r repository) report(tool string, wanted tree.Files, hidingLine func(name 
 		problems.Add(diag.Errorf(code.HiddenOutput, l.position, "the pattern %s hides %s from %s", l.text, diag.Enumerate(names, 1), tool).
 			WithHint("what is hidden never reaches the cluster; narrow the pattern, or add a line !/%s/** after it", l.relative(r.prefix)))
 	}
-	return problems
+	return append(problems, *r.unreadable...)
 }
 
 // lines returns the lines of an ignore file as they are, if there is such a file.
@@ -93,8 +95,12 @@ func (r repository) lines(name, dir string) []line {
 	if _, exists := r.existing.Foreign[below]; inRendered && !exists {
 		return nil
 	}
-	data, _ := fs.ReadFile(r.top, name) // Most folders have no ignore file.
 	shown, _ := filepath.Rel(filepath.FromSlash(r.root), filepath.FromSlash(name))
+	data, err := readIgnoreFile(r.top, name)
+	if err != nil {
+		r.unreadable.Add(diag.Errorf(code.HiddenOutput, diag.Position{File: filepath.ToSlash(shown)}, "cannot tell what this ignore file hides: %v", err).
+			WithHint("make it a plain file, or delete it"))
+	}
 	var lines []line
 	for i, text := range strings.Split(string(data), "\n") {
 		position := diag.Position{File: filepath.ToSlash(shown), Line: i + 1, Column: 1}
