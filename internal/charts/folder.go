@@ -40,6 +40,11 @@ func readFolder(files *source.FS, dir string, spent *budget, keepsPayloads bool)
 		case entry.IsDir():
 			return spent.spend(name, 0)
 		}
+		if entry.Type() == fs.ModeSymlink {
+			if target, err := files.Stat(full); err == nil && target.IsDir() {
+				return source.LoopAt(full)
+			}
+		}
 		data, err := readChartFile(files, full, name, keepsPayloads)
 		if err != nil {
 			return err

@@ -178,13 +178,14 @@ func TestNestedArchivesShareTheLimits(t *testing.T) {
 func TestBadFolders(t *testing.T) {
 	metadata := chartstest.Metadata("web", "1.0.0")
 	for want, r := range map[string]repository{
-		"web.cue:4:2: the chart chart does not exist\n  hint: did you mean charts?":                                              {"charts/Chart.yaml": metadata},
-		"web.cue:4:2: chart is not a chart: it has no Chart.yaml\n  hint: name the folder that holds Chart.yaml, or a .tgz file": {"chart/a": ""},
-		"web.cue:4:2: chart/a: a link leads out of the repository":                                                               {"chart/Chart.yaml": metadata, "chart/a": "-> ../../a"},
-		"chart/.helmignore:2:1: Helm cannot read this rule: double-star (**) syntax is not supported":                            {"chart/Chart.yaml": metadata, "chart/.helmignore": "a\n**/b\n"},
-		"chart/Chart.yaml:2:1: not valid: mapping values are not allowed in this context":                                        {"chart/Chart.yaml": "a: b\nc: d: e\n"},
-		"chart/Chart.yaml: not valid: it is not a mapping":                                                                       {"chart/Chart.yaml": "- web\n"},
-		"chart/Chart.yaml: not valid: dependencies cannot be of type string":                                                     {"chart/Chart.yaml": metadata + "dependencies: db\n"},
+		"web.cue:4:2: the chart chart does not exist\n  hint: did you mean charts?":                                                                                  {"charts/Chart.yaml": metadata},
+		"web.cue:4:2: chart is not a chart: it has no Chart.yaml\n  hint: name the folder that holds Chart.yaml, or a .tgz file":                                     {"chart/a": ""},
+		"web.cue:4:2: chart/a: a link leads out of the repository\n  hint: point the link at a file or folder of the repository, or delete it":                       {"chart/Chart.yaml": metadata, "chart/a": "-> ../../a"},
+		"web.cue:4:2: chart/a: a link back to a folder that leads to it, so the folders have no end\n  hint: delete the link, or keep patterns and charts out of it": {"chart/Chart.yaml": metadata, "chart/a": "-> ."},
+		"chart/.helmignore:2:1: Helm cannot read this rule: double-star (**) syntax is not supported":                                                                {"chart/Chart.yaml": metadata, "chart/.helmignore": "a\n**/b\n"},
+		"chart/Chart.yaml:2:1: not valid: mapping values are not allowed in this context":                                                                            {"chart/Chart.yaml": "a: b\nc: d: e\n"},
+		"chart/Chart.yaml: not valid: it is not a mapping":                                                                                                           {"chart/Chart.yaml": "- web\n"},
+		"chart/Chart.yaml: not valid: dependencies cannot be of type string":                                                                                         {"chart/Chart.yaml": metadata + "dependencies: db\n"},
 	} {
 		_, problems := loadLocal(t, r, "chart")
 		wantProblems(t, problems, want)

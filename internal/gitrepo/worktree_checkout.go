@@ -18,9 +18,9 @@ import (
 	"platen.dev/platen/internal/source"
 )
 
-// checkout is what one repository, the root's or a submodule's, knows about its files
+// checkoutState is what one repository, the root's or a submodule's, knows about its files
 // that the disk may not show. Its paths start from the root.
-type checkout struct {
+type checkoutState struct {
 	// gap is set if none of the checkout's files are there.
 	gap *source.Gap
 	// dir is the first folder of the checkout: "." or a submodule.
@@ -47,7 +47,7 @@ func (w *workTreeFS) onDisk(name string) string {
 }
 
 // readSubmodule returns the checkout of a submodule of outer.
-func (w *workTreeFS) readSubmodule(dir string, outer *checkout) *checkout {
+func (w *workTreeFS) readSubmodule(dir string, outer *checkoutState) *checkoutState {
 	entries, _ := os.ReadDir(w.onDisk(dir)) // A folder that is missing counts as empty.
 	hasFiles := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != ".git" })
 	// In a work tree, files without a .git are strays. In a copy they are all that one can expect.
@@ -55,15 +55,15 @@ func (w *workTreeFS) readSubmodule(dir string, outer *checkout) *checkout {
 	if hasFiles && !isStray {
 		return w.readCheckout(dir)
 	}
-	return &checkout{gap: &source.Gap{
+	return &checkoutState{gap: &source.Gap{
 		Reason: "a git submodule that is not checked out",
 		Hint:   "run `git submodule update --init --recursive`, or turn on submodules in the CI job's checkout",
 	}}
 }
 
 // readCheckout reads the index of the repository whose work tree holds dir.
-func (w *workTreeFS) readCheckout(dir string) *checkout {
-	c := &checkout{
+func (w *workTreeFS) readCheckout(dir string) *checkoutState {
+	c := &checkoutState{
 		dir:        dir,
 		submodules: map[string]bool{},
 		skipped:    map[string]bool{},
@@ -90,7 +90,7 @@ func (w *workTreeFS) readCheckout(dir string) *checkout {
 
 // addListedSubmodules adds the submodules that a .gitmodules names. An export by
 // `git archive` has that file, and an empty folder for each submodule.
-func (c *checkout) addListedSubmodules(gitmodules []byte) {
+func (c *checkoutState) addListedSubmodules(gitmodules []byte) {
 	listed := config.New()
 	// The sections before a line that go-git rejects still count.
 	_ = config.NewDecoder(bytes.NewReader(source.TrimBOM(gitmodules))).Decode(listed)
@@ -99,7 +99,7 @@ func (c *checkout) addListedSubmodules(gitmodules []byte) {
 	}
 }
 
-func (c *checkout) add(entry indexEntry) {
+func (c *checkoutState) add(entry indexEntry) {
 	name := path.Join(c.dir, entry.path)
 	var mode fs.FileMode
 	switch entry.mode {
@@ -121,7 +121,7 @@ func (c *checkout) add(entry indexEntry) {
 }
 
 // expect adds a path, and the folders above it, to c.expected.
-func (c *checkout) expect(name string, mode fs.FileMode) {
+func (c *checkoutState) expect(name string, mode fs.FileMode) {
 	dir := path.Dir(name)
 	if c.expected[dir] == nil {
 		c.expected[dir] = map[string]fs.FileMode{}
@@ -133,7 +133,7 @@ func (c *checkout) expect(name string, mode fs.FileMode) {
 }
 
 // fromTop turns a path from the root into one from the top of the checkout's repository.
-func (c *checkout) fromTop(name string) string {
+func (c *checkoutState) fromTop(name string) string {
 	return c.repo.fromTop(strings.TrimPrefix(name, c.dir+"/"))
 }
 

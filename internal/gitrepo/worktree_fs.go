@@ -21,7 +21,7 @@ type workTreeFS struct {
 	disk fs.FS
 	opts Options
 	// checkouts holds, for each folder, the checkout that has its entries.
-	checkouts parallel.Once[string, *checkout]
+	checkouts parallel.Once[string, *checkoutState]
 }
 
 // WorkTree returns disk, which reads the folder root, as git sees it. env is the
@@ -40,8 +40,8 @@ func WorkTree(ctx context.Context, root string, disk fs.FS, env []string) fs.FS 
 }
 
 // checkoutOf returns the checkout that has the entries of a folder.
-func (w *workTreeFS) checkoutOf(dir string) *checkout {
-	return w.checkouts.Do(dir, func() *checkout {
+func (w *workTreeFS) checkoutOf(dir string) *checkoutState {
+	return w.checkouts.Do(dir, func() *checkoutState {
 		if dir == "." {
 			return w.readCheckout(dir)
 		}
@@ -53,7 +53,7 @@ func (w *workTreeFS) checkoutOf(dir string) *checkout {
 			return w.readSubmodule(dir, outer)
 		case outer.skipped[dir]:
 			// A sparse index has one entry for a whole folder, and does not name its files.
-			return &checkout{gap: sparseGap()}
+			return &checkoutState{gap: sparseGap()}
 		}
 		return outer
 	})
@@ -93,7 +93,7 @@ func (w *workTreeFS) ReadDir(dir string) ([]fs.DirEntry, error) {
 
 // linkInText returns the target of a link that git checked out as a file which holds
 // the target. Git does that under core.symlinks=false, its default on Windows.
-func (w *workTreeFS) linkInText(name string, c *checkout) (string, bool) {
+func (w *workTreeFS) linkInText(name string, c *checkoutState) (string, bool) {
 	blob, isLink := c.links[name]
 	if !isLink {
 		return "", false
@@ -134,7 +134,7 @@ func (w *workTreeFS) Open(name string) (fs.File, error) {
 
 // checkFilter returns a gap for a file whose filter this clone does not know. Git
 // then checks out the bytes that it stores, such as ciphertext, without a word.
-func (w *workTreeFS) checkFilter(name string, c *checkout) *source.Gap {
+func (w *workTreeFS) checkFilter(name string, c *checkoutState) *source.Gap {
 	if c.attributes == nil {
 		return nil
 	}

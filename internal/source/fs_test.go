@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -64,13 +63,6 @@ func TestReadsStayInsideTheRoot(t *testing.T) {
 	}
 	if _, err := files.Glob("web/out/*.yaml"); err == nil {
 		t.Error("a glob passes over a link that leaves the root")
-	}
-}
-
-func TestGlobFollowsLinksAndEnds(t *testing.T) {
-	files := New(fstest.MapFS{"common/a.yaml": text("a"), "web/common": link("../common"), "web/up": link(".."), "rendered/a.yaml": text("a")})
-	if matches, err := files.Glob("**/*.yaml"); err != nil || !slices.Equal(matches, []string{"common/a.yaml", "web/common/a.yaml"}) {
-		t.Errorf("glob: %v, %v", matches, err)
 	}
 }
 

@@ -74,7 +74,7 @@ func (v *globView) ReadDir(dir string) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	if v.unfollowed[dir] {
-		return nil, &Gap{Path: dir, Reason: "a link back to a folder that leads to it, so the pattern would never end", Hint: "delete the link, or narrow the pattern"}
+		return nil, LoopAt(dir)
 	}
 	if v.RealPath(dir) != dir {
 		v.linked++

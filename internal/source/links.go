@@ -141,6 +141,12 @@ func (s *store) foldersOnTheWay(name string) map[string]bool {
 	return folders
 }
 
+// LoopAt returns the error for a walk that meets a link which ReadDir did not follow,
+// although the link leads to a folder.
+func LoopAt(link string) error {
+	return &Gap{Path: link, Reason: "a link back to a folder that leads to it, so the folders have no end", Hint: "delete the link, or keep patterns and charts out of it"}
+}
+
 // RealPath returns name with its links resolved, or name itself if that fails. It
 // lets a walk see that it has reached one folder by two ways.
 func (f *FS) RealPath(name string) string {

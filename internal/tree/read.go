@@ -12,6 +12,7 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
 )
 
 // stagingName is the folder in rendered/ where new files wait until all are whole.
@@ -160,7 +161,7 @@ func (f *folder) claimListed(index []byte) {
 
 // Listed returns the file names in an index.
 func Listed(index []byte) []string {
-	documents, _ := manifest.Parse(IndexName, index)
+	documents, _ := manifest.Parse(IndexName, source.TrimBOM(index))
 	var names []string
 	for _, document := range documents {
 		names = append(names, manifest.TextsAt(document.Value, "resources")...)
