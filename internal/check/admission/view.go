@@ -41,8 +41,6 @@ func viewOf(o *cross.Object, kinds *kinds) any {
 	}
 	if view == nil {
 		// Without the kind's defaults, any field outside the metadata may differ from the file.
-		metadata["annotations"] = openMap(manifest.MapAt(metadata, "annotations"))
-		metadata["labels"] = openMap(manifest.MapAt(metadata, "labels"))
 		open(metadata, "finalizers")
 		return openMap{"apiVersion": sent.APIVersion(), "kind": sent.Kind(), "metadata": metadata}
 	}
