@@ -42,7 +42,7 @@ func (r *run) checkAcross(c *clusterRun) {
 	if c.spec == nil || c.hasErrors() {
 		return
 	}
-	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph, Replaced: c.replaced, CRD: c.catalog.find}
+	input := cross.Input{Spec: c.spec, IsIncomplete: c.isIncomplete(), Graph: c.graph, Replaced: c.replaced, Workers: r.opts.Workers, CRD: c.catalog.find}
 	jobs := make(map[*cross.Instance]*job, len(c.jobs))
 	for _, j := range c.jobs {
 		if j.out != nil {
@@ -74,7 +74,7 @@ func (r *run) checkAcross(c *clusterRun) {
 func (j *job) crossInstance() *cross.Instance {
 	instance := &cross.Instance{Instance: j.instance, Objects: make([]*cross.Object, len(j.out.Objects))}
 	for i, m := range j.out.Objects {
-		instance.Objects[i] = &cross.Object{ID: m.ID, Stage: m.Stage, File: tree.Dir + "/" + m.File, Data: j.out.Files[m.File], Facts: m.Facts}
+		instance.Objects[i] = &cross.Object{ID: m.ID, Stage: m.Stage, File: tree.Dir + "/" + m.File, Data: j.out.Files[m.File], Fields: m.fields, Facts: m.Facts}
 	}
 	return instance
 }

@@ -40,7 +40,7 @@ func (r *run) locate(ctx context.Context, j *job) {
 		case i < len(positions):
 			f.Problem.Position = positions[i]
 		default:
-			f.Problem.Position = f.object.Load().Locate(f.Path)
+			f.Problem.Position = f.object.Locate(f.Path)
 		}
 	}
 }
@@ -115,14 +115,13 @@ func (r *run) renderProbe(ctx context.Context, probe *job, findings []finding, i
 // The sources of a kept instance may have changed since its files were written. If
 // they no longer give the field at fault, the line is that in rendered/.
 func positionOf(f finding, fresh *manifest.Object) diag.Position {
-	written := f.object.Load()
 	if fresh == nil {
-		return written.Locate(f.Path)
+		return f.object.Locate(f.Path)
 	}
-	was, _ := f.Path.Get(written.Fields)
+	was, _ := f.Path.Get(f.object.Load().Fields)
 	is, _ := f.Path.Get(fresh.Fields)
 	if !manifest.Equal(was, is) {
-		return written.Locate(f.Path)
+		return f.object.Locate(f.Path)
 	}
 	return fresh.Locate(f.Path)
 }

@@ -42,11 +42,15 @@ type member struct {
 	GivenName string `json:",omitempty"`
 	// Facts are what the checks of the whole cluster need to know of the object.
 	Facts cross.Facts `json:",omitzero"`
+	// fields spares those checks from parsing the file. The cache does not store it.
+	fields map[string]any
 }
 
 // record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
-	out.Objects = append(out.Objects, member{Member: s.Member(), File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object)})
+	out.Objects = append(out.Objects, member{
+		Member: s.Member(), File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object), fields: cross.FieldsToKeep(s.Object),
+	})
 	if s.IsCRD() {
 		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
 	}

@@ -46,13 +46,13 @@ func run(objects *cross.Cluster) []cross.Finding {
 	c.policies = newPolicies(c)
 	c.sharedKey = c.computeSharedKey()
 	findings := checkExpressions(c)
-	for _, name := range c.namespacesWithRules() {
-		findings = append(findings, cross.Remember(c.Cluster, c.keyOf(name), func() []cross.Finding {
+	inNamespaces := cross.InParallel(c.Cluster, c.namespacesWithRules(), func(name string) []cross.Finding {
+		return cross.Remember(c.Cluster, c.keyOf(name), func() []cross.Finding {
 			ns := newNamespace(c, name)
 			return slices.Concat(checkPodSecurity(ns), checkLimitRanges(ns), checkQuotas(ns), checkPolicies(ns))
-		})...)
-	}
-	return findings
+		})
+	})
+	return append(findings, inNamespaces...)
 }
 
 // namespacesWithRules returns the namespaces in which anything could be refused,

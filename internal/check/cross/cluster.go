@@ -25,6 +25,8 @@ type Input struct {
 	Replaced func() []*Instance
 	// CRD returns what the cluster knows of a custom kind.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
+	// Workers is how many goroutines a check may use; 0 means one per core.
+	Workers int
 	// Memory holds the results that Remember stored in the last render.
 	Memory *Memory
 }

@@ -33,7 +33,8 @@
 //		})...)
 //	}
 //
-// Cluster, Object and Remember are safe for concurrent use.
+// Cluster, Object and Remember are safe for concurrent use. InParallel spreads such a
+// loop over the cores.
 package cross
 
 import (

@@ -9,6 +9,7 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/workload"
 )
 
 // Instance is an instance with its objects.
@@ -26,6 +27,9 @@ type Object struct {
 	// File is the path of the object's file from the root, and Data is its content.
 	File string
 	Data []byte
+	// Fields may hold what Data parses to, if the render has that in memory anyway.
+	// Checks call Load, which then need not parse.
+	Fields map[string]any
 	// Facts are what Gather returned for the object.
 	Facts Facts
 
@@ -42,18 +46,42 @@ func (o *Object) String() string { return o.ID.Kind + "/" + o.ID.Name }
 // its values may be ciphertext.
 func (o *Object) Load() *manifest.Object {
 	o.loadOnce.Do(func() {
-		// The file has no errors: it was written or read earlier in this render.
-		objects, _ := manifest.Decode(o.File, o.Data)
-		o.loaded = &manifest.Object{Source: o.File}
-		// Only a SOPS file holds more than one object.
-		for _, candidate := range objects {
-			candidate.ClusterScoped = o.ID.Namespace == ""
-			if len(objects) == 1 || candidate.ID() == o.ID {
-				o.loaded = candidate
-			}
+		if o.Fields != nil {
+			o.loaded = &manifest.Object{Fields: o.Fields, Source: o.File, ClusterScoped: o.ID.Namespace == ""}
+			return
 		}
+		o.loaded = o.parse()
+		// The origin would keep the file's whole syntax tree in memory.
+		o.loaded.Origin = nil
 	})
 	return o.loaded
+}
+
+// Locate returns the line of a field in the object's file.
+func (o *Object) Locate(path manifest.Path) diag.Position { return o.parse().Locate(path) }
+
+func (o *Object) parse() *manifest.Object {
+	// The file has no errors: it was written or read earlier in this render.
+	objects, _ := manifest.Decode(o.File, o.Data)
+	for _, candidate := range objects {
+		candidate.ClusterScoped = o.ID.Namespace == ""
+		// Only a SOPS file holds more than one object.
+		if len(objects) == 1 || candidate.ID() == o.ID {
+			return candidate
+		}
+	}
+	return &manifest.Object{Source: o.File}
+}
+
+// FieldsToKeep returns what to put in an Object's Fields. That is nil for most kinds,
+// because checks load too few of them to be worth the memory.
+func FieldsToKeep(o *manifest.Object) map[string]any {
+	kind := o.GroupKind()
+	setsRules := kind.Group == "" && (kind.Kind == "Namespace" || kind.Kind == "LimitRange" || kind.Kind == "ResourceQuota")
+	if o.Encrypted != nil || !setsRules && !workload.RunsPods(kind) {
+		return nil
+	}
+	return o.Fields
 }
 
 // Warnf returns a warning about the field at path. The message starts with the object's name.
