@@ -6,7 +6,6 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/spec"
 )
 
 // event is a moment in the life of a Kustomization on a new cluster. Flux applies it
@@ -23,15 +22,11 @@ func (r *resolver) reportDeadlocks() {
 	if len(r.waits) == 0 {
 		return
 	}
-	type stageOf struct {
-		instance *spec.Instance
-		stage    spec.Stage
-	}
-	nodes := make(map[stageOf]*flux.Node, len(r.cluster.Graph.Nodes))
+	nodes := make(map[stageID]*flux.Node, len(r.cluster.Graph.Nodes))
 	for _, node := range r.cluster.Graph.Nodes {
-		nodes[stageOf{node.Instance, node.Stage}] = node
+		nodes[stageID{node.Instance, node.Stage}] = node
 	}
-	nodeOf := func(o *Object) *flux.Node { return nodes[stageOf{o.Instance.Instance, o.Stage}] }
+	nodeOf := func(o *Object) *flux.Node { return nodes[stageOf(o)] }
 
 	var blocking []link
 	needs := map[*flux.Node][]event{}

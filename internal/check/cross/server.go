@@ -3,14 +3,11 @@ package cross
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
-	"platen.dev/platen/internal/workload"
 )
 
 // Servers finds an object for which the API server must call a Service that Flux starts
@@ -88,31 +85,21 @@ func tooEarly(o, caller, server *Object, call Call) Finding {
 // backendOf returns a rendered workload whose Pods a Service selects, or nil. It also
 // returns nil if such workloads are in several stages, since the earliest may be enough.
 func backendOf(c *Cluster, service *Object) *Object {
-	candidates := slices.DeleteFunc(slices.Clone(c.InNamespace(service.ID.Namespace)), func(o *Object) bool {
-		return o.ID.Group != "apps"
-	})
-	key := []string{"backends", Digest(service), Digest(candidates...)}
-	ids := Remember(c, key, func() []manifest.ID {
-		var ids []manifest.ID
-		selector := labels.Set{}
-		for key, value := range manifest.MapAt(service.Load().Fields, "spec", "selector") {
-			selector[key] = manifest.TextAt(value)
-		}
-		for _, o := range candidates {
-			template, ok := workload.TemplateOf(o.Load())
-			if ok && len(selector) > 0 && selector.AsSelectorPreValidated().Matches(labels.Set(template.Labels())) {
-				ids = append(ids, o.ID)
-			}
-		}
-		return ids
-	})
-	if len(ids) == 0 {
+	selection := service.Facts.Selection
+	if selection == nil {
 		return nil
 	}
-	first := c.Find(ids[0])
-	isElsewhere := func(id manifest.ID) bool { return stageOf(c.Find(id)) != stageOf(first) }
-	if slices.ContainsFunc(ids, isElsewhere) {
-		return nil
+	var backend *Object
+	for _, o := range c.InNamespace(service.ID.Namespace) {
+		// A Job often has the labels of its chart's server, but serves nothing.
+		isSelected := o.Facts.Pods != nil && o.ID.Group != "batch" && hasAll(o.Facts.Pods.Labels, selection.Labels)
+		if !isSelected {
+			continue
+		}
+		if backend != nil && stageOf(o) != stageOf(backend) {
+			return nil
+		}
+		backend = o
 	}
-	return first
+	return backend
 }
