@@ -20,12 +20,16 @@ import (
 // holdLabel keeps a Deployment or Job from becoming ready until the label has the value "over".
 const holdLabel = "e2e/hold"
 
+// endsLabel holds the phase in which a Pod ends, Succeeded or Failed. A Pod without it stays pending.
+const endsLabel = "e2e/ends"
+
 // simulateWorkloads writes the status that nodes and controllers would bring about.
 func (c *Cluster) simulateWorkloads() {
 	var running sync.WaitGroup
 	for resource, status := range map[schema.GroupVersionResource]func(*unstructured.Unstructured) string{
 		{Group: "apps", Version: "v1", Resource: "deployments"}: availableStatus,
 		{Group: "batch", Version: "v1", Resource: "jobs"}:       completeStatus,
+		{Version: "v1", Resource: "pods"}:                       endedStatus,
 	} {
 		running.Go(func() {
 			for ctx := c.t.Context(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
@@ -47,9 +51,6 @@ func (c *Cluster) writeStatuses(ctx context.Context, resource schema.GroupVersio
 		if !ok || event.Type == watch.Deleted {
 			continue
 		}
-		if hold, isHeld := o.GetLabels()[holdLabel]; isHeld && hold != "over" {
-			continue
-		}
 		if patch := status(o); patch != "" {
 			// A failure shows as a workload that never becomes ready.
 			_, _ = c.client.Resource(resource).Namespace(o.GetNamespace()).
@@ -58,8 +59,13 @@ func (c *Cluster) writeStatuses(ctx context.Context, resource schema.GroupVersio
 	}
 }
 
+func isHeld(o *unstructured.Unstructured) bool {
+	hold, hasLabel := o.GetLabels()[holdLabel]
+	return hasLabel && hold != "over"
+}
+
 func availableStatus(deployment *unstructured.Unstructured) string {
-	if manifest.Dig(deployment.Object, "status", "observedGeneration") == deployment.GetGeneration() {
+	if isHeld(deployment) || manifest.Dig(deployment.Object, "status", "observedGeneration") == deployment.GetGeneration() {
 		return ""
 	}
 	return fmt.Sprintf(`{"status": {"observedGeneration": %d,
@@ -69,10 +75,18 @@ func availableStatus(deployment *unstructured.Unstructured) string {
 }
 
 func completeStatus(job *unstructured.Unstructured) string {
-	if manifest.Dig(job.Object, "status", "completionTime") != nil {
+	if isHeld(job) || manifest.Dig(job.Object, "status", "completionTime") != nil {
 		return ""
 	}
 	return fmt.Sprintf(`{"status": {"succeeded": 1, "startTime": %[1]q, "completionTime": %[1]q,
 		"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`,
 		time.Now().UTC().Format(time.RFC3339))
+}
+
+func endedStatus(pod *unstructured.Unstructured) string {
+	phase := pod.GetLabels()[endsLabel]
+	if phase == "" || manifest.Dig(pod.Object, "status", "phase") == phase {
+		return ""
+	}
+	return fmt.Sprintf(`{"status": {"phase": %q}}`, phase)
 }
