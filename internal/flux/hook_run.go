@@ -139,3 +139,8 @@ func replacedOnChange(fields map[string]any, runName string) map[string]any {
 	fields = manifest.With(fields, runName, "spec", "template", "metadata", "annotations", runKey)
 	return manifest.With(fields, "enabled", "metadata", "annotations", DirectivePrefix+"force")
 }
+
+// RunsAgainInPlace reports whether platen has set a Job up to be replaced on each change.
+func RunsAgainInPlace(job *manifest.Object) bool {
+	return job.Text("spec", "template", "metadata", "annotations", runKey) != "" && Directs(job.Fields, "force", "enabled")
+}

@@ -76,6 +76,10 @@ func (c *comparison) findImmutable(p *pair) {
 	if p.is("", "PersistentVolumeClaim", "PersistentVolume") || p.after.IsCRD() {
 		f.hint = "it blocks the whole stage; undo it, since recreating the object would lose data"
 	}
+	if len(fields) > 0 && flux.RunsAgainInPlace(p.after.Object) {
+		p.report(finding{kind: RiskRestart, message: "runs again"})
+		return
+	}
 	if c.isForced(p) {
 		f.kind = RiskRecreate
 		f.message = "deleted and recreated by Flux" + alsoLost(p) + ", to force a change to"
