@@ -29,7 +29,7 @@ func (st *staging) controlRuns() {
 				controlled = append(controlled, job)
 			}
 		case workload.IsJob(s.Object):
-			s.Object = st.withoutTTL(s.Object)
+			s.Object = st.replacingRevisions(st.withoutTTL(s.Object))
 			controlled = append(controlled, s)
 		default:
 			controlled = append(controlled, s)

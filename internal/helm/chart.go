@@ -25,8 +25,9 @@ type parsedChart struct {
 	// templates is keyed by the instrumented file that Helm runs.
 	templates map[*chart.File]*templateFile
 	// sites is indexed by the numbers that instrumented templates hold.
-	sites    []site
-	declared func() *declaration
+	sites      []site
+	declared   func() *declaration
+	historyUse func() historyUse
 	// cycleProbe checks for maps inside themselves, and courseProbe records which bodies run.
 	cycleProbe, courseProbe func() *probe
 	// err is set if the chart does not load. The other fields are then empty.
@@ -80,6 +81,7 @@ func parseChart(c *charts.Chart) *parsedChart {
 	parsed := &parsedChart{nodes: map[*chart.File]*chartNode{}, templates: map[*chart.File]*templateFile{}}
 	parsed.root = parsed.add(loaded, cmp.Or(c.Dir, loaded.Name()))
 	parsed.declared = sync.OnceValue(func() *declaration { return declare(parsed.root) })
+	parsed.historyUse = sync.OnceValue(func() historyUse { return historyUseOf(loaded) })
 	parsed.cycleProbe = sync.OnceValue(func() *probe { return parsed.newProbe(checkForCycles) })
 	parsed.courseProbe = sync.OnceValue(func() *probe { return parsed.newProbe(recordCourse) })
 	return parsed

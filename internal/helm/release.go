@@ -14,6 +14,7 @@ type release struct {
 	spec.Release
 	namespace string
 	edition   spec.Edition
+	operation operation
 	chart     *parsedChart
 	values    *userValues
 	// capabilities are those of the cluster, without the chart's own CRDs.
@@ -29,6 +30,7 @@ func (r *Renderer) newRelease(req Request) (*release, diag.List) {
 		Release:      req.Release,
 		namespace:    req.Namespace,
 		edition:      req.Edition,
+		operation:    operationOf(req.Release.RenderAs),
 		declinedAPIs: req.Cluster.DeclinedAPIs,
 		documents:    &r.documents,
 		isExcluded:   req.IsExcluded,
@@ -93,10 +95,12 @@ func (rel *release) prepare(values map[string]any) (*execution, error) {
 		return nil, err
 	}
 	run.capabilities = rel.capabilitiesFor(run.chart)
-	options := chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
+	if rel.operation.isTrial {
+		dropNotes(run.chart)
+	}
 	// Helm's own schema check would fetch remote references.
 	const skipSchema = true
 	var err error
-	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, options, run.capabilities, skipSchema)
+	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, rel.options(), run.capabilities, skipSchema)
 	return run, err
 }

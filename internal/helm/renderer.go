@@ -58,6 +58,9 @@ type Output struct {
 	// Variant is nil unless the objects depend on chance, the clock or map
 	// order. It is then a second rendering in which those turned out otherwise.
 	Variant []*manifest.Object
+	// Upgrade is nil unless the release has no renderAs and an upgrade would render
+	// other objects. It is then that rendering.
+	Upgrade []*manifest.Object
 	// MissingAPIs are the APIs that templates asked for and the cluster lacks,
 	// sorted, each as group/version or group/version/Kind.
 	MissingAPIs []string
@@ -101,5 +104,6 @@ func (r *Renderer) Render(req Request) (*Output, diag.List) {
 	if problems.HasErrors() {
 		return nil, problems
 	}
+	rel.addUpgrade(output)
 	return output, problems
 }

@@ -19,6 +19,7 @@ func (d *decoder) release(n *node) spec.Release {
 		ValuesFiles:     d.paths(n.get("valuesFiles")),
 		Values:          values,
 		Hooks:           spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),
+		RenderAs:        spec.RenderAs(n.get("renderAs").text()),
 		CRDs:            n.get("crds").flag(true),
 		SkipSchema:      n.get("skipSchema").flag(false),
 		AllowLookup:     n.get("allowLookup").flag(false),

@@ -28,6 +28,8 @@ type Object struct {
 	Hook *Hook
 	// Generated is set for an object that a Kustomize generator made.
 	Generated *Generated
+	// IsNamedByRevision is set for a Job to which each Helm upgrade gives a new name.
+	IsNamedByRevision bool
 	// Encrypted is the SOPS file that holds the object. It is written as it is.
 	Encrypted *EncryptedFile
 	// ClusterScoped is set once the kind is known to have no namespace.

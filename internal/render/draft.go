@@ -100,6 +100,7 @@ func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTimi
 	if !problems.HasErrors() {
 		d.problems.Add(r.checkLineEnds(d)...)
 		d.problems.Add(r.checkStability(d, releases, others)...)
+		d.problems.Add(r.checkUpgrade(d, others)...)
 	}
 }
 

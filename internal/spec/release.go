@@ -9,6 +9,7 @@ type Release struct {
 	ValuesFiles []Text
 	Values      Data
 	Hooks       HookMode
+	RenderAs    RenderAs
 	CRDs        bool
 	SkipSchema  bool
 	AllowLookup bool
@@ -26,3 +27,10 @@ const (
 	HooksInline  HookMode = "inline"
 	HooksNone    HookMode = "none"
 )
+
+// RenderAs says whether a chart sees an install or an upgrade. It is empty if the
+// user has not chosen, which renders as an install.
+type RenderAs string
+
+// AsUpgrade makes .Release.IsUpgrade true.
+const AsUpgrade RenderAs = "upgrade"

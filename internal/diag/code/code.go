@@ -145,6 +145,8 @@ const (
 	HookPod           Code = "hook-pod"
 	LaterPrerequisite Code = "later-prerequisite"
 	JobTTL            Code = "job-ttl"
+	JobRevision       Code = "job-revision"
+	UpgradeDiffers    Code = "upgrade-differs"
 
 	// Stages that could never pass.
 	ClaimNeverBound     Code = "claim-never-bound"

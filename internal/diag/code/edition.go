@@ -15,6 +15,8 @@ func NewInEdition2() []Code {
 		HookPod,
 		LaterPrerequisite,
 		JobTTL,
+		JobRevision,
+		UpgradeDiffers,
 
 		// Stages that could never pass.
 		ClaimNeverBound,

@@ -280,6 +280,9 @@ package platen
 	// What becomes of install and upgrade hooks: stages of their own, the main
 	// stage, or nothing. Default: "ordered".
 	hooks?: "ordered" | "inline" | "none"
+	// What .Release.IsInstall and .Release.IsUpgrade say in every render.
+	// Default: an install, with a warning if an upgrade would give other objects.
+	renderAs?: "install" | "upgrade"
 	// Whether to render the chart's crds/ folders. Default: true.
 	crds?: bool
 	// Whether to skip the values.schema.json of the chart and its subcharts.
