@@ -40,7 +40,7 @@ func (a *app) diffCommands() []*cobra.Command {
 		Use:   "diff [SELECTOR...]",
 		Short: "Show what a render would change, risks first",
 		Long: `Render in memory, and compare the objects with rendered/ in a commit or with the
-cluster. Risks come first, noise is counted, and the values of Secrets are masked.`,
+cluster. Causes and risks come first, noise is counted, and the values of Secrets are masked.`,
 		Example: `  platen diff
   platen diff prod --base origin/main --format markdown
   platen diff --base origin/main --render-base --format html > diff.html

@@ -61,6 +61,9 @@ func (j *diffJob) liveInput(ctx context.Context, result *render.Result) (diff.In
 		}
 		input.Before = appendPlaced(input.Before, preview.Live)
 		input.After = appendPlaced(input.After, preview.Wanted)
+		for _, answer := range preview.Answers {
+			input.Answers = append(input.Answers, diff.Answer{Object: diff.Object(answer.Placed), Refusal: answer.Refusal, Warnings: answer.Warnings})
+		}
 		problems.Add(preview.Problems...)
 	}
 	return input, problems, nil

@@ -14,6 +14,7 @@ import (
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/review/explain"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -28,7 +29,7 @@ func (a *app) explainCommands() []*cobra.Command {
 changed it, and the lines behind them. It writes nothing, and it works on an
 object that fails a check too.`,
 		Example: `  platen explain prod/web Deployment/web
-  platen explain prod/web deployment/web 'spec.template.spec.containers[0].image'
+  platen explain prod/web deployment/web 'spec.template.spec.containers[name=web].image'
   platen explain prod/web Role/kube-system/reader`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) < 2 || len(args) > 3 {
@@ -61,10 +62,6 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 	if err != nil {
 		return err
 	}
-	path, err := manifest.ParsePath(field)
-	if err != nil {
-		return err
-	}
 	repo, problems := a.openRepository(ctx, a.renderOptions(flags))
 	if repo == nil {
 		return problems
@@ -78,7 +75,7 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 	if staged == nil && problems.HasErrors() {
 		return problems
 	}
-	text, err := explanation(instance, staged, query, path)
+	text, err := repo.explanation(instance, staged, query, field)
 	problems.Add(diag.From(err, diag.Position{}).At(instance.Address.String())...)
 	if instance.Frozen {
 		problems.Add(diag.Warnf(code.Frozen, instance.Position, "the instance is frozen, so its files may differ from this").At(instance.Address.String()))
@@ -119,8 +116,26 @@ func instanceAt(platform *spec.Platform, address string) (*spec.Instance, error)
 		WithHint("%s", diag.Suggest(address, known, "write CLUSTER/NAME or CLUSTER/PROJECT/NAME; `platen list` shows them"))
 }
 
+// settingsBehind returns the platform's settings that the lines in a field's history read.
+func (r *repository) settingsBehind(instance *spec.Instance, history explain.History) []spec.Text {
+	isGenerated := instance.Path.Value == ""
+	if len(history.Field) == 0 || isGenerated {
+		return nil
+	}
+	value, _ := history.Field.Get(history.Object.Fields)
+	var settings []spec.Text
+	for _, position := range history.Positions() {
+		for _, setting := range r.SettingsBehind(instance, position, value) {
+			if !slices.Contains(settings, setting) {
+				settings = append(settings, setting)
+			}
+		}
+	}
+	return settings
+}
+
 // explanation returns the history of the object that query names, as text.
-func explanation(instance *spec.Instance, staged []flux.Staged, query explain.Query, field manifest.Path) (string, error) {
+func (r *repository) explanation(instance *spec.Instance, staged []flux.Staged, query explain.Query, field string) (string, error) {
 	objects := make([]*manifest.Object, len(staged))
 	for i, s := range staged {
 		objects[i] = s.Object
@@ -129,10 +144,15 @@ func explanation(instance *spec.Instance, staged []flux.Staged, query explain.Qu
 	if err != nil {
 		return "", err
 	}
-	history, err := explain.Trace(objects[i], field)
+	path, err := diff.ResolvePath(field, objects[i])
 	if err != nil {
 		return "", err
 	}
+	history, err := explain.Trace(objects[i], path)
+	if err != nil {
+		return "", err
+	}
+	history.Settings = r.settingsBehind(instance, history)
 	// An encrypted file is named after its first object.
 	if file := objects[i].Encrypted; file != nil {
 		i = slices.IndexFunc(objects, func(o *manifest.Object) bool { return o.Encrypted == file })

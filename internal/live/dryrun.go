@@ -89,7 +89,8 @@ func (p *preview) compareUnserved(it *item) {
 	if p.redefined[kind] || getsNewCRD || awaitsFlux {
 		return
 	}
-	it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the cluster does not serve %s in %s", it.Kind(), it.APIVersion()).WithHint("install or render its CRD"))
+	why := "the cluster does not serve " + it.Kind() + " in " + it.APIVersion()
+	it.refuse(failure(code.ServerRefusal, "Flux would fail: %s", why).WithHint("install or render its CRD"), why)
 }
 
 // applied returns the object as Flux sends it.
@@ -118,7 +119,11 @@ func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := p.tryPatch(ctx, path, types.ApplyPatchType, body)
+	outcome, warnings, err := p.tryPatch(ctx, path, types.ApplyPatchType, body)
+	it.warnings = warnings
+	if len(warnings) > 0 && (it.IsSecret() || it.HasSOPS()) {
+		it.warnings = []string{"its words are left out, since they may quote a secret"}
+	}
 	refusal, isRefused := errors.AsType[*apierrors.StatusError](err)
 	switch {
 	case isRefused && !isDenied(err) && !apierrors.IsUnauthorized(err):
@@ -135,14 +140,19 @@ func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
 	return nil
 }
 
-// tryPatch returns what a patch by Flux would make of an object, and changes nothing.
-func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType, body []byte) (outcome map[string]any, err error) {
+// tryPatch returns what a patch by Flux would make of an object, and the server's
+// warnings. It changes nothing.
+func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType, body []byte) (outcome map[string]any, warnings []string, err error) {
 	request := c.rest.Patch(kind).AbsPath(path).Param("dryRun", "All").Param("fieldManager", fluxManager).Body(body)
 	if kind == types.ApplyPatchType {
 		request = request.Param("force", "true")
 	}
-	err = send(ctx, request, &outcome)
-	return outcome, err
+	result := request.Do(ctx)
+	for _, warning := range result.Warnings() {
+		warnings = append(warnings, shortLine(warning.Text))
+	}
+	err = decodeResult(result, &outcome)
+	return outcome, warnings, err
 }
 
 // undoManualChanges removes the fields that only kubectl has set. Flux does that
@@ -161,7 +171,7 @@ func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, 
 	if err != nil {
 		return undone
 	}
-	defaulted, err := p.tryPatch(ctx, path, types.MergePatchType, patch)
+	defaulted, _, err := p.tryPatch(ctx, path, types.MergePatchType, patch)
 	if err != nil {
 		return undone
 	}
@@ -184,7 +194,8 @@ func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
 		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "the server cannot judge a %s until its CRD has changed, so removed fields do not show", it.Kind()))
 	case apierrors.IsNotFound(refusal) && details != nil && details.Kind == "namespaces":
 		if !p.namespaces[details.Name] {
-			it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the namespace %s is neither in the cluster nor rendered", details.Name))
+			why := "the namespace " + details.Name + " is neither in the cluster nor rendered"
+			it.refuse(failure(code.ServerRefusal, "Flux would fail: %s", why), why)
 		}
 	// Flux has other rights than the user, and may first create what an object refers to.
 	case apierrors.IsNotFound(refusal), apierrors.IsForbidden(refusal) && containsAny(refusal.Error(), "not found", "was found", "attempting to grant"):
@@ -192,7 +203,8 @@ func (p *preview) judgeRefusal(it *item, refusal *apierrors.StatusError) {
 	case it.live != nil && isForced && (apierrors.IsInvalid(refusal) || apierrors.IsConflict(refusal)):
 		it.problems.Add(diag.Warnf(code.ServerRefusal, diag.Position{}, "Flux would delete %s and create it anew: %s", it.id, reason(it.Object, refusal)))
 	default:
-		it.problems.Add(failure(code.ServerRefusal, "Flux would fail: the server refuses %s: %s", it.id, reason(it.Object, refusal)))
+		why := reason(it.Object, refusal)
+		it.refuse(failure(code.ServerRefusal, "Flux would fail: the server refuses %s: %s", it.id, why), why)
 	}
 }
 

@@ -29,8 +29,18 @@ type Preview struct {
 	// what the server keeps for itself. One that is only in Live would be pruned,
 	// unless it is protected.
 	Live, Wanted []Placed
+	// Answers are the refusals and warnings that the dry runs got.
+	Answers []Answer
 	// Problems say what Flux would fail on, and what could not be compared.
 	Problems diag.List
+}
+
+// Answer is what the server had to say of an object. It quotes no secret.
+type Answer struct {
+	Placed
+	// Refusal is why Flux would fail on the object, or "".
+	Refusal  string
+	Warnings []string
 }
 
 // preview is one call of Flux.Preview.
@@ -43,6 +53,9 @@ type preview struct {
 	kinds      map[manifest.GroupKind]bool
 	// redefined are the kinds whose CRD would change first, so that the server cannot judge them yet.
 	redefined map[manifest.GroupKind]bool
+	// takenOver are live Kustomizations with another path that have the name of a
+	// rendered one. Each keeps its inventory, so Flux prunes what its new path lacks.
+	takenOver []*kustomization
 	problems  diag.List
 }
 
@@ -59,7 +72,16 @@ type item struct {
 	subject spec.Address
 
 	live, wanted map[string]any
-	problems     diag.List
+	// refusal and warnings are what the server said in the dry run.
+	refusal  string
+	warnings []string
+	problems diag.List
+}
+
+// refuse records that Flux would fail on the item. message is for the terminal, and reason for the report.
+func (it *item) refuse(message diag.Problem, reason string) {
+	it.problems.Add(message)
+	it.refusal = reason
 }
 
 // Preview asks the server, in a dry run, what Flux would do with the files of the
@@ -125,6 +147,11 @@ func (p *preview) addRendered(picks func(spec.Address) bool) (uncompared map[spe
 
 func (p *preview) addKustomization(place tree.Place) {
 	for _, o := range p.decode(tree.FluxFile(place.Address, place.Stage)) {
+		k := p.all[reference{Namespace: o.Namespace(), Name: o.Name()}]
+		if k != nil && k.place == (tree.Place{}) {
+			k.place = tree.Place{Address: place.Address, Stage: place.Stage}
+			p.takenOver = append(p.takenOver, k)
+		}
 		p.items = append(p.items, &item{
 			Placed: Placed{Object: o, Address: spec.Address{Cluster: p.cluster.Name}, Stage: spec.Main},
 			id:     o.ID(), version: o.Version(), settings: &settings{}, subject: place.Address,
@@ -166,7 +193,7 @@ func (p *preview) addApplied(compares, picks func(spec.Address) bool) {
 		rendered[manifest.ID{GroupKind: it.id.GroupKind, Name: it.id.Name}] = true
 	}
 	picked := slices.DeleteFunc(p.Instances(), func(a spec.Address) bool { return !picks(a) })
-	for _, k := range p.stagesOf(picked) {
+	for _, k := range append(p.stagesOf(picked), p.takenOver...) {
 		address := k.place.Address
 		if k.Spec.Suspend {
 			p.warn(address, "it is suspended, so Flux changes nothing until it is resumed")
@@ -222,6 +249,9 @@ func (p *preview) result() *Preview {
 	result := &Preview{Problems: p.problems}
 	for _, it := range p.items {
 		result.Problems.Add(it.problems.At(it.subject.String())...)
+		if it.refusal != "" || len(it.warnings) > 0 {
+			result.Answers = append(result.Answers, Answer{Placed: it.Placed, Refusal: it.refusal, Warnings: it.warnings})
+		}
 		if it.live != nil {
 			live := Placed{Object: &manifest.Object{Fields: comparedFields(it.live)}, Address: it.Address, Stage: it.Stage}
 			k := p.all[ownerOf(it.live)]

@@ -41,7 +41,10 @@ func (c *Client) merge(ctx context.Context, path string, patch map[string]any) e
 }
 
 func send(ctx context.Context, request *rest.Request, into any) error {
-	result := request.Do(ctx)
+	return decodeResult(request.Do(ctx), into)
+}
+
+func decodeResult(result rest.Result, into any) error {
 	if err := result.Error(); err != nil || into == nil {
 		return err
 	}

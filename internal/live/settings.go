@@ -3,7 +3,6 @@ package live
 import (
 	"bytes"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -57,54 +56,16 @@ func (s *settings) substitutes(fields map[string]any) bool {
 
 // withoutIgnored takes the fields whose drift Flux leaves alone out of both forms of an object.
 func (s *settings) withoutIgnored(live, wanted map[string]any) (map[string]any, map[string]any) {
-	rules, _ := s.spec["ignore"].([]any)
-	subject := &manifest.Object{Fields: wanted}
 	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for _, rule := range rules {
-		target := manifest.MapAt(rule, "target")
-		if !isTargeted(subject, target) {
-			continue
+	for _, pointer := range flux.IgnoredPaths(manifest.ListAt(s.spec, "ignore"), &manifest.Object{Fields: wanted}) {
+		keys := strings.Split(pointer, "/")[1:]
+		for i, key := range keys {
+			keys[i] = unescape.Replace(key)
 		}
-		pointers := manifest.ListAt(rule, "paths")
-		for _, pointer := range pointers {
-			text, _ := pointer.(string)
-			keys := strings.Split(text, "/")[1:]
-			for i, key := range keys {
-				keys[i] = unescape.Replace(key)
-			}
-			live, _ = without(live, keys).(map[string]any)
-			wanted, _ = without(wanted, keys).(map[string]any)
-		}
+		live, _ = without(live, keys).(map[string]any)
+		wanted, _ = without(wanted, keys).(map[string]any)
 	}
 	return live, wanted
-}
-
-// isTargeted reads a target as Flux does: with regular expressions.
-func isTargeted(o *manifest.Object, target map[string]any) bool {
-	identity := map[string]string{"group": o.GroupKind().Group, "version": o.Version(), "kind": o.Kind(), "name": o.Name(), "namespace": o.Namespace()}
-	for key, value := range identity {
-		pattern, _ := target[key].(string)
-		if pattern == "" {
-			continue
-		}
-		matches, _ := regexp.MatchString("^(?:"+pattern+")$", value)
-		if !matches {
-			return false
-		}
-	}
-	for key, field := range map[string]string{"labelSelector": "labels", "annotationSelector": "annotations"} {
-		text, _ := target[key].(string)
-		entries := manifest.MapAt(o.Fields, "metadata", field)
-		set := make(map[string]string, len(entries))
-		for name, value := range entries {
-			set[name], _ = value.(string)
-		}
-		selector, err := manifest.ParseSelector(text)
-		if err != nil || !selector.Matches(set) {
-			return false
-		}
-	}
-	return true
 }
 
 // without returns value without what the keys of a JSON pointer lead to.

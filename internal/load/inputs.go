@@ -90,8 +90,8 @@ func (l *Loader) WriteInputs(w io.Writer, instance *spec.Instance) {
 	out := fmt.Appendf(nil, "%s %d %q", instance.Address, instance.Edition, l.tags)
 	for _, n := range []*node{in.cluster, in.project, in.settings} {
 		for _, child := range n.items() {
-			// These fields describe other instances and objects, whose changes must not alter the key.
-			if child.key != "components" && child.key != "clusters" && child.key != "existing" {
+			// A change to other instances and objects must not alter the key.
+			if !describesOthers(child) {
 				out = child.appendTo(out)
 			}
 		}

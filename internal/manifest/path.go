@@ -180,7 +180,7 @@ func (p Path) Pointer() string {
 func ParsePath(text string) (Path, error) {
 	var path Path
 	for unread := text; unread != ""; {
-		segment, rest, ok := cutSegment(unread)
+		segment, rest, ok := CutSegment(unread)
 		if !ok {
 			return nil, fmt.Errorf(`%q is not a field path, such as spec.ports[0].name or metadata.labels["a.io/b"]`, text)
 		}
@@ -190,8 +190,8 @@ func ParsePath(text string) (Path, error) {
 	return path, nil
 }
 
-// cutSegment reads the first segment of a path: .key, ["key"] or [0].
-func cutSegment(text string) (segment Segment, rest string, ok bool) {
+// CutSegment reads the first segment of a path: .key, ["key"] or [0].
+func CutSegment(text string) (segment Segment, rest string, ok bool) {
 	inside, bracketed := strings.CutPrefix(text, "[")
 	if !bracketed {
 		text = strings.TrimPrefix(text, ".")

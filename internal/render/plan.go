@@ -113,7 +113,7 @@ func (r *run) planCluster(c *clusterRun, picker *spec.Picker) (touched bool) {
 		j := &job{instance: instance, cluster: c, isPicked: picker.Picks(instance), timing: InstanceTiming{Address: instance.Address}}
 		hasFiles := c.existing[instance.Address] != nil
 		switch {
-		case j.isPicked && instance.Frozen && !r.inspecting && hasFiles:
+		case j.isPicked && instance.Frozen && !r.req.Thaw && hasFiles:
 			j.state = frozen
 		case j.isPicked:
 			j.state = selected

@@ -30,6 +30,8 @@ type Request struct {
 	// Preview is for a result that is only looked at. Any cluster may be
 	// emptied, and dependencies need not be rendered yet.
 	Preview bool
+	// Thaw renders frozen instances like any others.
+	Thaw bool
 }
 
 // Result is a render without errors.
@@ -73,7 +75,7 @@ func (w *Workspace) Inspect(ctx context.Context, existing *tree.Tree, address sp
 		if err != nil {
 			return nil, diag.From(err, diag.Position{})
 		}
-		r := &run{Workspace: w, req: Request{Selection: selection, Existing: existing, Preview: true}, inspecting: true}
+		r := &run{Workspace: w, req: Request{Selection: selection, Existing: existing, Preview: true, Thaw: true}, inspecting: true}
 		_, problems := r.render(ctx)
 		for _, j := range r.jobs(func(j *job) bool { return j.instance.Address == address && j.out != nil }) {
 			return &j.out.staged, problems
@@ -91,7 +93,7 @@ type run struct {
 	*Workspace
 	req Request
 	// inspecting is set for Inspect. The run then keeps each object with its
-	// history, does not read the cache, and renders frozen instances too.
+	// history, and does not read the cache.
 	inspecting bool
 	clusters   []*clusterRun
 	// done and total count the selected instances, for Options.Progress.

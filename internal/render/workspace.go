@@ -144,6 +144,17 @@ func (w *Workspace) beginWorkOn(instance *spec.Instance) (end func()) {
 	return w.opts.Guard.Begin(limit.Task{Address: instance.Address.String(), Position: instance.Position})
 }
 
+// Settings returns all that the platform says about an instance, as plain data.
+func (w *Workspace) Settings(instance *spec.Instance) map[string]any {
+	return w.loader.Settings(instance)
+}
+
+// SettingsBehind returns the platform's settings that give the value which an
+// instance's component writes at a position.
+func (w *Workspace) SettingsBehind(instance *spec.Instance, at diag.Position, value any) []spec.Text {
+	return w.loader.SettingsBehind(w.Files, instance, at, value)
+}
+
 // untilCancelled runs work, and returns early if ctx is done. CUE and Helm cannot
 // be interrupted, so work is left running. That is safe because work writes
 // nothing but the cache.

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -49,6 +51,12 @@ type Comparison struct {
 	Picks func(spec.Address) bool
 	// Held are the frozen instances whose files the work tree's render kept.
 	Held []spec.Address
+	// Holds say what they hold back.
+	Holds []diff.Hold
+	// Causes are the differences in the sources of the instances that change.
+	Causes []diff.Cause
+	// Clusters is how many clusters the two sides have.
+	Clusters int
 	// Warnings were found while the sides were gathered.
 	Warnings diag.List
 }
@@ -58,6 +66,9 @@ func (c Comparison) Report(all bool) *diff.Report {
 	report := diff.Compare(c.Input, diff.Options{All: all, Picks: c.Picks})
 	report.Base = c.Base
 	report.Head = c.Head
+	report.Clusters = c.Clusters
+	report.Held = append(report.Held, c.Holds...)
+	report.Explain(c.Causes)
 	return report
 }
 
@@ -121,10 +132,50 @@ func (c *comparer) gatherWorkTree(ctx context.Context, base *revision) error {
 	c.result.Held = rendered.Held
 	c.result.Head = diff.Side{Name: WorkTree}
 
-	var err error
-	c.result.Input, err = diff.Trees(ctx, base.files, rendered.Files)
-	c.result.Input.CRDs = CRDs(rendered)
-	return err
+	c.result.Holds = findHolds(ctx, workspace, rendered)
+	return c.compare(ctx, base, &revision{files: rendered.Files, workspace: workspace}, rendered)
+}
+
+// compare fills in what differs between the two sides, and why. rendered is the
+// head's render, or nil if its files were read from a commit.
+func (c *comparer) compare(ctx context.Context, base, head *revision, rendered *render.Result) error {
+	input, err := diff.Trees(ctx, base.files, head.files)
+	if err != nil {
+		return err
+	}
+	input.CRDs = CRDs(rendered)
+	c.result.Input = input
+	c.result.Clusters = countClusters(base.files, head.files)
+
+	changed := c.changedInstances(base.files, head.files)
+	if len(changed) > 0 {
+		c.result.Causes = c.findCauses(ctx, base, head, changed)
+	}
+	return ctx.Err()
+}
+
+func countClusters(sides ...tree.Files) int {
+	clusters := map[string]bool{}
+	for _, files := range sides {
+		for name := range files {
+			cluster, _, _ := strings.Cut(name, "/")
+			clusters[cluster] = true
+		}
+	}
+	return len(clusters)
+}
+
+// changedInstances returns the picked instances that have a file which differs, in order.
+func (c *comparer) changedInstances(before, after tree.Files) []spec.Address {
+	var changed []spec.Address
+	for _, change := range tree.Compare(before, after) {
+		address := addressOf(change.Path)
+		if c.result.Picks == nil || c.result.Picks(address) {
+			changed = append(changed, address)
+		}
+	}
+	slices.SortFunc(changed, spec.Address.Compare)
+	return slices.Compact(changed)
 }
 
 // gatherCommit takes the new side from a commit.
@@ -144,6 +195,7 @@ func (c *comparer) gatherCommit(ctx context.Context, base *revision, commit gitr
 		}
 		if rendered != nil {
 			head.files = rendered.Files
+			c.result.Holds = findHolds(ctx, head.workspace, rendered)
 		}
 	}
 	if base.isMergeBase && base.Commit == head.Commit {
@@ -153,9 +205,7 @@ func (c *comparer) gatherCommit(ctx context.Context, base *revision, commit gitr
 	if err != nil {
 		return err
 	}
-	c.result.Input, err = diff.Trees(ctx, base.files, head.files)
-	c.result.Input.CRDs = CRDs(rendered)
-	return err
+	return c.compare(ctx, base, head, rendered)
 }
 
 // warn records message twice: as a warning for the terminal and as a note in the report.

@@ -22,6 +22,8 @@ type revision struct {
 	committed tree.Files
 	// files are what is compared: committed, or with RenderSources a render of the commit.
 	files tree.Files
+	// workspace is set once the commit's sources have been rendered.
+	workspace *render.Workspace
 	// isAncestor is set for a base that the head descends from.
 	isAncestor bool
 	// isMergeBase is set for a base that stands in for the commit that the user named.
@@ -146,6 +148,7 @@ func (c *comparer) renderRevision(ctx context.Context, r, base *revision) (*rend
 	if workspace == nil {
 		return nil, problems
 	}
+	r.workspace = workspace
 	existing := base.withFrozenEdits(r.committed, c.selectedFrozen(workspace.Platform))
 	result, more := workspace.Render(ctx, render.Request{Existing: &tree.Tree{Files: existing}, Preview: true})
 	problems.Add(more...)

@@ -48,6 +48,7 @@ func Compare(in Input, opts Options) *Report {
 		return nil
 	})
 	c.findPruning()
+	onlyAnswered := c.addAnswers(in.Answers)
 	// Pairs are left out only now, because a change in one instance can put
 	// the objects of another at risk.
 	if opts.Picks != nil {
@@ -57,8 +58,10 @@ func Compare(in Input, opts Options) *Report {
 		Version:   reportVersion,
 		Notes:     append([]Note{}, in.Notes...), // An empty list must be [] in JSON, not null.
 		Summary:   Summary{Unchanged: c.unchanged},
+		Causes:    mergeCauses(labelledUpgrades(c.pairs)),
+		Held:      []Hold{},
 		Instances: tallyInstances(c.pairs),
-		Risks:     groupRisks(c.pairs),
+		Risks:     groupRisks(slices.Concat(c.pairs, onlyAnswered)),
 		Changes:   groupChanges(c.pairs, opts.All),
 		Folded:    tallyFolds(c.pairs),
 	}
@@ -79,6 +82,7 @@ func (p *pair) isPicked(opts Options) bool {
 
 // examine finds a pair's edits, and the risks that depend on no other pair.
 func (c *comparison) examine(p *pair) {
+	expected := judgeBuiltin(p) // It needs the values that mask takes out.
 	p.mask()
 	p.edits = findEdits(p)
 	for i := range p.edits {
@@ -89,16 +93,19 @@ func (c *comparison) examine(p *pair) {
 		// A change that Flux does not apply has none of the other risks.
 		p.reportIgnored(directive)
 	} else if p.after != nil {
-		c.findImmutable(p)
+		c.findRefusal(p, expected)
+		p.findStillHeadless()
+		c.findScaling(p)
+		p.findExposure()
 		p.findDroppedVersions()
 		p.findAccess()
 		p.findPrivileges()
 		p.findImages()
 		p.findRestart()
-		p.findLostReplicas()
 	}
 	c.findSuspended(p)
 	p.showOrFold(c.opts.All)
+	p.noteLostRights()
 }
 
 // tallyInstances counts the changes of each instance. The pairs are sorted by instance.

@@ -58,15 +58,18 @@ func summariseSchemas(edits []edit) []Field {
 		schema := edits[0].path[:schemaDepth(edits[0].path)]
 		inSchema := leading(edits, func(e edit) bool { return slices.Equal(e.path[:schemaDepth(e.path)], schema) })
 		edits = edits[len(inSchema):]
-		fields = append(fields, Field{Path: schema.String(), Action: Changed, Summary: summariseSchema(inSchema, len(schema))})
+		summary, short := summariseSchema(inSchema, len(schema))
+		fields = append(fields, Field{Path: schema.String(), Action: Changed, Summary: summary, shortSummary: short})
 	}
 	return fields
 }
 
-// summariseSchema gives "removed spec.a; added spec.b; 2 descriptions". The first
-// depth steps of each edit's path lead to the schema.
-func summariseSchema(edits []edit, depth int) string {
+// summariseSchema gives "removed spec.a; added spec.b; 2 descriptions". The short
+// form names only what is removed. The first depth steps of each edit's path lead
+// to the schema.
+func summariseSchema(edits []edit, depth int) (summary, short string) {
 	properties := map[Action][]string{}
+	keywords := map[string][]string{} // the keywords that change, by property
 	descriptions := 0
 	for _, e := range edits {
 		name, keyword := propertyAt(e.path[depth:])
@@ -76,19 +79,34 @@ func summariseSchema(edits []edit, depth int) string {
 		case "":
 			properties[e.action] = append(properties[e.action], name)
 		default:
-			properties[Changed] = append(properties[Changed], strings.TrimSpace(name+" ("+keyword+")"))
+			keywords[name] = append(keywords[name], keyword)
+			properties[Changed] = append(properties[Changed], name)
 		}
 	}
-	var parts []string
+	var parts, shortParts []string
 	for _, action := range []Action{Removed, Changed, Added} {
-		if names := slices.Compact(properties[action]); len(names) > 0 {
-			parts = append(parts, string(action)+" "+diag.Enumerate(names, namedProperties))
+		names := gained(nil, properties[action])
+		for i, name := range names {
+			if action == Changed && len(keywords[name]) > 0 {
+				names[i] = strings.TrimSpace(name + " (" + strings.Join(gained(nil, keywords[name]), ", ") + ")")
+			}
+		}
+		if len(names) == 0 {
+			continue
+		}
+		named := string(action) + " " + diag.Enumerate(names, namedProperties)
+		parts = append(parts, named)
+		if action == Removed {
+			shortParts = append(shortParts, named)
+		} else {
+			shortParts = append(shortParts, diag.Count(len(names), "field")+" "+string(action))
 		}
 	}
 	if descriptions > 0 {
 		parts = append(parts, diag.Count(descriptions, "description"))
+		shortParts = append(shortParts, diag.Count(descriptions, "description"))
 	}
-	return strings.Join(parts, "; ")
+	return strings.Join(parts, "; "), strings.Join(shortParts, "; ")
 }
 
 // propertyAt translates a path in a schema. For properties.spec.properties.size.type,

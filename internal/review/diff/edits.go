@@ -73,7 +73,11 @@ type edit struct {
 }
 
 // editFinder collects edits while it descends into both sides of a pair.
-type editFinder struct{ edits []edit }
+type editFinder struct {
+	edits []edit
+	// isInJSON is set while two strings are compared as JSON.
+	isInJSON bool
+}
 
 func findEdits(p *pair) []edit {
 	before, after := p.sides()

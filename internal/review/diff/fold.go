@@ -84,7 +84,7 @@ func (p *pair) showOrFold(all bool) {
 				e.before = p.withoutSchemas(e.before)
 				e.after = p.withoutSchemas(e.after)
 			}
-			p.fields = append(p.fields, e.field())
+			p.fields = append(p.fields, e.shownFields()...)
 		case e.noise == FoldRemoved:
 			p.folded[e.noise] += countFields(e.before)
 		case e.noise == FoldLabels:

@@ -157,6 +157,7 @@ func (g *changeGroup) withoutNames() []Field {
 		field.Path = general(field.Path)
 		field.Before = general(field.Before)
 		field.After = general(field.After)
+		field.Inline = general(field.Inline)
 		field.Lines = slices.Clone(field.Lines)
 		for j, line := range field.Lines {
 			field.Lines[j].Text = general(line.Text)

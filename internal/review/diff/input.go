@@ -31,6 +31,8 @@ type Input struct {
 	// CRDs are the custom kinds of each cluster, where they are known. They say
 	// which kinds have no namespace, and which fields are immutable.
 	CRDs map[string][]manifest.CRD
+	// Answers are the refusals and warnings of a live API server.
+	Answers []Answer
 	// Notes go into the report as they are.
 	Notes []Note
 }

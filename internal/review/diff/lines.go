@@ -13,9 +13,12 @@ import (
 // contextLines is how many unchanged lines are shown on each side of a change.
 const contextLines = 3
 
+// unchangedLines ends the remark that counts the lines between two changes.
+const unchangedLines = " unchanged lines"
+
 // field turns an edit into text.
 func (e edit) field() Field {
-	field := Field{Path: e.path.String(), Action: e.action}
+	field := Field{Path: e.path.String(), Action: e.action, Inline: e.inline(), at: e.path}
 	oldText, wasText := e.before.(string)
 	newText, isText := e.after.(string)
 	if wasText && isText && strings.Contains(oldText+newText, "\n") {
@@ -31,11 +34,17 @@ func (e edit) field() Field {
 	}
 	if isBlock(e.before) || isBlock(e.after) || len(before) > 1 || len(after) > 1 {
 		field.Lines = diffLines(before, after)
+		field.isFlatList = isFlatList(e.before) && isFlatList(e.after)
 	} else {
 		field.Before = withoutTokens(strings.Join(before, ""))
 		field.After = withoutTokens(strings.Join(after, ""))
 	}
 	return field
+}
+
+func isFlatList(value any) bool {
+	items := manifest.ListAt(value)
+	return len(items) > 0 && !slices.ContainsFunc(items, isBlock)
 }
 
 // isBlock reports whether value is a map or a list with something in it.
@@ -80,7 +89,7 @@ func diffLines(before, after []string) []Line {
 		skipped := len(same) - head - tail
 		if skipped > 1 {
 			add(Context, same[:head])
-			lines = append(lines, Line{Remark, fmt.Sprintf("%d unchanged lines", skipped)})
+			lines = append(lines, Line{Remark, fmt.Sprint(skipped, unchangedLines)})
 			same = same[len(same)-tail:]
 		}
 		add(Context, same)

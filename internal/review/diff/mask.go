@@ -29,7 +29,7 @@ func (p *pair) mask() {
 			return nil
 		}
 		fields, _ := m.walk(o.Fields, other)
-		return &Object{Object: &manifest.Object{Fields: fields.(map[string]any)}, Address: o.Address, Stage: o.Stage}
+		return &Object{Object: &manifest.Object{Fields: fields.(map[string]any), Source: o.Source}, Address: o.Address, Stage: o.Stage}
 	}
 	p.before = masked(p.before, after)
 	p.after = masked(p.after, before)

@@ -134,6 +134,10 @@ func (c *comparison) addPair(before, after *Object, action Action) {
 		c.unchanged++
 		return
 	}
+	c.pairs = append(c.pairs, c.newPair(before, after, action))
+}
+
+func (c *comparison) newPair(before, after *Object, action Action) *pair {
 	p := &pair{before: before, after: after, action: action}
 	o := p.latest()
 	p.id = c.identify(o)
@@ -159,7 +163,7 @@ func (c *comparison) addPair(before, after *Object, action Action) {
 		p.place.FromInstance = before.Address.String()
 		p.place.FromStage = before.Stage.String()
 	}
-	c.pairs = append(c.pairs, p)
+	return p
 }
 
 // withoutContentHash removes the hash from a name, so that an object matches its

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"platen.dev/platen/internal/manifest"
 )
@@ -51,9 +53,9 @@ func (p *pair) findImages() {
 	var changed, added []string
 	for _, at := range slices.Sorted(maps.Keys(after)) {
 		old := before[at]
-		if old == "" {
+		if old == "" && !strings.HasPrefix(at, mentioned) {
 			added = append(added, after[at])
-		} else if old != after[at] {
+		} else if old != "" && old != after[at] {
 			changed = append(changed, old+" → "+withoutRepository(after[at], old))
 		}
 	}
@@ -75,9 +77,24 @@ func images(o *Object) map[string]string {
 		if image != "" {
 			found[at.String()] = image
 		}
+		texts := slices.Concat(manifest.TextsAt(fields, "args"), manifest.TextsAt(fields, "command"), []string{manifest.TextAt(fields, "value")})
+		for _, text := range texts {
+			if match := mentionedImage().FindStringSubmatch(text); match != nil {
+				found[mentioned+at.String()+" "+match[2]] = match[1]
+			}
+		}
 	})
 	return found
 }
+
+// mentioned starts the key of an image that an argument or a variable names. An
+// operator runs such an image in Pods of its own.
+const mentioned = "mentioned "
+
+// mentionedImage matches REGISTRY/REPOSITORY:TAG, alone or as the value of a flag.
+var mentionedImage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:--?[\w.-]+=)?(((?:[a-z0-9-]+\.)+[a-z]+(?::\d+)?/[a-z0-9._/-]+):[\w.-]+)$`)
+})
 
 // imageInParts joins an image's registry, repository, tag and digest, as the
 // values of a HelmRelease give them. Any part may be missing.

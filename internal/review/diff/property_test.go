@@ -220,3 +220,30 @@ func TestLongTextsAreComparedExactly(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPrintedPathResolves(t *testing.T) {
+	resolved := 0
+	for seed := range uint64(200) {
+		g := &generator{Rand: rand.New(rand.NewPCG(seed, 9))}
+		address := spec.Address{Cluster: "prod", Name: "web"}
+		before := &manifest.Object{Fields: g.object("web")}
+		after := &manifest.Object{Fields: manifest.MapAt(g.mutate(before.Fields))}
+		in := diff.Input{Before: []diff.Object{{Object: before, Address: address}}, After: []diff.Object{{Object: after, Address: address}}}
+		for _, change := range diff.Compare(in, diff.Options{All: true}).Changes {
+			for _, field := range change.Fields {
+				if field.After == "" {
+					continue
+				}
+				path, err := diff.ResolvePath(field.Path, after)
+				value, _ := path.Get(after.Fields)
+				if err != nil || value != strings.Trim(field.After, `"`) {
+					t.Fatalf("seed %d: %s leads to %v, not %s: %v", seed, field.Path, value, field.After, err)
+				}
+				resolved++
+			}
+		}
+	}
+	if resolved < 200 {
+		t.Errorf("only %d paths were tried", resolved)
+	}
+}

@@ -3,8 +3,10 @@ package diff
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/flux"
+	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -99,6 +101,33 @@ func alsoLost(p *pair) string {
 	return ""
 }
 
+// holdsData reports whether deleting the object may lose what git cannot bring back.
+func (p *pair) holdsData() bool {
+	if p.before.isGenerated() {
+		return false // The objects that it applies have findings of their own.
+	}
+	if alsoLost(p) != "" || p.is("apps", "StatefulSet") || p.is("snapshot.storage.k8s.io", "VolumeSnapshot", "VolumeSnapshotContent") {
+		return true
+	}
+	_, isBuiltin := kube.Builtin(p.id.GroupKind)
+	return !isBuiltin && asksForStorage(p.before.Fields["spec"])
+}
+
+// asksForStorage guesses from the names of its fields whether a custom
+// resource stands for a database, a bucket or the like.
+func asksForStorage(spec any) bool {
+	found := false
+	eachMap(spec, nil, func(_ path, fields map[string]any) {
+		for key := range fields {
+			key = strings.ToLower(key)
+			for _, word := range []string{"storage", "persisten", "volumeclaim", "bucket", "database", "backup"} {
+				found = found || (strings.Contains(key, word) && key != "ephemeral-storage")
+			}
+		}
+	})
+	return found
+}
+
 // removed reports whether Flux deletes a removed object or leaves it in the cluster.
 func (f pruning) removed(p *pair) {
 	protection := f.protection(p.before)
@@ -129,6 +158,7 @@ func (f pruning) removedOwner(p *pair) {
 		p.report(finding{
 			kind: RiskRecreate, message: "all of its objects are deleted and recreated by Flux, since it becomes",
 			details: []string{successor.Namespace() + "/" + successor.Name()}, hint: renameHint,
+			holdsData: true, // Its objects are unchanged, and so were not read.
 		})
 	case successor != nil:
 		p.report(finding{kind: RiskKeep, message: "its objects stay as it is replaced, because of", details: []string{protection}})

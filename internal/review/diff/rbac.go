@@ -29,6 +29,20 @@ func (p *pair) findAccess() {
 	}
 }
 
+// noteLostRights marks a role's rules with what they no longer allow. That is no
+// risk, but it says more than the changed lines do.
+func (p *pair) noteLostRights() {
+	if !p.is(rbacGroup, "Role", "ClusterRole") || !p.isUpdate() {
+		return
+	}
+	before, after := p.sides()
+	for i, field := range p.fields {
+		if field.Path == "rules" {
+			p.fields[i].lostRights = newGrants(manifest.ListAt(after, "rules"), manifest.ListAt(before, "rules"))
+		}
+	}
+}
+
 // gained returns the texts that are in after but not in before, in order and without repeats.
 func gained(before, after []string) []string {
 	seen := make(map[string]bool, len(before))

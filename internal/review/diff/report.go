@@ -5,15 +5,31 @@ type Report struct {
 	// Version rises only if a field goes or changes its meaning.
 	Version int `json:"version"`
 	// Base and Head say what was compared. The caller fills them in.
-	Base      Side       `json:"base"`
-	Head      Side       `json:"head"`
-	Notes     []Note     `json:"notes"`
-	Summary   Summary    `json:"summary"`
+	Base    Side    `json:"base"`
+	Head    Side    `json:"head"`
+	Notes   []Note  `json:"notes"`
+	Summary Summary `json:"summary"`
+	// Clusters is how many clusters the two sides have, or 0 if that is not known.
+	Clusters  int        `json:"clusters,omitempty"`
+	Causes    []Cause    `json:"causes"`
+	Held      []Hold     `json:"held"`
 	Instances []Instance `json:"instances"`
 	// Risks and Changes start with the gravest.
 	Risks   []Risk   `json:"risks"`
 	Changes []Change `json:"changes"`
 	Folded  []Fold   `json:"folded"`
+}
+
+// OnlyFolded counts the changed objects in which every changed field is folded.
+func (r *Report) OnlyFolded() int {
+	shown := map[Place]bool{}
+	for _, change := range r.Changes {
+		for _, place := range change.Objects {
+			shown[place] = true
+		}
+	}
+	s := r.Summary
+	return s.Added + s.Changed + s.Moved + s.Removed - len(shown)
 }
 
 // HasChanges reports whether any object differs, if only by noise.
@@ -103,31 +119,36 @@ type RiskKind string
 
 // The kinds of risk.
 const (
-	RiskDelete      RiskKind = "delete"
-	RiskHelmRelease RiskKind = "helm-release"
-	RiskRecreate    RiskKind = "recreate"
-	RiskImmutable   RiskKind = "immutable"
-	RiskCRDVersion  RiskKind = "crd-version"
-	RiskRBAC        RiskKind = "rbac"
-	RiskPrivilege   RiskKind = "privilege"
-	RiskKeep        RiskKind = "keep"
-	RiskImage       RiskKind = "image"
-	RiskRestart     RiskKind = "restart"
+	RiskDelete        RiskKind = "delete"
+	RiskHelmRelease   RiskKind = "helm-release"
+	RiskRecreate      RiskKind = "recreate"
+	RiskImmutable     RiskKind = "immutable"
+	RiskRefused       RiskKind = "refused"
+	RiskCRDVersion    RiskKind = "crd-version"
+	RiskServerWarning RiskKind = "server-warning"
+	RiskScale         RiskKind = "scale"
+	RiskExposure      RiskKind = "exposure"
+	RiskRBAC          RiskKind = "rbac"
+	RiskPrivilege     RiskKind = "privilege"
+	RiskKeep          RiskKind = "keep"
+	RiskImage         RiskKind = "image"
+	RiskRestart       RiskKind = "restart"
 )
 
 // RiskKinds returns every kind, the gravest first.
 func RiskKinds() []RiskKind {
 	return []RiskKind{
-		RiskDelete, RiskHelmRelease, RiskRecreate, RiskImmutable, RiskCRDVersion,
-		RiskRBAC, RiskPrivilege, RiskKeep, RiskImage, RiskRestart,
+		RiskDelete, RiskHelmRelease, RiskRecreate, RiskImmutable, RiskRefused, RiskCRDVersion,
+		RiskServerWarning, RiskScale, RiskExposure, RiskRBAC, RiskPrivilege,
+		RiskKeep, RiskImage, RiskRestart,
 	}
 }
 
 // Severity says how grave a kind of risk is.
 type Severity string
 
-// Danger means that something is lost or stuck, and Warning that someone gains
-// access. A Notice is only information.
+// Danger means that something is lost or stuck. Warning means that someone gains
+// access, or that Pods may stop. A Notice is only information.
 const (
 	Danger  Severity = "danger"
 	Warning Severity = "warning"
@@ -137,7 +158,7 @@ const (
 // Severity returns the severity of all risks of the kind.
 func (k RiskKind) Severity() Severity {
 	switch k {
-	case RiskRBAC, RiskPrivilege:
+	case RiskServerWarning, RiskScale, RiskExposure, RiskRBAC, RiskPrivilege:
 		return Warning
 	case RiskKeep, RiskImage, RiskRestart:
 		return Notice
@@ -154,6 +175,9 @@ type Risk struct {
 	Details  []string `json:"details"`
 	Hint     string   `json:"hint,omitempty"`
 	Objects  []Place  `json:"objects"`
+	// HoldsData says that the objects are deleted and may take data with them.
+	// Writers name every one of them.
+	HoldsData bool `json:"holdsData,omitempty"`
 }
 
 // Change is one difference that one or more objects have in common. An object
@@ -184,6 +208,19 @@ type Field struct {
 	Lines  []Line `json:"lines,omitempty"`
 	// Summary stands in for folded differences below the path.
 	Summary string `json:"summary,omitempty"`
+
+	// Inline is an added or removed value on one line, if it fits.
+	Inline string `json:"-"`
+	// Times is set by Brief, to the number of places at which this change repeats.
+	Times int `json:"-"`
+	// at is Path, step by step.
+	at path
+	// shortSummary is Summary with fewer names.
+	shortSummary string
+	// isFlatList is set for a list that holds only scalars.
+	isFlatList bool
+	// lostRights are what a role no longer allows, if the field holds its rules.
+	lostRights []string
 }
 
 // Op says what a Line is.

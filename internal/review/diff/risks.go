@@ -1,7 +1,9 @@
 package diff
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -13,6 +15,8 @@ type finding struct {
 	kind          RiskKind
 	message, hint string
 	details       []string
+	// holdsData is set if the finding deletes an object that may hold data.
+	holdsData bool
 }
 
 // report adds a finding to the pair, with any secret in its details masked.
@@ -22,6 +26,8 @@ func (p *pair) report(f finding) {
 		details[i] = withoutTokens(detail)
 	}
 	f.details = details
+	deletes := f.kind == RiskDelete || f.kind == RiskRecreate || f.kind == RiskHelmRelease
+	f.holdsData = f.holdsData || (deletes && p.holdsData())
 	p.findings = append(p.findings, f)
 }
 
@@ -66,7 +72,7 @@ func groupRisks(pairs []*pair) []Risk {
 	byKey := map[string]*group{}
 	for _, p := range pairs {
 		for _, f := range p.findings {
-			key := strings.Join(append([]string{string(f.kind), f.message, f.hint}, f.details...), "\x00")
+			key := strings.Join(append([]string{string(f.kind), f.message, f.hint, strconv.FormatBool(f.holdsData)}, f.details...), "\x00")
 			if byKey[key] == nil {
 				byKey[key] = &group{finding: f}
 				groups = append(groups, byKey[key])
@@ -78,23 +84,35 @@ func groupRisks(pairs []*pair) []Risk {
 	for _, g := range groups {
 		sets := splitBySameObjects(g.pairs)
 		// Deletions are never joined, so that the report says exactly what is deleted where.
-		isTooMany := len(sets) > maxAlike && g.kind != RiskDelete
+		isTooMany := len(sets) > maxAlike && g.kind != RiskDelete && !g.holdsData
 		if g.kind == RiskRestart || isTooMany {
 			sets = [][]*pair{g.pairs}
 		}
 		for _, set := range sets {
 			risks = append(risks, Risk{
-				Kind:     g.kind,
-				Severity: g.kind.Severity(),
-				Message:  g.message,
-				Details:  g.details,
-				Hint:     g.hint,
-				Objects:  places(set),
+				Kind:      g.kind,
+				Severity:  g.kind.Severity(),
+				Message:   g.message,
+				Details:   g.details,
+				Hint:      g.hint,
+				Objects:   places(set),
+				HoldsData: g.holdsData,
 			})
 		}
 	}
-	slices.SortStableFunc(risks, func(a, b Risk) int { return rank(a.Kind) - rank(b.Kind) })
+	slices.SortStableFunc(risks, compareRisks)
 	return risks
+}
+
+// compareRisks puts the gravest kind first, and within a kind what holds data.
+func compareRisks(a, b Risk) int {
+	dataFirst := func(r Risk) int {
+		if r.HoldsData {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(rank(a.Kind)-rank(b.Kind), dataFirst(a)-dataFirst(b))
 }
 
 // splitBySameObjects splits sorted pairs into sets in which every instance has the same

@@ -55,7 +55,7 @@ func TestChartBumpFitsOneScreen(t *testing.T) {
 	if len(text) >= 8000 || !strings.Contains(text, "7200 version labels on 3000 objects") {
 		t.Errorf("%d characters:\n%s", len(text), text)
 	}
-	firstScreen := strings.Join(strings.Split(text, "\n")[:10], "\n")
+	firstScreen := strings.Join(strings.Split(text, "\n")[:15], "\n")
 	for _, want := range []string{
 		"`Role app-88/app-88` in `cluster-4/app-88`: gains `delete on secrets`",
 		"`Deployment app-66/app-66` in `cluster-3/app-66`: changes image `example.com/app:1 → 2`",

@@ -94,7 +94,7 @@ func parse(data []byte) parsed {
 	}
 	for i, o := range objects {
 		// The copy drops the object's origin, which would keep the whole syntax tree in memory.
-		objects[i] = &manifest.Object{Fields: o.Fields}
+		objects[i] = &manifest.Object{Fields: o.Fields, Source: tree.SourceOf(data)}
 	}
 	return parsed{objects: objects}
 }

@@ -7,6 +7,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
 )
 
 // History is how an object, or the part of it at Field, came to be.
@@ -19,6 +20,19 @@ type History struct {
 	Origin diag.Position
 	// Steps are the steps that changed the object or field, oldest first.
 	Steps []Step
+	// Settings are the platform's settings that the field's value comes from. The caller fills them in.
+	Settings []spec.Text
+}
+
+// Positions returns the lines that had a part in the field's value, oldest first.
+func (h History) Positions() []diag.Position {
+	positions := []diag.Position{h.Origin}
+	for _, step := range h.Steps {
+		for _, change := range step.Changes {
+			positions = append(positions, change.Position)
+		}
+	}
+	return positions
 }
 
 // Step is what one step changed.

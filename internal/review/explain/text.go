@@ -31,6 +31,9 @@ func (h History) Text(file string) string {
 			row("", fmt.Sprintf("  and %d more; name a field to see them", step.Omitted))
 		}
 	}
+	for _, setting := range h.Settings {
+		row("setting", setting.Value+"  ("+setting.Position.String()+")")
+	}
 	return diag.Printable(b.String())
 }
 

@@ -40,31 +40,39 @@ type page struct {
 	Script   template.JS
 	Clusters []string
 	Kinds    []diff.RiskKind
+	// Top holds the headline and the overview.
+	Top []htmlRow
 	// Open is the number of changes that start unfolded.
 	Open int
 }
 
+// htmlRow is a row whose texts are escaped already.
+type htmlRow struct {
+	Label, Text template.HTML
+	Severity    diff.Severity
+}
+
 // HTML returns the report as one page that needs no other file and no network.
-func HTML(r *diff.Report, opts Options) ([]byte, error) {
+func HTML(whole *diff.Report, opts Options) ([]byte, error) {
 	t, err := template.New("page").Funcs(pageFunctions(opts)).Parse(pageTemplate)
 	if err != nil {
 		return nil, err
 	}
+	r := opts.shown(whole)
 	p := page{
-		Report: r,
-		Style:  template.CSS(pageStyle),
-		Script: template.JS(pageScript),
-		Open:   countOpen(r.Changes),
-		Policy: "default-src 'none'; style-src " + sourceHash(pageStyle) + "; script-src " + sourceHash(pageScript),
+		Report:   r,
+		Clusters: touchedClusters(r),
+		Style:    template.CSS(pageStyle),
+		Script:   template.JS(pageScript),
+		Open:     countOpen(r.Changes),
+		Policy:   "default-src 'none'; style-src " + sourceHash(pageStyle) + "; script-src " + sourceHash(pageScript),
 	}
-	for _, instance := range r.Instances {
-		cluster, _, _ := strings.Cut(instance.Address, "/")
-		p.Clusters = append(p.Clusters, cluster)
+	for _, row := range opts.top(whole, r, withCode, inCode) {
+		p.Top = append(p.Top, htmlRow{Label: template.HTML(row.Label), Text: template.HTML(row.Text), Severity: row.Severity})
 	}
 	for _, risk := range r.Risks {
 		p.Kinds = append(p.Kinds, risk.Kind)
 	}
-	p.Clusters = slices.Compact(p.Clusters)
 	p.Kinds = slices.Compact(p.Kinds)
 	var out bytes.Buffer
 	err = t.Execute(&out, p)
@@ -106,7 +114,7 @@ func pageFunctions(opts Options) template.FuncMap {
 		"text":    escapeLine,
 		"sides":   func(r *diff.Report) template.HTML { return template.HTML(sides(r, inCode)) },
 		"note":    func(n diff.Note) template.HTML { return template.HTML(noteText(n, withCode, inCode)) },
-		"subject": func(r diff.Risk) template.HTML { return template.HTML(subject(r.Objects, opts.listLimit(), inCode)) },
+		"subject": func(r diff.Risk) template.HTML { return template.HTML(riskSubject(r, opts.listLimit(), inCode)) },
 		"risk":    func(r diff.Risk) template.HTML { return template.HTML(riskText(r, details, inCode)) },
 		"hint":    func(r diff.Risk) template.HTML { return template.HTML(withCode(r.Hint)) },
 		"title":   func(c diff.Change) template.HTML { return template.HTML(changeTitle(c, listedObjects, inCode)) },

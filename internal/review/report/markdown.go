@@ -23,7 +23,9 @@ const (
 	maxRows  = 12
 	// maxName and maxLine are the longest texts from manifests, in bytes, unless Options.All is set.
 	maxName = 200
-	maxLine = 400
+	maxLine = 2000
+	// fewRisks is the number of risks of a kind at which even what holds data may be only counted.
+	fewRisks = 12
 	// maxOpen is how many risky changes start unfolded.
 	maxOpen = 3
 	// maxOpenLength is the most lines that a change may have to start unfolded.
@@ -38,7 +40,7 @@ type markdownWriter struct {
 // Markdown returns the report as a comment for a pull request. Its first line
 // is a marker by which CI finds the comment again. What does not fit is counted.
 func Markdown(r *diff.Report, opts Options) []byte {
-	w := markdownWriter{Options: opts, report: r}
+	w := markdownWriter{Options: opts, report: opts.shown(r)}
 	if w.MaxSize == 0 {
 		w.MaxSize = DefaultMaxSize
 	}
@@ -46,13 +48,16 @@ func Markdown(r *diff.Report, opts Options) []byte {
 	room := max(w.MaxSize, MinSize)
 	head := fit(room/4, w.head, maxNotes, 1, 0)
 	room -= len(head)
+	rows := opts.top(r, w.report, asItIs, w.code)
+	top := fit(room/4, func(limit int) string { return markdownRows(rows, limit) }, math.MaxInt, 6, 3, 1, 0)
+	room -= len(top)
 	folded := fit(room/4, w.folded, w.listLimit(), 1, 0)
 	room -= len(folded)
 	risks := fit(room*2/3, w.risks, math.MaxInt, 100, 50, 25, 12, 6, 3, 2, 1, 0)
 	room -= len(risks)
 	table := fit(room/3, w.table, maxRows, 6, 3, 0)
 	room -= len(table)
-	return []byte(head + risks + table + w.changes(room) + folded)
+	return []byte(head + top + risks + table + w.changes(room) + folded)
 }
 
 // fit writes a section with the first limit that makes it small enough, or else the last.
@@ -129,16 +134,34 @@ func (w markdownWriter) head(notes int) string {
 	return text
 }
 
+// markdownRows writes up to limit rows of the headline and the overview.
+func markdownRows(rows []row, limit int) string {
+	text := ""
+	for i, r := range rows[:min(len(rows), limit)] {
+		if i == 0 {
+			text = "\n"
+		}
+		text += "- " + sign(r.Severity) + "**" + r.Label + "** " + r.Text + "\n"
+	}
+	return text
+}
+
+// sign returns the mark of a severity with a space after it, or "" for none.
+func sign(severity diff.Severity) string {
+	return map[diff.Severity]string{diff.Danger: "🔴 ", diff.Warning: "🟠 ", diff.Notice: "🔵 "}[severity]
+}
+
 // risks writes up to limit risks of each kind, so that one kind cannot crowd out another.
 func (w markdownWriter) risks(limit int) string {
 	var b strings.Builder
-	signs := map[diff.Severity]string{diff.Danger: "🔴", diff.Warning: "🟠", diff.Notice: "🔵"}
 	for _, kind := range diff.RiskKinds() {
 		all := slices.DeleteFunc(slices.Clone(w.report.Risks), func(r diff.Risk) bool { return r.Kind != kind })
 		shown := all[:min(len(all), limit)]
-		start := fmt.Sprintf("- %s **%s** ", signs[kind.Severity()], kind)
+		start := fmt.Sprintf("- %s**%s** ", sign(kind.Severity()), kind)
 		for i, risk := range shown {
-			objects := subject(risk.Objects, w.listLimit(), w.code)
+			// Where room is this short, the names of one risk must not crowd out all others.
+			risk.HoldsData = risk.HoldsData && (limit > fewRisks || len(risk.Objects) <= fewRisks)
+			objects := riskSubject(risk, w.listLimit(), w.code)
 			b.WriteString(start + objects + ": " + riskText(risk, w.listLimit(), w.code) + "\n")
 			if hint := hintAfter(shown, i); hint != "" {
 				b.WriteString("  - " + hint + "\n")
@@ -256,6 +279,10 @@ func (w markdownWriter) change(change diff.Change, mayOpen bool, limit int) stri
 		}
 	}
 	for _, field := range change.Fields {
+		if line, ok := inlineLine(field, w.Options); ok {
+			add(string(line.Op)+" ", line.Text, "")
+			continue
+		}
 		if field.Path != "" {
 			add("@@ ", fieldTitle(field), " @@")
 		}

@@ -26,6 +26,7 @@ func reportOf(text string) *diff.Report {
 	return &diff.Report{
 		Version: 1, Base: diff.Side{Name: text}, Head: diff.Side{Name: "work tree"},
 		Notes: []diff.Note{{Message: "damaged", Detail: text}}, Summary: diff.Summary{Counts: counts},
+		Causes:    []diff.Cause{{Kind: diff.CauseSetting, Name: text, Action: diff.Changed, Instances: []string{"prod/web"}}},
 		Instances: []diff.Instance{{Address: "prod/web", Counts: counts, Risks: kinds}},
 		Risks:     []diff.Risk{{Kind: diff.RiskRBAC, Severity: diff.Warning, Message: "gains", Details: []string{text}, Objects: places}},
 		Changes: []diff.Change{{Action: diff.Changed, Objects: places, Risks: kinds, Fields: []diff.Field{
@@ -44,6 +45,9 @@ func TestTextStaysTextInMarkdown(t *testing.T) {
 **1 object changed** · '''' TEXT '''' → 'work tree'
 
 > ⚠️ damaged: '''' TEXT ''''
+
+- **clusters** 'prod' · no danger, 1 warning
+- **setting** '''' TEXT '''' in 'prod/web'
 
 #### Risks
 

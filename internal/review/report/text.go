@@ -30,12 +30,14 @@ type textWriter struct {
 }
 
 // Text returns the report for a terminal or a log.
-func Text(r *diff.Report, opts Options) []byte {
+func Text(whole *diff.Report, opts Options) []byte {
 	w := &textWriter{Options: opts}
+	r := opts.shown(whole)
 	w.line(w.paint(bold, sides(r, escapeLine)) + ": " + tally(r))
 	for _, note := range r.Notes {
 		w.line(w.paint(yellow, "note") + ": " + noteText(note, asItIs, escapeLine))
 	}
+	w.rows(opts.top(whole, r, asItIs, escapeLine))
 	w.risks(r.Risks)
 	for i, change := range r.Changes {
 		w.line("")
@@ -65,18 +67,35 @@ func (w *textWriter) paint(c color, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
+func severityColor(severity diff.Severity) color {
+	return map[diff.Severity]color{diff.Danger: red, diff.Warning: yellow, diff.Notice: cyan}[severity]
+}
+
+func (w *textWriter) rows(rows []row) {
+	// A longer label pushes its own text to the right, and not that of all rows.
+	const widest = 14
+	width := 0
+	for _, r := range rows {
+		if len(r.Label) <= widest {
+			width = max(width, len(r.Label))
+		}
+	}
+	for _, r := range rows {
+		w.line("  " + w.paint(severityColor(r.Severity), fmt.Sprintf("%-*s", width, r.Label)) + "  " + r.Text)
+	}
+}
+
 func (w *textWriter) risks(risks []diff.Risk) {
 	width := 0
 	for _, risk := range risks {
 		width = max(width, len(risk.Kind))
 	}
-	colors := map[diff.Severity]color{diff.Danger: red, diff.Warning: yellow, diff.Notice: cyan}
 	for i, risk := range risks {
 		if i == 0 {
 			w.line("\n" + w.paint(bold, "Risks"))
 		}
-		kind := w.paint(colors[risk.Severity], fmt.Sprintf("%-*s", width, risk.Kind))
-		objects := subject(risk.Objects, w.listLimit(), escapeLine)
+		kind := w.paint(severityColor(risk.Severity), fmt.Sprintf("%-*s", width, risk.Kind))
+		objects := riskSubject(risk, w.listLimit(), escapeLine)
 		w.line("  " + kind + "  " + objects + ": " + riskText(risk, w.listLimit(), escapeLine))
 		if hint := hintAfter(risks, i); hint != "" {
 			w.line(strings.Repeat(" ", width+6) + w.paint(dim, hint))
@@ -95,22 +114,32 @@ func (w *textWriter) change(change diff.Change) {
 	heading := changeTitle(change, w.listLimit(), escapeLine)
 	w.line("  " + w.paint(c, string(change.Action)) + " " + w.paint(bold, heading))
 	for _, field := range change.Fields {
+		if line, ok := inlineLine(field, w.Options); ok {
+			w.diffLine("    ", line)
+			continue
+		}
 		title := escapeLine(fieldTitle(field))
 		before, after := escapeLine(field.Before), escapeLine(field.After)
-		if before != "" && after != "" && len(title)+len(before)+len(after) <= inlineWidth {
-			w.line("    " + title + ": " + w.paint(red, before) + " → " + w.paint(green, after))
+		fitsOneLine := len(field.Path)+len(before)+len(after) <= inlineWidth || field.Times > 0
+		if before != "" && after != "" && fitsOneLine {
+			path := escapeLine(field.Path)
+			w.line("    " + path + ": " + w.paint(red, before) + " → " + w.paint(green, after) + timesText(field))
+			continue
+		}
+		if field.Summary != "" && len(field.Lines) == 0 {
+			w.line("    " + title + ": " + w.paint(dim, escapeLine(field.Summary)))
 			continue
 		}
 		if title != "" {
 			w.line("    " + title)
 		}
 		for _, line := range fieldLines(field) {
-			w.diffLine(line)
+			w.diffLine("      ", line)
 		}
 	}
 }
 
-func (w *textWriter) diffLine(line diff.Line) {
+func (w *textWriter) diffLine(indent string, line diff.Line) {
 	if line.Op == diff.Context && line.Text == "" {
 		w.line("") // Indenting an empty line would leave trailing spaces.
 		return
@@ -129,5 +158,5 @@ func (w *textWriter) diffLine(line diff.Line) {
 	if line.Text != "" {
 		text += " " + escapeLine(line.Text)
 	}
-	w.line("      " + w.paint(c, text))
+	w.line(indent + w.paint(c, text))
 }

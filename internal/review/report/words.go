@@ -24,6 +24,23 @@ type Options struct {
 	CommentID string
 }
 
+// shown returns the report as it is written for people: brief, unless All is set.
+func (o Options) shown(r *diff.Report) *diff.Report {
+	if o.All {
+		return r
+	}
+	return r.Brief()
+}
+
+// top returns the rows at the top of a report. own quotes platen's own text, and q all other text.
+func (o Options) top(whole, shown *diff.Report, own, q quote) []row {
+	rows := headline(whole, o.listLimit(), q)
+	if o.All {
+		return rows
+	}
+	return append(rows, overview(shown, own, q)...)
+}
+
 // listLimit is how many names a line holds.
 func (o Options) listLimit() int {
 	if o.All {
@@ -92,6 +109,21 @@ func objectNames(places []diff.Place) []string {
 	return fullNames
 }
 
+// withoutRepeatedKinds turns "Role shop/a", "Role shop/b" into "Role shop/a", "b".
+func withoutRepeatedKinds(names []string) []string {
+	short := slices.Clone(names)
+	for i := 1; i < len(names); i++ {
+		kindAndNamespace := names[i][:strings.Index(names[i], " ")+1]
+		if slash := strings.Index(names[i], "/"); slash >= 0 {
+			kindAndNamespace = names[i][:slash+1]
+		}
+		if strings.HasPrefix(names[i-1], kindAndNamespace) {
+			short[i] = strings.TrimPrefix(names[i], kindAndNamespace)
+		}
+	}
+	return short
+}
+
 // hasNamesakes reports whether an instance has objects that differ only in their namespace.
 func hasNamesakes(places []diff.Place) bool {
 	type object struct{ instance, kind, name string }
@@ -133,9 +165,17 @@ func braced(addresses []string, limit int) []string {
 
 // subject gives "Deployment shop/web in dev/web, prod/web".
 func subject(places []diff.Place, limit int, q quote) string {
-	objects := enumerate(objectNames(places), ", ", limit, q)
+	objects := enumerate(withoutRepeatedKinds(objectNames(places)), ", ", limit, q)
 	instances := enumerate(braced(instanceNames(places), limit), ", ", limit, q)
 	return objects + " in " + instances
+}
+
+// riskSubject names a risk's objects. It leaves out none that holds data.
+func riskSubject(risk diff.Risk, limit int, q quote) string {
+	if risk.HoldsData {
+		limit = math.MaxInt
+	}
+	return subject(risk.Objects, limit, q)
 }
 
 // changeTitle names a change's objects and, for a move, where they come from.
@@ -192,15 +232,18 @@ func sides(r *diff.Report, q quote) string {
 
 // tally gives "2 objects added, 1 changed, 30 unchanged".
 func tally(r *diff.Report) string {
-	s := r.Summary
 	if !r.HasChanges() {
-		return "no differences in " + diag.Count(s.Unchanged, "object")
+		return "no differences in " + diag.Count(r.Summary.Unchanged, "object")
 	}
+	return countsText(r.Summary.Counts, r.Summary.Unchanged)
+}
+
+func countsText(s diff.Counts, unchanged int) string {
 	counts := []struct {
 		n    int
 		word string
 	}{
-		{s.Added, "added"}, {s.Changed, "changed"}, {s.Moved, "moved"}, {s.Removed, "removed"}, {s.Unchanged, "unchanged"},
+		{s.Added, "added"}, {s.Changed, "changed"}, {s.Moved, "moved"}, {s.Removed, "removed"}, {unchanged, "unchanged"},
 	}
 	var parts []string
 	for _, count := range counts {
@@ -255,7 +298,25 @@ func fieldTitle(field diff.Field) string {
 	if field.Action == diff.Reordered {
 		return field.Path + " (order)"
 	}
-	return field.Path
+	return field.Path + timesText(field)
+}
+
+// timesText counts the other places at which a field's change repeats.
+func timesText(field diff.Field) string {
+	if field.Times == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more like it)", field.Times-1)
+}
+
+// inlineLine returns a small addition or removal as one line, with its path.
+func inlineLine(field diff.Field, opts Options) (diff.Line, bool) {
+	op := diff.Plus
+	if field.Action == diff.Removed {
+		op = diff.Minus
+	}
+	line := diff.Line{Op: op, Text: field.Path + ": " + field.Inline + timesText(field)}
+	return line, field.Inline != "" && !opts.All
 }
 
 func kindNames(kinds []diff.RiskKind) []string {

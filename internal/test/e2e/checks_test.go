@@ -72,7 +72,7 @@ func section(t *testing.T, page, heading string) string {
 }
 
 // normalized fills in what Flux does, such as a port's protocol, which can make two ports alike.
-func normalized(t *testing.T, o *manifest.Object) *manifest.Object {
+func normalized(t testing.TB, o *manifest.Object) *manifest.Object {
 	copied := &unstructured.Unstructured{Object: manifest.Clone(o.Fields)}
 	check(t, normalize.Unstructured(copied))
 	return &manifest.Object{Fields: copied.Object}
