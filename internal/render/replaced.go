@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -22,14 +23,20 @@ func (c *clusterRun) replaced() []*cross.Instance {
 	}
 	var instances []*cross.Instance
 	for _, address := range slices.SortedFunc(maps.Keys(c.existing), spec.Address.Compare) {
+		if address.Name == "" {
+			continue // This is the folder flux/.
+		}
 		instance := &cross.Instance{Instance: standIn(address, c.spec)}
 		var wanted tree.Files
+		var prunes bool
 		if j := jobs[address]; j != nil && j.out != nil {
 			instance.Instance = j.instance
 			wanted = j.out.Files
+			prunes = j.instance.Flux.Spec.Fields["prune"] != false
+		} else {
+			prunes = !c.orphansObjects(address)
 		}
-		isFluxFolder := address.Name == ""
-		if isFluxFolder || instance.Flux.Spec.Fields["prune"] == false {
+		if !prunes {
 			continue
 		}
 		files := c.existing[address]
@@ -41,6 +48,18 @@ func (c *clusterRun) replaced() []*cross.Instance {
 		instances = append(instances, instance)
 	}
 	return instances
+}
+
+// orphansObjects reports whether Flux leaves the objects of a removed instance in
+// place. The instance's settings are gone, so its Kustomization in rendered/ decides.
+func (c *clusterRun) orphansObjects(address spec.Address) bool {
+	name := tree.FluxFile(address, spec.Main)
+	objects, _ := manifest.Decode(name, c.existing[spec.Address{Cluster: c.name}][name])
+	if len(objects) == 0 {
+		return false
+	}
+	policy := cmp.Or(objects[0].Text("spec", "deletionPolicy"), "MirrorPrune")
+	return policy == "Orphan" || policy == "MirrorPrune" && manifest.Dig(objects[0].Fields, "spec", "prune") == false
 }
 
 // prunable returns the objects of a file in rendered/ that Flux may delete.

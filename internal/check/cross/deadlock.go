@@ -32,7 +32,8 @@ func (r *resolver) reportDeadlocks() {
 	needs := map[*flux.Node][]event{}
 	for _, l := range r.waits {
 		mayComeEarlier := l.target.hasSeveralSources || r.cluster.Spec.Existing.Names(l.To)
-		if node := nodeOf(l.from); !mayComeEarlier && waitsForPods(node, l.from) {
+		node := nodeOf(l.from)
+		if !mayComeEarlier && waitsForPods(node, l.from) {
 			blocking = append(blocking, l)
 			needs[node] = append(needs[node], event{node: nodeOf(l.target.source)})
 		}

@@ -3,8 +3,10 @@ package cross
 import (
 	"fmt"
 	"regexp"
+	"slices"
 
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
 )
 
 // lookalikes finds the object that a dangling reference was meant to name.
@@ -96,7 +98,9 @@ func (l *lookalikes) misspelt(id manifest.ID) *supply {
 func (l *lookalikes) inOtherNamespace(dangling link) *supply {
 	from := dangling.from.Instance
 	for _, candidate := range l.byPlace[place{instance: from, name: dangling.To.Name}] {
-		if candidate.id.GroupKind == dangling.To.GroupKind {
+		// An object that names both, as a binding may, means two different ones.
+		isCandidate := func(r reference) bool { return r.To == candidate.id }
+		if candidate.id.GroupKind == dangling.To.GroupKind && !slices.ContainsFunc(dangling.from.Facts.References, isCandidate) {
 			return candidate
 		}
 	}
@@ -109,10 +113,13 @@ func (l *lookalikes) inOtherNamespace(dangling link) *supply {
 	if isSlip(dangling.To.Namespace, candidate.id.Namespace, false) {
 		return candidate
 	}
-	if candidate.isUsed || areStrangers(from, candidate.source.Instance) {
-		return nil
+	owner := candidate.source.Instance
+	isSpare := !candidate.isUsed && !areStrangers(from, owner)
+	isAwaited := slices.ContainsFunc(from.DependsOn, func(d spec.Dependency) bool { return d.Address == owner.Address })
+	if owner != from && (isSpare || isAwaited) {
+		return candidate
 	}
-	return candidate
+	return nil
 }
 
 // areStrangers reports whether two instances are in different projects. Tenants
