@@ -122,7 +122,11 @@ func (p *plan) referencedDocuments(l *layer, reference string, at site) (string,
 	if !ok {
 		return "", nil
 	}
-	documents, _ := p.documents(file, at)
+	documents, ok := p.documents(file, at)
+	if ok && len(documents) == 0 {
+		data, _ := p.contents(file, at)
+		p.problems.Add(source.CheckNotEmpty(file, data, at.position())...)
+	}
 	return file, documents
 }
 

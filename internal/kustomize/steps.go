@@ -7,12 +7,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/api/types"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 )
 
 // step is one generator or transformer: a field of a kustomization, or one
@@ -273,6 +275,10 @@ func (p *plan) attachData(l *layer, reference string, at site, isEnv bool) strin
 	data, ok := p.contents(file, at)
 	if ok && !isEnv && p.edition.Has(code.LineEnds) {
 		data, _ = p.files.ReadPayload(file)
+	}
+	// Kustomize's own error would quote the line, which may hold a secret.
+	if isEnv && !utf8.Valid(data) {
+		p.problems.Add(diag.From(source.NotUTF8(file), at.position())...)
 	}
 	if isEnv && bytes.Contains(data, []byte("sops_mac=ENC[")) {
 		p.problems.Add(at.errorf(code.EncryptedFile, "%s is encrypted, and its ciphertext would become the values", file).

@@ -109,6 +109,12 @@ func (o overlay) Open(name string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	// CUE would turn each byte that is not UTF-8 into U+FFFD.
+	if files, inRepository := fsys.(*source.FS); inRepository && path.Ext(name) == ".cue" {
+		if _, err := files.ReadText(name); source.IsGap(err) {
+			return nil, err
+		}
+	}
 	return fsys.Open(name)
 }
 

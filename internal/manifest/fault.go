@@ -3,8 +3,10 @@ package manifest
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -62,6 +64,12 @@ func parserFault(file string, data []byte, err error) fault {
 		before, _, _ := bytes.Cut(data, []byte("*"+match[1]))
 		pos.Line = 1 + bytes.Count(before, []byte("\n"))
 		return badSyntax(pos, "an alias has no anchor", "quote a value that starts with *")
+	}
+	if strings.Contains(reason, "UTF-8") {
+		// go-yaml gives no line for this fault.
+		lines := bytes.Split(data, []byte("\n"))
+		pos.Line = 1 + max(0, slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) }))
+		return badSyntax(pos, "the text is not UTF-8", "save the file as UTF-8")
 	}
 	if strings.Contains(reason, "exceeded max depth") {
 		return tooDeep(pos)

@@ -62,6 +62,9 @@ func (r *run) makeDraft(ctx context.Context, j *job) {
 	if d.component != nil {
 		r.renderAndPatch(ctx, d, &j.timing)
 	}
+	if d.component != nil && d.component.AllowEmpty {
+		d.problems = slices.DeleteFunc(d.problems, func(p diag.Problem) bool { return p.Code == code.EmptyFile })
+	}
 	d.problems = d.files.WithGaps(d.problems, j.instance.Path.Position)
 	if d.problems.HasErrors() {
 		j.failure = diag.From(d.problems, j.instance.Position)
@@ -133,9 +136,6 @@ func (r *run) buildBases(d *draft) []*manifest.Object {
 	var all []*manifest.Object
 	for _, base := range d.component.Bases {
 		objects, problems := r.kustomize.Base(d.files, base, d.instance.Edition)
-		if d.component.AllowEmpty {
-			problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Code == code.EmptyFile })
-		}
 		all = append(all, objects...)
 		d.problems.Add(problems...)
 	}
@@ -164,6 +164,7 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 			continue
 		}
 		outputs = append(outputs, output)
+		d.problems.Add(checkChartText(request, output.Objects)...)
 
 		if len(output.Objects) == 0 && !d.component.AllowEmpty {
 			d.problems.Add(diag.Warnf(code.EmptyRelease, release.Position, "the release %s renders no object", release.Name).

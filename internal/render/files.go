@@ -17,7 +17,7 @@ func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Objec
 	for _, name := range names {
 		data, err := files.ReadFile(name.Value)
 		problems.Add(diag.From(err, name.Position)...)
-		if err == nil && !component.AllowEmpty {
+		if err == nil {
 			problems.Add(source.CheckNotEmpty(name.Value, data, name.Position)...)
 		}
 		found, more := manifest.Decode(name.Value, data)

@@ -1,11 +1,16 @@
 package render
 
 import (
+	"bytes"
+	"path"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 )
 
 // checkLackingFiles reports each file of a chart whose contents the checkout lacks, if
@@ -40,7 +45,42 @@ func (r *run) checkLackingFiles(req helm.Request) diag.List {
 	var problems diag.List
 	for _, name := range needed {
 		_, err := req.Files.ReadFile(name)
-		problems.Add(diag.From(err, req.Release.Chart.Path.Position.Or(req.Release.Position))...)
+		problems.Add(diag.From(err, chartPosition(req))...)
 	}
 	return problems
+}
+
+// checkChartText reports a file of a local chart that is not UTF-8, if an object has
+// its text with the other bytes lost. toYaml, toJson and AsConfig turn those into U+FFFD.
+func checkChartText(req helm.Request, objects []*manifest.Object) diag.List {
+	if req.Chart.Dir == "" {
+		return nil
+	}
+	var problems diag.List
+	for _, file := range req.Chart.Files {
+		isBinary := bytes.IndexByte(file.Data, 0) >= 0
+		if isBinary || utf8.Valid(file.Data) {
+			continue
+		}
+		lines := strings.Split(string(file.Data), "\n")
+		line := lines[slices.IndexFunc(lines, func(line string) bool { return !utf8.ValidString(line) })]
+		// The conversion to runes puts U+FFFD in the place of each faulty byte.
+		mangled := strings.TrimSpace(string([]rune(line)))
+		if slices.ContainsFunc(objects, func(o *manifest.Object) bool { return holdsText(o, mangled) }) {
+			problems.Add(diag.From(source.NotUTF8(path.Join(req.Chart.Dir, file.Name)), chartPosition(req))...)
+		}
+	}
+	return problems
+}
+
+func holdsText(o *manifest.Object, text string) bool {
+	found := false
+	manifest.Walk(o.Fields, func(_ manifest.Path, value any) {
+		found = found || strings.Contains(manifest.TextAt(value), text)
+	})
+	return found
+}
+
+func chartPosition(req helm.Request) diag.Position {
+	return req.Release.Chart.Path.Position.Or(req.Release.Position)
 }

@@ -81,17 +81,18 @@ func (f *FS) ReadText(name string) ([]byte, error) {
 	if err != nil || isUTF16 || utf8.Valid(data) {
 		return data, err
 	}
-	gap := &Gap{
-		Path:   name,
-		Reason: "text that is not UTF-8, so some of its characters would be lost",
-		Hint:   "save it as UTF-8, or embed it with type=binary",
-	}
+	gap := NotUTF8(name)
 	f.log.add(opRead, name, gap)
 	return nil, gap
 }
 
-// CheckNotEmpty warns of a file of objects that is empty, which is what a failed
-// `command > file` leaves behind. at is the line that names the file.
+// NotUTF8 returns the error for a text file in another encoding.
+func NotUTF8(name string) *Gap {
+	return &Gap{Path: name, Reason: "text that is not UTF-8, so some of its characters would be lost", Hint: "save it as UTF-8"}
+}
+
+// CheckNotEmpty warns of a file of objects or patches that is empty, which is what a
+// failed `command > file` leaves behind. at is the line that names the file.
 func CheckNotEmpty(name string, data []byte, at diag.Position) diag.List {
 	if len(bytes.TrimSpace(data)) > 0 {
 		return nil
