@@ -18,13 +18,14 @@ linters:
         leaves:
           list-mode: lax
           files:
-            - "**/internal/{credential,diag,kube,limit,manifest,parallel,source,spec,workload}/**"
+            - "**/internal/{credential,diag,kube,limit,lockfile,manifest,parallel,source,spec,workload}/**"
             - "!$test"
           allow:
             - platen.dev/platen/internal/credential
             - platen.dev/platen/internal/diag
             - platen.dev/platen/internal/kube
             - platen.dev/platen/internal/limit
+            - platen.dev/platen/internal/lockfile
             - platen.dev/platen/internal/manifest
             - platen.dev/platen/internal/parallel
             - platen.dev/platen/internal/source

@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"platen.dev/platen/internal/charts/lockfile"
+	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/spec"
 )
 

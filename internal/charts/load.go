@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/charts/patch"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/source"

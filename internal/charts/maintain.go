@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
-	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/spec"
 )

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"platen.dev/platen/internal/charts/lockfile"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
 	"platen.dev/platen/internal/source"

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"platen.dev/platen/internal/spec"
 )
 
 func entry(name, resolved string) Entry {
@@ -23,6 +25,22 @@ func TestRoundTrip(t *testing.T) {
 		got, problems := Parse(Format(reversed), accept)
 		if len(problems) > 0 || !slices.Equal(slices.SortedFunc(maps.Values(got), Compare), want) || string(Format(want)) != string(Format(reversed)) {
 			t.Errorf("got %v, %v from %s", got, problems, Format(reversed))
+		}
+	}
+}
+
+func TestOnlySourcesRaiseTheFormat(t *testing.T) {
+	chart := entry("web", "1.0.0")
+	git := SourceKey(spec.Remote{URL: "git@example.com:web.git", Ref: "1.10"}).Entry(strings.Repeat("1", 40), chart.Digest)
+	file := SourceKey(spec.Remote{URL: "https://example.com/install.yaml?v=1"}).Entry("", chart.Digest)
+	if git.Name != "web" || file.Name != "install.yaml" {
+		t.Errorf("the names are %q and %q", git.Name, file.Name)
+	}
+	for format, want := range map[string][]Entry{"format: 1\n": {chart}, "format: 2\n": {chart, git, file}} {
+		text := Format(want)
+		got, problems := Parse(text, accept)
+		if len(problems) > 0 || !slices.Equal(slices.SortedFunc(maps.Values(got), Compare), want) || !strings.Contains(string(text), format) {
+			t.Errorf("got %v, %v from %s", got, problems, text)
 		}
 	}
 }
@@ -47,7 +65,7 @@ func TestBadFiles(t *testing.T) {
 		good + last: "",
 		good + strings.Replace(last, "1.0.0", "2.0.0", 1): "platen.lock:6:1: web >=1, <3 is locked twice, in different ways",
 		good + "<<<<<<< HEAD\n":                           "platen.lock:6:1: the file has a merge conflict",
-		"format: 2\ncharts: {other: shape}\n":             "platen.lock:1:1: the file has format 2, and this platen reads format 1",
+		"format: 3\ncharts: {other: shape}\n":             "platen.lock:1:1: the file has format 3, and this platen reads format 2",
 		"":                                                "platen.lock: the file is damaged: it does not say `format: 1`",
 		"format: 1\n":                                     "platen.lock: the file is damaged: it has no list of charts",
 		good[:len(good)-20]:                               "platen.lock:5:1: the file is damaged",
