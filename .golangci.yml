@@ -36,14 +36,14 @@ linters:
         steps:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,repair,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/render, desc: a step does not know the pipeline}
         pipeline:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,render,repair,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,render,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}
@@ -126,6 +126,14 @@ linters:
             - "!$test"
           deny:
             - {pkg: github.com/fluxcd/pkg/sourceignore, desc: use it through tree/ignore}
+        envsubst:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/internal/{substitute,test}/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/fluxcd/pkg/envsubst, desc: use it through substitute}
         validation:
           list-mode: lax
           files:

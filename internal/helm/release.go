@@ -94,6 +94,9 @@ func (rel *release) prepare(values map[string]any) (*execution, error) {
 	if err := chartutil.ProcessDependenciesWithMerge(run.chart, values); err != nil {
 		return nil, err
 	}
+	if rel.Chart.VersionAs != "" {
+		run.chart.Metadata.Version = rel.Chart.VersionAs
+	}
 	run.capabilities = rel.capabilitiesFor(run.chart)
 	if rel.operation.isTrial {
 		dropNotes(run.chart)

@@ -45,6 +45,8 @@ type Request struct {
 	Edition   spec.Edition
 	// Files holds the values files.
 	Files *source.FS
+	// EditValuesFile, if set, changes the text of each values file before it is parsed.
+	EditValuesFile func(name string, data []byte) ([]byte, diag.List)
 	// IsExcluded reports whether the caller will drop an object. The output still
 	// holds that object, but nothing is warned of for its sake.
 	IsExcluded func(*manifest.Object) bool

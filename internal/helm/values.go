@@ -35,7 +35,7 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 	var problems diag.List
 	values := &userValues{}
 	for _, name := range req.Release.ValuesFiles {
-		file := r.valuesFiles.Do(req.Files, name.Value, func(files *source.FS) valuesFile { return readValuesFile(files, name.Value) })
+		file := r.valuesFile(req, name.Value)
 		problems.Add(diag.From(file.problems, name.Position)...)
 		values.merged = manifest.Merge(values.merged, file.values)
 		values.layers = append(values.layers, file.layer)
@@ -46,7 +46,15 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 	return values, problems
 }
 
-func readValuesFile(files *source.FS, name string) valuesFile {
+// valuesFile reads a file once for all releases, unless this one edits it.
+func (r *Renderer) valuesFile(req Request, name string) valuesFile {
+	if req.EditValuesFile != nil {
+		return readValuesFile(req.Files, name, req.EditValuesFile)
+	}
+	return r.valuesFiles.Do(req.Files, name, func(files *source.FS) valuesFile { return readValuesFile(files, name, nil) })
+}
+
+func readValuesFile(files *source.FS, name string, edit func(string, []byte) ([]byte, diag.List)) valuesFile {
 	data, err := files.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return valuesFile{problems: diag.List{diag.Errorf(code.MissingFile, diag.Position{}, "the values file %s does not exist", name).
@@ -54,6 +62,13 @@ func readValuesFile(files *source.FS, name string) valuesFile {
 	}
 	if err != nil {
 		return valuesFile{problems: diag.From(err, diag.Position{})}
+	}
+	if edit != nil {
+		edited, problems := edit(name, data)
+		if problems.HasErrors() {
+			return valuesFile{problems: problems}
+		}
+		data = edited
 	}
 	documents, problems := manifest.Parse(name, data)
 	if len(documents) == 0 {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
+	"github.com/Masterminds/semver/v3"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -20,6 +21,7 @@ func (d *decoder) chart(n *node) spec.Chart {
 		Patches:  d.paths(n.get("patches")),
 		Position: n.position(),
 	}
+	chart.VersionAs = d.versionAs(n.get("versionAs"))
 	if n.get("path") == nil {
 		d.checkRemote(n)
 		return chart
@@ -63,6 +65,16 @@ func (d *decoder) version(n *node) spec.Text {
 		version.Position = position(value.Pos()).Or(version.Position)
 	}
 	return version
+}
+
+// versionAs returns the version that templates see. Helm's loader would refuse a
+// chart whose own version is not a semantic one.
+func (d *decoder) versionAs(n *node) string {
+	if _, err := semver.NewVersion(n.text()); n != nil && err != nil {
+		d.problems.Add(n.errorf(code.InvalidSetting, "%q is not a chart's version", n.text()).
+			WithHint(`write one version, such as "1.2.3" or "1.2.3+0a1b2c3d4e5f"`))
+	}
+	return n.text()
 }
 
 // setting returns what the platform gives for a path in the component's config.

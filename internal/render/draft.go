@@ -157,6 +157,10 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 			Release: release, Chart: chart, Namespace: d.instance.Namespace, Cluster: d.instance.Cluster, Files: d.files,
 			Edition: d.instance.Edition, IsExcluded: d.isExcluded, Alone: r.alone,
 		}
+		if problems := d.substituteInValues(&request); problems.HasErrors() {
+			d.problems.Add(problems...)
+			continue
+		}
 		d.problems.Add(r.checkLackingFiles(request)...)
 		output, problems := r.helm.Render(request)
 		d.problems.Add(problems...)

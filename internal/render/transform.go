@@ -7,8 +7,8 @@ import (
 	"platen.dev/platen/internal/manifest"
 )
 
-// transform runs exclude, the component's patches, its kustomization and the
-// instance's patches. Built-in kinds have their namespace by then, so that a
+// transform runs exclude, the component's patches, its kustomization, the instance's
+// patches and substitution. Built-in kinds have their namespace by then, so that a
 // target finds an object where it will be.
 func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Object, diag.List) {
 	namespace := d.instance.Namespace
@@ -32,6 +32,8 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 		step(r.kustomize.Patch(objects, patch, namespace))
 	}
 	step(kustomize.Rehash(objects, d.instance.Edition))
+	// Flux hashes generated names before it substitutes, so a variable's value is in no hash.
+	step(d.substituteInObjects(objects))
 	return objects, problems
 }
 

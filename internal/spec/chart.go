@@ -18,6 +18,8 @@ type Chart struct {
 	Repo, Name string
 	Version    Text
 	Access     RepositoryAccess
+	// VersionAs, if set, is the version that templates see.
+	VersionAs string
 	// Patches are paths from the root.
 	Patches []Text
 	// KeepsPayloads gives templates the files of a local chart with the line ends that git is told to keep.

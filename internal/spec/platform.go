@@ -61,6 +61,8 @@ type Instance struct {
 	Frozen            bool
 	// Accept holds the instance's own entries. Its component may have more.
 	Accept []Acceptance
+	// Substitute holds the values of ${NAME}, by name.
+	Substitute map[string]Text
 	// AlreadyRun names the runs of hook Jobs that are left out.
 	AlreadyRun []Text
 	// Grants are what a project's component may render outside ProjectNamespace.

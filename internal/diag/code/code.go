@@ -78,6 +78,7 @@ const (
 	InvalidKustomization     Code = "invalid-kustomization"
 	UnsupportedKustomization Code = "unsupported-kustomization"
 	PatchFailed              Code = "patch-failed"
+	SubstitutionFailed       Code = "substitution-failed"
 )
 
 // Objects.

@@ -71,6 +71,9 @@ package platen
 	config?: {...}
 	// Patches by name, applied in order of their names after the component's.
 	patches?: [string]: #Patch
+	// Values for ${NAME}, replaced by Flux's rules while rendering: in objects,
+	// patches and Helm values, but not in what a chart's templates write.
+	substitute?: [string]: string
 	// Settings for this instance's Flux Kustomizations.
 	flux?: #Flux
 	// Whether to depend on whatever renders the namespaces and CRDs that this
@@ -310,6 +313,8 @@ package platen
 	name?: string
 	// An exact version or a semver range. platen.lock holds what it resolved to.
 	version?: string
+	// The version that templates see as .Chart.Version, in place of the chart's own.
+	versionAs?: string
 	// Files with unified diffs, applied in order to the chart before it renders.
 	// Paths inside them start at the chart's folder.
 	patches?: [...string]
