@@ -126,7 +126,7 @@ func (c callback) Finite(user string, value any) (any, error) {
 // checkForCycles is the edit of the probe: it sends through Finite what an action
 // prints, and the arguments of each function that may read all of a value.
 func checkForCycles(e *editor, a action) {
-	finite := func(at token, user string) string { return e.method(at, "Finite") + ` "` + user + `" ` }
+	finite := func(at token, user string) string { return e.method(at, "Finite") + ` "` + user + `"` }
 	for i, t := range a {
 		if !a.callsDeepFunction(i) {
 			continue
@@ -138,13 +138,12 @@ func checkForCycles(e *editor, a action) {
 			// A constant is left alone, because it takes its type from the parameter.
 			isConstant := a[start].kind != tokenField && a[start].kind != tokenOpen
 			if !isConstant && !isStored(t.text, position) {
-				e.insert(a[start].start, "("+finite(t, t.text))
-				e.insert(a[a.operandEnd(start)-1].end, ")")
+				e.passOperand(a, start, finite(t, t.text))
 			}
 		}
 		// A value that is piped in comes after the other arguments.
 		if a.text(i-1) == "|" && !isStored(t.text, position+1) {
-			e.insert(t.start, finite(t, t.text)+"| ")
+			e.insert(t.start, finite(t, t.text)+" | ")
 		}
 	}
 	if a.prints() {
@@ -162,7 +161,7 @@ func isStored(function string, position int) bool { return function == "dict" &&
 
 // callsDeepFunction reports whether token i calls a function that may read all of a value.
 func (a action) callsDeepFunction(i int) bool {
-	if !a.startsCommand(i) || !a[i].isFunction() {
+	if !a.startsCommand(i) || !a[i].isFunction() || a.isChained(i) {
 		return false
 	}
 	if a[i].text == "eq" || a[i].text == "ne" {

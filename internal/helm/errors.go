@@ -32,7 +32,7 @@ var engineErrors = sync.OnceValue(func() errorForms {
 func (rel *release) templateProblem(run *execution, err error) diag.Problem {
 	sites := rel.chart.sites
 	if run.probe != nil {
-		sites = run.probe.sites
+		sites = slices.Concat(run.probe.sites, run.tplSites)
 	}
 	if limit := run.budget.exceeded; limit != nil {
 		return diag.Errorf(code.LimitExceeded, sites[limit.site].position(), "%s", limit.message).WithHint(limitHint)

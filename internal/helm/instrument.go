@@ -86,12 +86,16 @@ func (e *editor) insert(offset int, text string) {
 
 // passArgument sends the first argument of the call at i through a method.
 func (e *editor) passArgument(a action, i int, method string) {
-	end := a.operandEnd(i + 1)
-	if end == i+1 {
-		return
+	hasArgument := a.operandEnd(i+1) > i+1 && !a.isChained(i)
+	if hasArgument {
+		e.passOperand(a, i+1, e.method(a[i], method))
 	}
-	e.insert(a[i+1].start, "("+e.method(a[i], method)+" ")
-	e.insert(a[end-1].end, ")")
+}
+
+// passOperand makes the operand that starts at token i the last argument of a call.
+func (e *editor) passOperand(a action, i int, call string) {
+	e.insert(a[i].start, "("+call+" ")
+	e.insert(a[a.operandEnd(i)-1].end, ")")
 }
 
 // startBodyWith starts the body that an action opens with a call of a method. The

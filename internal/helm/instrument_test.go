@@ -98,6 +98,7 @@ func FuzzInstrumentedTemplateStaysValid(f *testing.F) {
 		"{{ tpl (printf `}}\n%s` .a).b $ }}{{ '\"' }}{{ keys . | sortAlpha }}{{ sortAlpha (keys .) }}",
 		`{{ if "a/v1" | $.Capabilities.APIVersions.Has }}{{ else if has "b" .APIVersions }}{{ .Has -1.5 }}{{ end }}`,
 		`{{ $_ := set . "a" (merge (dict) .b) }}{{ with $x := lookup "" "" "" "" }}{{ $x = values . }}{{ end }}`,
+		`{{ dict.a }}{{ tpl.a }}{{ include.a }}{{ quote . | }}`,
 	} {
 		f.Add(seed)
 	}

@@ -45,6 +45,19 @@ func (p *probe) apply(text string, newSite func(offset int) int) string {
 	return applyEdits(text, e.edits)
 }
 
+// probeTplText adds the edits of the execution's probe to a text that tpl is about to run.
+func (c callback) probeTplText(text string) string {
+	t := c.tracer
+	key := tplText{site: c.site, text: text}
+	if _, isDone := t.course.tplTexts[key]; !isDone {
+		t.course.tplTexts[key] = t.probe.apply(text, func(int) int {
+			t.tplSites = append(t.tplSites, t.probe.sites[c.site])
+			return len(t.probe.sites) + len(t.tplSites) - 1
+		})
+	}
+	return t.course.tplTexts[key]
+}
+
 // install gives a prepared chart the probe's templates, until restore is called.
 func (p *probe) install(top *chart.Chart) (restore func()) {
 	originals := map[*chart.Chart][]*chart.File{}

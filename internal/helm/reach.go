@@ -10,7 +10,7 @@ import (
 //
 // A value is "tainted" if the answer may change it. Code is "steered" if the answer
 // may decide whether it runs. A body that is not steered and that did not run would
-// not run with any answer, so it is skipped. Every doubt counts as tainted.
+// not run with any answer, so it is skipped. A doubt counts as tainted.
 
 // filesReachedBy returns the templates whose output may depend on the lookup at a
 // site. isKnown is false if the answer goes where it cannot be followed.
@@ -152,10 +152,12 @@ func (f *follower) pipeline(in frame, pipe *parse.PipeNode, isSteered bool) bool
 // whether the value that is piped into it is.
 func (f *follower) command(in frame, command *parse.CommandNode, isSteered, isTainted bool) bool {
 	name, site := calleeOf(command)
-	// These two functions evaluate an argument only if the earlier ones leave the result open.
-	isLazy := name == "and" || name == "or"
+	if name == "Evaluated" && !isSteered && !f.entered[site] {
+		return false
+	}
 	for _, argument := range command.Args {
-		if f.operand(in, argument, isSteered || isLazy && isTainted) {
+		steersArgument := isSteered || isLazy(name) && isTainted
+		if f.operand(in, argument, steersArgument) {
 			isTainted = true
 		}
 	}
@@ -180,14 +182,19 @@ func (f *follower) calledBy(command *parse.CommandNode, isTainted bool) []*parse
 	}
 	// The edits pass any other first argument through a method that records it.
 	recorder, isRecorded := command.Args[1].(*parse.PipeNode)
-	if isTainted || !isRecorded {
+	if !isRecorded {
 		f.isLost = true
 		return nil
 	}
 	method, site := calleeOf(recorder.Cmds[0])
 	if method == "Template" {
+		// Another answer may give tpl a text that it has not seen. That text's output is
+		// tainted, but it is taken to change no map. Charts run a given password through
+		// tpl if the lookup finds none, and that must not count as a use.
 		return f.inTpl[site]
 	}
+	// Another answer may name any other template.
+	f.isLost = f.isLost || isTainted
 	var trees []*parse.Tree
 	for _, name := range f.included[site] {
 		trees = append(trees, f.named[name]...)

@@ -147,14 +147,19 @@ func (a action) operandEnd(i int) int {
 			depth--
 		}
 		if depth == 0 {
-			// A chain such as .a.b that follows with no space belongs to the operand.
-			if i+1 < len(a) && a[i+1].kind == tokenField && a[i+1].start == a[i].end {
+			if a.isChained(i) {
 				i++
 			}
 			return i + 1
 		}
 	}
 	return i
+}
+
+// isChained reports whether fields follow token i with no space, as in now.Year.
+// They then belong to the same operand.
+func (a action) isChained(i int) bool {
+	return i+1 < len(a) && a[i+1].kind == tokenField && a[i+1].start == a[i].end
 }
 
 // commandEnd returns the index after the command that starts at i.

@@ -3,9 +3,11 @@ package helm
 import (
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"platen.dev/platen/internal/manifest"
 )
@@ -56,8 +58,8 @@ type secretSearch struct {
 	rel *release
 	// flaws are those of the release as it is.
 	flaws map[flaw]bool
-	// trials holds the offers that work, each tried alone.
-	trials []trial
+	// trials try each offer alone, when first called. They return nil if it does not work.
+	trials []func() *trial
 }
 
 func (rel *release) searchSecrets(output *Output) *secretSearch {
@@ -69,9 +71,7 @@ func (rel *release) searchSecrets(output *Output) *secretSearch {
 	}
 	offers := rel.offers(fresh.values(), search.decidingTemplates(fresh, output.Objects))
 	for _, o := range offers[:min(len(offers), maxOffers)] {
-		if result, works := search.try(o); works {
-			search.trials = append(search.trials, result)
-		}
+		search.trials = append(search.trials, sync.OnceValue(func() *trial { return search.try(o) }))
 	}
 	return search
 }
@@ -140,26 +140,26 @@ func secretValues(object *manifest.Object) map[string]string {
 	return values
 }
 
-// try renders the chart with an offer taken. The offer works if the chart accepts
-// it, takes the name as that of a Secret, and has fewer flaws and no new one.
-func (s *secretSearch) try(o offer) (result trial, works bool) {
+// try renders the chart with an offer taken. It returns nil unless the chart accepts
+// the offer, takes the name as that of a Secret, and has no new flaw.
+func (s *secretSearch) try(o offer) *trial {
 	values := o.applyTo(s.rel.values.merged)
 	run, problems := s.rel.render(values)
 	if problems.HasErrors() {
-		return trial{}, false
+		return nil
 	}
 	objects, problems := s.rel.objects(run)
 	if problems.HasErrors() {
-		return trial{}, false
+		return nil
 	}
 	if o.namesSecret() && !refersToTrialSecret(objects) {
-		return trial{}, false
+		return nil
 	}
 	var variant []*manifest.Object
 	if len(run.unstable) > 0 {
 		flipped, renders := s.rel.variant(values, everyCall)
 		if !renders {
-			return trial{}, false
+			return nil
 		}
 		variant = flipped
 	}
@@ -167,10 +167,10 @@ func (s *secretSearch) try(o offer) (result trial, works bool) {
 	for found := range flaws {
 		// A value such as secretName may only rename the chart's own Secret.
 		if !s.flaws[found] {
-			return trial{}, false
+			return nil
 		}
 	}
-	return trial{offer: o, objects: objects, flaws: flaws}, len(flaws) < len(s.flaws)
+	return &trial{offer: o, objects: objects, flaws: flaws}
 }
 
 // refersToTrialSecret reports whether the objects use trialName as the name of a
@@ -212,6 +212,11 @@ func isReference(at manifest.Path) bool {
 
 // advice returns the sentence that names the values which clear an object of its flaws, or "".
 func (s *secretSearch) advice(object *manifest.Object) string {
+	unchanged := trial{objects: []*manifest.Object{object}, flaws: s.flaws}
+	if unchanged.settles(object) {
+		// The chart is not at fault. A patch has put the value there.
+		return ""
+	}
 	taken := s.offersFor(object)
 	switch {
 	case len(taken) == 0:
@@ -222,52 +227,51 @@ func (s *secretSearch) advice(object *manifest.Object) string {
 	return fmt.Sprintf("release %s leaves its Secret to you, with values: %s", s.rel.Name, taken)
 }
 
-// offersFor joins as few offers as it can that leave an object with no flaw. A Secret
-// with several passwords may need one offer for each. It returns nil if there are none.
+// offersFor returns the first offer that settles an object, or else several that do
+// so together, as for a checksum over two passwords. It returns nil if there are none.
 func (s *secretSearch) offersFor(object *manifest.Object) offer {
-	var left []flaw
-	for found := range s.flaws {
-		if found.object == object.ID() {
-			left = append(left, found)
+	var useful []offer
+	left := maps.Clone(s.flaws)
+	for _, try := range s.trials {
+		t := try()
+		if t == nil {
+			continue
+		}
+		if t.settles(object) {
+			return t.offer
+		}
+		before := len(left)
+		maps.DeleteFunc(left, func(f flaw, _ bool) bool { return !t.flaws[f] })
+		if len(left) < before {
+			useful = append(useful, t.offer)
 		}
 	}
-	var taken offer
-	count := 0
-	for len(left) > 0 {
-		var best offer
-		fewest := left
-		for _, t := range s.trials {
-			stillLeft := slices.DeleteFunc(slices.Clone(left), func(f flaw) bool { return !t.flaws[f] })
-			if len(stillLeft) < len(fewest) && t.keeps(object) {
-				best = t.offer
-				fewest = stillLeft
-			}
+	settle := func(offers []offer) bool {
+		if len(offers) < 2 {
+			return false
 		}
-		if best == nil {
-			return nil
-		}
-		taken = append(taken, best...)
-		count++
-		left = fewest
+		together := s.try(slices.Concat(offers...))
+		return together != nil && together.settles(object)
 	}
-	if count > 1 && !s.settles(taken, object) {
+	if !settle(useful) {
 		return nil
 	}
-	return taken
+	// Some of the offers may be of use only to other objects.
+	for i := len(useful) - 1; i >= 0; i-- {
+		others := slices.Concat(useful[:i], useful[i+1:])
+		if settle(others) {
+			useful = others
+		}
+	}
+	return slices.Concat(useful...)
 }
 
-// settles reports whether an object has no flaw when offers are taken together.
-func (s *secretSearch) settles(taken offer, object *manifest.Object) bool {
-	together, works := s.try(taken)
-	for found := range together.flaws {
+// settles reports whether an object has no flaw in the trial. Only a Secret may be gone from it.
+func (t *trial) settles(object *manifest.Object) bool {
+	for found := range t.flaws {
 		if found.object == object.ID() {
 			return false
 		}
 	}
-	return works && together.keeps(object)
-}
-
-// keeps reports whether the trial still renders an object. Only a Secret may go.
-func (t trial) keeps(object *manifest.Object) bool {
 	return object.IsSecret() || slices.ContainsFunc(t.objects, func(o *manifest.Object) bool { return o.ID() == object.ID() })
 }

@@ -40,6 +40,21 @@ func TestSecretAdvice(t *testing.T) {
 		}
 	}
 
+	checksum := `-- templates/a.yaml --
+apiVersion: example.com/v1
+kind: Store
+metadata: {name: db}
+spec:
+  checksum: {{ include (print .Template.BasePath "/b.yaml") . | sha256sum }}
+  secrets: {{ list .Values.aSecret .Values.bSecret .Values.cSecret | toJson }}
+-- templates/b.yaml --
+` + secret("b", "{{ if not .Values.aSecret }}a: {{ randAlpha 8 }}{{ end }}", "{{ if not .Values.cSecret }}c: {{ randAlpha 8 }}{{ end }}") +
+		"-- templates/c.yaml --\n" + unless(".Values.bSecret")
+	summed := mustRender(t, request(t, checksum, ""))
+	if got, want := SecretAdvice([]*Output{summed}, summed.Objects[0]), named+`{aSecret: "NAME", cSecret: "NAME"}`; got != want {
+		t.Errorf("checksum:\n got %s\nwant %s", got, want)
+	}
+
 	subchart := "-- charts/db/Chart.yaml --\n" + metadata("db") + "-- charts/db/templates/a.yaml --\n" + unless(".Values.existingSecret") +
 		"\n---\napiVersion: example.com/v1\nkind: Store\nmetadata: {name: db}\nspec: {secrets: [{{ .Values.existingSecret }}]}"
 	output := mustRender(t, request(t, subchart, ""))

@@ -11,12 +11,18 @@ import (
 
 // course is the way that an execution took through the templates, by site.
 type course struct {
-	// entered holds the bodies of if, else, with and range that ran.
+	// entered holds the bodies of if, else, with and range that ran, and the
+	// arguments of and and or that were evaluated.
 	entered map[int]bool
 	// included holds the computed names that were given to include.
 	included map[int][]string
-	// tplTexts holds the templates that were given to tpl, with all edits.
-	tplTexts map[int][]string
+	// tplTexts maps each text that was given to tpl to that text with the probe's edits.
+	tplTexts map[tplText]string
+}
+
+type tplText struct {
+	site int
+	text string
 }
 
 // recordCourse is the edit of the probe that fills in a course.
@@ -26,11 +32,25 @@ func recordCourse(e *editor, a action) {
 		if t.text == "include" && !hasLiteralName {
 			e.passArgument(a, i, "Included")
 		}
+		if isLazy(t.text) && !a.isChained(i) {
+			for start := i + 1; start < a.commandEnd(i); start = a.operandEnd(start) {
+				e.passOperand(a, start, e.method(t, "Evaluated"))
+			}
+		}
 	}
 	switch a[0].text {
 	case "if", "else", "with", "range":
 		e.startBodyWith(a, "Entered")
 	}
+}
+
+// isLazy reports whether a function evaluates an argument only if the earlier ones leave its result open.
+func isLazy(function string) bool { return function == "and" || function == "or" }
+
+// Evaluated records that an argument of a lazy function is needed.
+func (c callback) Evaluated(argument any) any {
+	c.tracer.course.entered[c.site] = true
+	return argument
 }
 
 // Entered records that a body runs. It prints nothing.
@@ -41,18 +61,15 @@ func (c callback) Entered() string {
 
 // Included records the name that is given to include.
 func (c callback) Included(name string) string {
-	addOnce(c.tracer.course.included, c.site, name)
+	included := c.tracer.course.included
+	if !slices.Contains(included[c.site], name) {
+		included[c.site] = append(included[c.site], name)
+	}
 	return name
 }
 
-func addOnce(texts map[int][]string, site int, text string) {
-	if !slices.Contains(texts[site], text) {
-		texts[site] = append(texts[site], text)
-	}
-}
-
 func newCourse() *course {
-	return &course{entered: map[int]bool{}, included: map[int][]string{}, tplTexts: map[int][]string{}}
+	return &course{entered: map[int]bool{}, included: map[int][]string{}, tplTexts: map[tplText]string{}}
 }
 
 // tracedChart holds the syntax trees of a release's templates, and the course of its execution.
@@ -88,10 +105,8 @@ func (rel *release) trace(original *execution) *tracedChart {
 			}
 		}
 	})
-	for site, texts := range traced.tplTexts {
-		for _, text := range texts {
-			traced.inTpl[site] = append(traced.inTpl[site], traced.add("tpl", text))
-		}
+	for given, edited := range traced.tplTexts {
+		traced.inTpl[given.site] = append(traced.inTpl[given.site], traced.add("tpl", edited))
 	}
 	return traced
 }

@@ -29,6 +29,8 @@ type tracer struct {
 	budget budget
 	// course is filled in only under a probe.
 	course *course
+	// tplSites are the sites that a probe has added to texts of tpl. Their numbers follow the probe's own.
+	tplSites []site
 	// firstCycle is the call that put a map inside itself, and cycleUse the call
 	// that would have read such a map without end. Each is nil if there is none.
 	firstCycle, cycleUse *call
@@ -65,11 +67,10 @@ func (c callback) Template(text string) (string, error) {
 	if err := c.descend(); err != nil {
 		return "", err
 	}
-	sameSite := func(int) int { return c.site }
-	text = applyEdits(text, instrument(text, sameSite))
+	edits := instrument(text, func(int) int { return c.site })
+	text = applyEdits(text, edits)
 	if c.tracer.probe != nil {
-		text = c.tracer.probe.apply(text, sameSite)
-		addOnce(c.tracer.course.tplTexts, c.site, text)
+		return c.probeTplText(text), nil
 	}
 	return text, nil
 }
