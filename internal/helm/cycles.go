@@ -68,7 +68,7 @@ func (c callback) MustMergeOverwrite(into map[string]any, sources ...map[string]
 // quietly turns a failed merge into "", as sprig does where the name has no "must".
 func (callback) quietly(merged any, err error) (any, error) {
 	if err != nil && !errors.Is(err, errCycle) {
-		return "", nil
+		return "", nil //nolint:nilerr // templates rely on this result
 	}
 	return merged, err
 }
