@@ -78,6 +78,9 @@ func (callback) quietly(merged any, err error) (any, error) {
 func (c callback) merge(function string, into map[string]any, sources []map[string]any, options ...func(*mergo.Config)) (any, error) {
 	options = append(options, mergo.WithTransformers(&mergeGuard{}))
 	for _, source := range sources {
+		// A new cycle must pass through something that came from the source. Searching
+		// all of into instead would be slow for a map that a loop keeps adding to.
+		incoming := containersIn(source)
 		err := mergo.Merge(&into, source, options...)
 		if errors.Is(err, errCycle) {
 			c.tracer.cycleUse = &call{c.site, function}
@@ -85,7 +88,7 @@ func (c callback) merge(function string, into map[string]any, sources []map[stri
 		if err != nil {
 			return nil, err
 		}
-		if err := c.noticeCycle(function, into); err != nil {
+		if err := c.noticeCycle(function, incoming); err != nil {
 			return nil, err
 		}
 	}
@@ -189,6 +192,13 @@ func isShallow(function string) bool {
 // holdsCycle reports whether a map or list within value leads back to itself.
 func holdsCycle(value any) bool { return (&cycleSearch{}).finds(value) }
 
+// containersIn returns value and the maps and lists within it, up to the first cycle.
+func containersIn(value any) []any {
+	var search cycleSearch
+	search.finds(value)
+	return search.visited
+}
+
 // container identifies a map or a list.
 type container struct {
 	address uintptr
@@ -198,7 +208,8 @@ type container struct {
 // cycleSearch visits each container once, however many others hold it.
 type cycleSearch struct {
 	// isOpen is true for the containers that are being searched, and false for those that are done.
-	isOpen map[container]bool
+	isOpen  map[container]bool
+	visited []any
 }
 
 func (s *cycleSearch) finds(value any) bool {
@@ -208,9 +219,6 @@ func (s *cycleSearch) finds(value any) bool {
 		return false
 	}
 	reflected := reflect.ValueOf(value)
-	if reflected.Len() == 0 {
-		return false
-	}
 	id := container{reflected.Pointer(), reflected.Len()}
 	if isOpen, isKnown := s.isOpen[id]; isKnown {
 		return isOpen
@@ -218,6 +226,7 @@ func (s *cycleSearch) finds(value any) bool {
 	if s.isOpen == nil {
 		s.isOpen = map[container]bool{}
 	}
+	s.visited = append(s.visited, value)
 	s.isOpen[id] = true
 	found := s.findsWithin(value)
 	s.isOpen[id] = false

@@ -71,6 +71,37 @@ func TestSharedMapsAreSearchedOnce(t *testing.T) {
 	mustRender(t, request(t, chartWith(`a: {{ $l := list 1 }}{{ range until 200 }}{{ $l = list $l $l }}{{ end }}{{ len (set (dict) "a" $l) }}`), ""))
 }
 
+func TestEveryCycleThatAMergeMakesIsNoticed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	cycles := 0
+	for range 5000 {
+		// Each map holds only earlier ones, so there is much sharing but no cycle yet.
+		var all []any
+		for i := range 6 {
+			fields := map[string]any{}
+			for range min(i, random.IntN(4)) {
+				fields[string(rune('a'+random.IntN(2)))] = all[random.IntN(i)]
+			}
+			all = append(all, fields)
+		}
+		c := callback{tracer: &tracer{}}
+		merge := c.MustMerge
+		if random.IntN(2) == 0 {
+			merge = c.MustMergeOverwrite
+		}
+		_, err := merge(manifest.MapAt(all[random.IntN(6)]), manifest.MapAt(all[random.IntN(6)]))
+		if holdsCycle(all) != (err != nil) {
+			t.Fatalf("a cycle is there: %v; the error is %v", holdsCycle(all), err)
+		}
+		if err != nil {
+			cycles++
+		}
+	}
+	if cycles == 0 {
+		t.Error("no merge made a cycle")
+	}
+}
+
 func TestMergesAgreeWithSprig(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	var randomMap func(depth int) map[string]any
