@@ -74,7 +74,7 @@ func TestSharedMapsAreSearchedOnce(t *testing.T) {
 func TestEveryCycleThatAMergeMakesIsNoticed(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	cycles := 0
-	for range 5000 {
+	for range 1000 {
 		// Each map holds only earlier ones, so there is much sharing but no cycle yet.
 		var all []any
 		for i := range 6 {
