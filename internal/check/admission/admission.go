@@ -45,14 +45,14 @@ func run(objects *cross.Cluster) []cross.Finding {
 	c := &cluster{Cluster: objects, kinds: newKinds(objects), podSecurity: sync.OnceValue(newPodSecurity)}
 	c.policies = newPolicies(c)
 	c.sharedKey = c.computeSharedKey()
-	findings := checkExpressions(c)
-	inNamespaces := cross.InParallel(c.Cluster, c.namespacesWithRules(), func(name string) []cross.Finding {
-		return cross.Remember(c.Cluster, c.keyOf(name), func() []cross.Finding {
-			ns := newNamespace(c, name)
-			return slices.Concat(checkPodSecurity(ns), checkLimitRanges(ns), checkQuotas(ns), checkPolicies(ns))
-		})
+	return append(checkExpressions(c), cross.InParallel(objects, c.namespacesWithRules(), c.checkNamespace)...)
+}
+
+func (c *cluster) checkNamespace(name string) []cross.Finding {
+	return cross.Remember(c.Cluster, c.keyOf(name), func() []cross.Finding {
+		ns := newNamespace(c, name)
+		return slices.Concat(checkPodSecurity(ns), checkLimitRanges(ns), checkQuotas(ns), checkPolicies(ns))
 	})
-	return append(findings, inNamespaces...)
 }
 
 // namespacesWithRules returns the namespaces in which anything could be refused,

@@ -79,13 +79,14 @@ func compile(spec registrationv1.ValidatingAdmissionPolicySpec) *program {
 
 // take returns what was compiled, and records a fault.
 func (p *program) take(result admissioncel.CompilationResult, path manifest.Path) cel.Program {
-	if result.Error != nil && !isUnknown(result.ExpressionAccessor.GetExpression()) {
+	// Flux may substitute a part of the expression.
+	if isUnknown(result.ExpressionAccessor.GetExpression()) {
+		return nil
+	}
+	if result.Error != nil {
 		// The lines after the first repeat the expression.
 		detail, _, _ := strings.Cut(result.Error.Detail, "\n")
 		p.faults = append(p.faults, fault{path: path, detail: strings.TrimPrefix(detail, "compilation failed: ERROR: <input>:")})
-	}
-	if isUnknown(result.ExpressionAccessor.GetExpression()) {
-		return nil
 	}
 	return result.Program
 }

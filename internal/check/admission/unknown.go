@@ -58,8 +58,8 @@ func fieldOf(container any, key string) (value any, ok bool) {
 		value, ok = container[key]
 		return value, ok
 	case openMap:
-		if value, ok = container[key]; ok {
-			return value, true
+		if known, isKnown := container[key]; isKnown {
+			return known, true
 		}
 	}
 	return unknown{}, true

@@ -20,7 +20,7 @@ func podView(p *pod, ns *namespace) any {
 	view := encode(p.Pod)
 	view["apiVersion"], view["kind"], view["status"] = "v1", "Pod", unknown{}
 	metadata, spec := innerMap(view, "metadata"), innerMap(view, "spec")
-	spec["serviceAccountName"] = cmp.Or(p.Spec.ServiceAccountName, p.Spec.DeprecatedServiceAccount, "default")
+	spec["serviceAccountName"] = cmp.Or(p.Spec.ServiceAccountName, manifest.TextAt(spec, "serviceAccount"), "default")
 	setDefaults(view, kube.TypeNamed("core.v1.Pod"))
 	completeMetadata(metadata, ns.name)
 	if !p.isBare() {
@@ -109,7 +109,7 @@ func markPluginFields(p *pod, spec map[string]any) {
 	}
 	// The server copies an AppArmor annotation into the container's securityContext.
 	hasProfileAnnotation := slices.ContainsFunc(slices.Collect(maps.Keys(p.Annotations)), func(key string) bool {
-		return strings.HasPrefix(key, corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix)
+		return strings.HasPrefix(key, "container.apparmor.security.beta.kubernetes.io/")
 	})
 	for _, c := range containerViews(spec) {
 		open(c, "volumeMounts")

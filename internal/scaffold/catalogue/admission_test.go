@@ -10,6 +10,8 @@ import (
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
+	"platen.dev/platen/internal/check/admission"
+	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -55,6 +57,16 @@ func strimziPod(t *testing.T, o *manifest.Object, template []string, containers 
 		pod.Spec.Containers = append(pod.Spec.Containers, as[corev1.Container](t, o.Fields, append(template, name)...))
 	}
 	return pod
+}
+
+func TestTheProjectsRulesAdmitTheCatalogue(t *testing.T) {
+	t.Parallel()
+	_, problems := tryRender(t, load(t), everything)
+	for _, problem := range problems {
+		if problem.Severity == diag.Error || slices.Contains(admission.Check().Codes, problem.Code) {
+			t.Error(problem)
+		}
+	}
 }
 
 func TestPodsAreRestricted(t *testing.T) {

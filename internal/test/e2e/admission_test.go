@@ -72,9 +72,7 @@ func TestAdmissionAgreesWithTheServer(t *testing.T) {
 // startPodControllers runs the controllers that make Pods and claims, and that count quotas.
 // The cluster gets one Node, for DaemonSets. Nothing runs on it.
 func (c *Cluster) startPodControllers() {
-	controllers := "deployment,replicaset,statefulset,daemonset,job,ephemeral-volume,resourcequota,serviceaccount"
-	c.run(program(c.t, "kube-controller-manager", installHint), "--kubeconfig="+c.Kubeconfig, "--controllers="+controllers,
-		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=1000", "--kube-api-burst=1000", "--flex-volume-plugin-dir="+c.dir)
+	c.StartControllers("deployment", "replicaset", "statefulset", "daemonset", "job", "ephemeral-volume", "resourcequota", "serviceaccount")
 	c.Apply("{apiVersion: v1, kind: Node, metadata: {name: only, labels: {kubernetes.io/os: linux}}}")
 	// The server has tainted the new Node as not ready.
 	c.Apply("{apiVersion: v1, kind: Node, metadata: {name: only, labels: {kubernetes.io/os: linux}}, spec: {taints: []}}")
