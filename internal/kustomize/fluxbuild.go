@@ -33,8 +33,23 @@ func CheckFluxBuild(objects []*manifest.Object) diag.List {
 		}
 		if err := buildAsFlux(o); err != nil {
 			problems.Add(buildFailure(o, traits[0], err))
+		} else {
+			problems.Add(checkNextLine(o)...)
 		}
 	}
+	return problems
+}
+
+// checkNextLine warns of U+0085 in a value. That control character passes the
+// build, but comes out of it as a space.
+func checkNextLine(o *manifest.Object) diag.List {
+	var problems diag.List
+	manifest.Walk(o.Fields, func(at manifest.Path, value any) {
+		if len(problems) == 0 && strings.Contains(manifest.TextAt(value), "\u0085") {
+			problems.Add(o.Warnf(code.LineEnds, at, "Flux's build would turn the control character U+0085 in %s into a space", o).
+				WithHint("remove it, or encode the text as base64"))
+		}
+	})
 	return problems
 }
 
