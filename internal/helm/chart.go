@@ -30,6 +30,8 @@ type parsedChart struct {
 	historyUse func() historyUse
 	// cycleProbe checks for maps inside themselves, and courseProbe records which bodies run.
 	cycleProbe, courseProbe func() *probe
+	// lenientProbe goes on past calls of fail.
+	lenientProbe func() *probe
 	// err is set if the chart does not load. The other fields are then empty.
 	err error
 }
@@ -83,6 +85,7 @@ func parseChart(c *charts.Chart) *parsedChart {
 	parsed.declared = sync.OnceValue(func() *declaration { return declare(parsed.root) })
 	parsed.historyUse = sync.OnceValue(func() historyUse { return historyUseOf(loaded) })
 	parsed.cycleProbe = sync.OnceValue(func() *probe { return parsed.newProbe(checkForCycles) })
+	parsed.lenientProbe = sync.OnceValue(func() *probe { return parsed.newProbe(ignoreFail) })
 	parsed.courseProbe = sync.OnceValue(func() *probe { return parsed.newProbe(recordCourse) })
 	return parsed
 }

@@ -143,11 +143,30 @@ func markNamedByRevision(objects []*manifest.Object, job manifest.ID) {
 }
 
 // tryUpgrade renders the release as an upgrade, and reports whether that works.
-// It may not, if the chart asks for something that only a live release has.
+//
+// Many charts fail on an upgrade if lookup does not find the live password. That
+// must not hide their other differences, so a second attempt goes on past fail.
 func (rel *release) tryUpgrade(revision int) ([]*manifest.Object, bool) {
 	trial := *rel
 	trial.operation = operation{isUpgrade: true, revision: revision, isTrial: true}
-	return trial.variant(rel.values.merged, nil)
+	run, err := trial.rerender(rel.values.merged, nil)
+	if err != nil && run != nil {
+		run, err = trial.attempt(trial.restart(run, mode{probe: rel.chart.lenientProbe()}))
+	}
+	if err != nil {
+		return nil, false
+	}
+	objects, problems := trial.objects(run)
+	return objects, !problems.HasErrors()
+}
+
+// ignoreFail is the edit of the probe under which fail prints nothing and returns.
+func ignoreFail(e *editor, a action) {
+	for _, t := range a {
+		if t.kind == tokenWord && t.text == "fail" {
+			e.edits = append(e.edits, edit{offset: t.start, length: len(t.text), text: `printf "%.0s"`})
+		}
+	}
 }
 
 // upgradeChanges compares two renderings without their install hooks. Helm has no

@@ -11,6 +11,10 @@ import (
 // checkUpgrade warns if a chart would render other objects on an upgrade. That
 // rendering is transformed too, because a patch or exclude may remove the difference.
 func (r *run) checkUpgrade(d *draft, others []*manifest.Object) diag.List {
+	// An object that is unstable would seem to differ too.
+	if d.problems.HasErrors() {
+		return nil
+	}
 	if !slices.ContainsFunc(d.releases, func(o *helm.Output) bool { return o.Upgrade != nil }) {
 		return nil
 	}
