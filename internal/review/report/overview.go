@@ -12,6 +12,8 @@ import (
 const (
 	// longReport is the number of lines of risks and changes beyond which a report gets an overview.
 	longReport = 25
+	// fewestChanges is the number of entries below which an overview would only repeat their titles.
+	fewestChanges = 3
 	// maxOverview is the most rows of an overview, so that it fits a screen with the headline.
 	maxOverview = 11
 	// maxGraveRows is how many dangers and warnings an overview repeats.
@@ -22,7 +24,7 @@ const (
 
 // overview returns rows that sum up a long report, and none for a short one.
 func overview(r *diff.Report, own, q quote) []row {
-	if length(r) <= longReport {
+	if length(r) <= longReport || len(r.Changes) < fewestChanges {
 		return nil
 	}
 	rows := graveRows(r.Risks, own, q)
