@@ -100,3 +100,16 @@ func (s *Store) vendorChanges(archives map[string][]byte, prune bool) Changes {
 	slices.SortFunc(changes.Write, compareFiles)
 	return changes
 }
+
+// VendorOthers returns changes, extended by files of VendorDir that are no charts.
+func (s *Store) VendorOthers(changes Changes, write map[string][]byte, remove []string) Changes {
+	var first []File
+	if len(write) > 0 {
+		first = s.vendorChanges(write, false).Write
+	}
+	// Both lists may create the folder's .gitignore.
+	first = slices.DeleteFunc(first, func(f File) bool {
+		return slices.ContainsFunc(changes.Write, func(other File) bool { return other.Name == f.Name })
+	})
+	return Changes{Write: append(first, changes.Write...), Remove: slices.Sorted(slices.Values(slices.Concat(changes.Remove, remove)))}
+}

@@ -13,6 +13,7 @@ import (
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
@@ -34,7 +35,7 @@ func (a *app) vendorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vendor",
 		Short: "Copy the remote charts into the repository",
-		Long: `Copy the archive of every remote chart to ` + charts.VendorDir + `/, and remove those that
+		Long: `Copy the archive of every remote chart and CUE module to ` + charts.VendorDir + `/, and remove those that
 are no longer used. A fresh clone then renders with --offline and an empty cache.`,
 		Example:           "  platen charts vendor && git add " + charts.LockFile + " " + charts.VendorDir,
 		Args:              cobra.NoArgs,
@@ -45,10 +46,15 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var (
 			vendored int
+			modules  load.VendoredModules
 			changes  charts.Changes
 		)
-		err := a.changeCharts(cmd.Context(), flags, func(store *charts.Store, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
-			vendored, changes, problems = store.Vendor(cmd.Context(), refs)
+		err := a.changeCharts(cmd.Context(), flags, func(workspace *render.Workspace, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
+			vendored, changes, problems = workspace.Charts.Vendor(cmd.Context(), refs)
+			var err error
+			modules, err = workspace.VendorModules()
+			problems.Add(diag.From(err, diag.Position{})...)
+			changes = workspace.Charts.VendorOthers(changes, modules.Write, modules.Remove)
 			return changes, problems
 		})
 		if err != nil {
@@ -60,6 +66,9 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 		} else {
 			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(vendored, "chart"))
 		}
+		if modules.Count > 0 {
+			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(modules.Count, "CUE module"))
+		}
 		return nil
 	}
 	return cmd
@@ -67,14 +76,14 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 
 // changeCharts passes all of the platform's charts to decide, and writes the
 // changes that decide returns.
-func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*charts.Store, []spec.Chart) (charts.Changes, diag.List)) error {
+func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*render.Workspace, []spec.Chart) (charts.Changes, diag.List)) error {
 	return a.withLockedWorkspace(ctx, a.renderOptions(flags), func(root string, workspace *render.Workspace) error {
 		// If a component fails to load, its charts would look unused and be removed.
 		refs, problems := chartReferences(ctx, workspace)
 		if problems.HasErrors() {
 			return problems
 		}
-		changes, problems := decide(workspace.Charts, refs)
+		changes, problems := decide(workspace, refs)
 		if err := a.reportUnlessInterrupted(ctx, problems); err != nil {
 			return err
 		}

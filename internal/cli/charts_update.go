@@ -9,6 +9,7 @@ import (
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -33,8 +34,8 @@ exact version, say which line to edit. If a chart fails to load, nothing changes
 			statuses []charts.Status
 			changes  charts.Changes
 		)
-		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(store *charts.Store, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
-			statuses, changes, problems = store.Update(cmd.Context(), refs, names, acceptRepublished)
+		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(workspace *render.Workspace, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
+			statuses, changes, problems = workspace.Charts.Update(cmd.Context(), refs, names, acceptRepublished)
 			return changes, problems
 		})
 		if err != nil {

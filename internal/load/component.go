@@ -1,10 +1,6 @@
 package load
 
 import (
-	"errors"
-	"io/fs"
-	"path"
-
 	"cuelang.org/go/cue"
 
 	"platen.dev/platen/internal/diag"
@@ -14,24 +10,15 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// component compiles the component in dir once, for all instances that use it.
-func (l *Loader) component(files *source.FS, dir string) *cuePackage {
-	return l.components.Do(files, dir, func(files *source.FS) *cuePackage {
-		if _, err := files.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			return &cuePackage{problems: diag.List{missingComponent(files, dir)}}
+// component compiles the component that a path names once, for all instances that use it.
+func (l *Loader) component(files *source.FS, path string) *cuePackage {
+	return l.components.Do(files, path, func(files *source.FS) *cuePackage {
+		ref, problems := l.findComponent(files, path)
+		if problems.HasErrors() {
+			return &cuePackage{problems: problems}
 		}
-		return l.compile(files, dir, l.schema().component)
+		return l.compile(files, ref, l.schema().component)
 	})
-}
-
-func missingComponent(files *source.FS, dir string) diag.Problem {
-	siblings, _ := files.ReadDir(path.Dir(dir))
-	var known []string
-	for _, sibling := range siblings {
-		known = append(known, sibling.Name())
-	}
-	return diag.Errorf(code.MissingFile, diag.Position{}, "there is no component at %s", dir).
-		WithHint("%s", diag.Suggest(path.Base(dir), known, "create that folder, or set path to another; `platen add` lists ready-made ones"))
 }
 
 // Component evaluates an instance's component. The result is nil if there are errors.
@@ -51,9 +38,10 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 	if r.problems.HasErrors() {
 		return nil, diag.From(r.problems, pkg.position)
 	}
-	d := decoder{dir: instance.Path.Value, config: e.given()}
+	d := decoder{dir: pkg.dir, config: e.given()}
 	component := d.component(root)
 	component.Position = pkg.position
+	d.problems.Add(diag.From(l.modules.checkVendored(files, pkg.modules), instance.Path.Position)...)
 	if d.problems.HasErrors() {
 		return nil, d.problems
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"cuelang.org/go/cue"
+	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	"cuelang.org/go/cue/cuecontext"
 	cueload "cuelang.org/go/cue/load"
@@ -24,8 +25,10 @@ import (
 type Options struct {
 	// Tags are the values of -t: key=value for @tag, or a name for @if.
 	Tags []string
-	// Offline forbids fetching a CUE module that is not cached.
+	// Offline forbids fetching a CUE module that is neither vendored nor cached.
 	Offline bool
+	// VendorDir is the folder, from the root, that may hold archives of CUE modules.
+	VendorDir string
 	// Env is the environment, for CUE_REGISTRY and CUE's cache.
 	Env []string
 }
@@ -55,6 +58,10 @@ func New(ctx context.Context, opts Options) *Loader {
 type cuePackage struct {
 	context *cue.Context
 	value   cue.Value
+	// dir is the package's folder, from the root.
+	dir string
+	// modules are those that a module's component is made from, as PATH@VERSION.
+	modules []string
 	// position is the package clause of its first file.
 	position diag.Position
 	outline  *outline
@@ -65,19 +72,19 @@ type cuePackage struct {
 	errorCalls map[diag.Position]bool
 }
 
-// compile loads and builds the package in dir. Failures are in the result's problems.
+// compile loads and builds a package. Failures are in the result's problems.
 // known is what the schema allows in that kind of package.
-func (l *Loader) compile(files *source.FS, dir string, known *shape) *cuePackage {
+func (l *Loader) compile(files *source.FS, ref packageRef, known *shape) *cuePackage {
 	view, problems := newOverlay(files, l.modules)
 	if problems.HasErrors() {
 		return &cuePackage{problems: problems}
 	}
-	name, position, problems := packageIn(files, dir)
-	pkg := &cuePackage{position: position, problems: problems, tags: l.tags}
+	name, position, problems := packageIn(files, ref.dir)
+	pkg := &cuePackage{dir: ref.dir, position: position, problems: problems, tags: l.tags}
 	if problems.HasErrors() {
 		return pkg
 	}
-	built := l.loadFiles(view, dir, name, pkg.tags)
+	built := l.loadFiles(view, ref, name, pkg.tags)
 	// CUE refuses a tag that this package does not use, but another package may
 	// use the tag. CUE names one tag at a time, so drop that tag and load again.
 	for {
@@ -86,11 +93,15 @@ func (l *Loader) compile(files *source.FS, dir string, known *shape) *cuePackage
 			break
 		}
 		pkg.tags = accepted
-		built = l.loadFiles(view, dir, name, pkg.tags)
+		built = l.loadFiles(view, ref, name, pkg.tags)
 	}
 	if built.Err != nil {
 		pkg.problems = describeLoadError(built.Err, position)
 		return pkg
+	}
+	if ref.importPath != "" {
+		pkg.modules = modulesOf(built)
+		pkg.problems.Add(checkModuleComponent(built, ref, position)...)
 	}
 	pkg.errorCalls = errorCalls(built)
 	view.showsData.Store(true)
@@ -116,8 +127,17 @@ func checkInputs(view overlay, built *build.Instance, known *shape) diag.List {
 }
 
 // loadFiles parses the package and its imports, without evaluating them.
-func (l *Loader) loadFiles(view overlay, dir, name string, tags []string) *build.Instance {
-	return cueload.Instances([]string{"."}, &cueload.Config{
+func (l *Loader) loadFiles(view overlay, ref packageRef, name string, tags []string) *build.Instance {
+	dir, target := ref.dir, "."
+	// Only by its import path does CUE resolve a package's imports as its own module asks.
+	if ref.importPath != "" {
+		imported := ast.ParseImportPath(ref.importPath)
+		if !imported.ExplicitQualifier {
+			imported.Qualifier = name
+		}
+		dir, target = "", imported.String()
+	}
+	return cueload.Instances([]string{target}, &cueload.Config{
 		FS:         view,
 		ParseFile:  view.parseFile,
 		Dir:        "/" + dir,

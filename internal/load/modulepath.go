@@ -11,3 +11,17 @@ func ImportPrefix(files *source.FS) (string, diag.List) {
 	o, problems := newOverlay(files, nil)
 	return o.module, problems
 }
+
+// Dependencies returns the modules that the repository depends on, as PATH@VERSION.
+// There are none if its cue.mod/module.cue cannot be read.
+func Dependencies(files *source.FS) []string {
+	o, problems := newOverlay(files, nil)
+	if problems.HasErrors() {
+		return nil
+	}
+	var names []string
+	for _, version := range o.moduleFile.DepVersions() {
+		names = append(names, version.String())
+	}
+	return names
+}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,22 +17,38 @@ import (
 	"cuelang.org/go/cue/parser"
 	"cuelang.org/go/mod/modconfig"
 	"cuelang.org/go/mod/modfile"
+	"cuelang.org/go/mod/modregistry"
 	"cuelang.org/go/mod/module"
-)
 
-// modulesDir is where fetched modules appear to be, since CUE reads every file
-// through one fs.FS. Mounting them also keeps the cache's path out of messages.
-const modulesDir = ".cue-modules"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
+)
 
 // fetchTimeout bounds one request for a module.
 const fetchTimeout = 2 * time.Minute
 
-// modules fetches CUE modules, and mounts them below modulesDir.
+// modules opens the CUE modules that the repository depends on: from the vendor
+// folder, or else from CUE's cache or a registry. CUE reads every file through one
+// fs.FS, so they appear below source.ModulesDir. That also keeps the cache's path out of messages.
 type modules struct {
 	// ctx is kept because CUE's loader passes none of its own.
 	ctx    context.Context
 	remote modconfig.Registry
-	mounts sync.Map // folder to fs.FS
+	// files holds vendorDir. It is nil until Sources is called.
+	files     *source.FS
+	vendorDir string
+	opened    parallel.Once[string, openedModule]
+
+	mu sync.Mutex
+	// used holds the modules of which any file was asked for.
+	used map[module.Version]bool
+}
+
+type openedModule struct {
+	files fs.FS
+	err   error
 }
 
 // newModules sets up the registry lazily, because most repositories have no dependencies.
@@ -42,20 +60,99 @@ func newModules(ctx context.Context, opts Options) *modules {
 		}
 		return modconfig.NewRegistry(config)
 	}
-	return &modules{ctx: ctx, remote: &modconfig.LazyRegistry{New: newRegistry}}
+	return &modules{ctx: ctx, remote: &modconfig.LazyRegistry{New: newRegistry}, vendorDir: opts.VendorDir, used: map[module.Version]bool{}}
+}
+
+// Sources returns the sources under the root of fsys, with the modules beside them.
+// Vendored modules are read from the fsys of the first call.
+func (l *Loader) Sources(fsys fs.FS) *source.FS {
+	files := source.NewWithModules(fsys, l.modules.openNamed)
+	if l.modules.files == nil {
+		l.modules.files = files
+	}
+	return files
 }
 
 // offline is an HTTP transport that refuses every request.
 type offline struct{}
 
+const offlineReason = "the module is neither vendored nor cached, and --offline forbids fetching it"
+
 func (offline) RoundTrip(*http.Request) (*http.Response, error) {
-	return nil, errors.New("the module is not cached, and --offline forbids fetching it")
+	return nil, errors.New(offlineReason)
 }
 
-func (m *modules) ModFile(_ context.Context, version module.Version) (*modfile.File, error) {
+// openNamed is open for a module that is given as PATH@VERSION.
+func (m *modules) openNamed(name string) (fs.FS, error) {
+	version, err := module.ParseVersion(name)
+	if err != nil {
+		return nil, fs.ErrNotExist
+	}
+	return m.open(version)
+}
+
+// open returns the files of a module.
+func (m *modules) open(version module.Version) (fs.FS, error) {
+	result := m.opened.Do(version.String(), func() openedModule {
+		m.noteUse(version)
+		files, err := m.openVendored(version)
+		if files == nil && err == nil {
+			files, err = m.fetch(version)
+		}
+		return openedModule{files: files, err: err}
+	})
+	return result.files, result.err
+}
+
+// fetch downloads a module, unless CUE has cached it.
+func (m *modules) fetch(version module.Version) (fs.FS, error) {
 	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
 	defer cancel()
-	return m.remote.ModFile(ctx, version)
+	location, err := m.remote.Fetch(ctx, version)
+	switch {
+	case err == nil:
+		return fs.Sub(location.FS, location.Dir)
+	// The registry's client does not always wrap the transport's error, so the text decides.
+	case strings.Contains(err.Error(), offlineReason):
+		return nil, diag.Errorf(code.Offline, diag.Position{}, "%s: %s", version, offlineReason).
+			WithHint("run once without --offline, or run `platen charts vendor`")
+	case errors.Is(err, modregistry.ErrNotFound):
+		return nil, diag.Errorf(code.NotFound, diag.Position{}, "the registry has no module %s, or does not let you see it", version).
+			WithHint("check the version in %s, CUE_REGISTRY, and your login", moduleFile)
+	}
+	return nil, diag.Errorf(code.RequestFailed, diag.Position{}, "cannot fetch the module %s: %v", version, err).
+		WithHint("check CUE_REGISTRY; a login comes from `cue login` or `docker login`")
+}
+
+func (m *modules) noteUse(version module.Version) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used[version] = true
+}
+
+func (m *modules) usedVersions() []module.Version {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(m.used), module.Version.Compare)
+}
+
+// ModFile returns the cue.mod/module.cue of a module. It does not download the rest.
+func (m *modules) ModFile(_ context.Context, version module.Version) (*modfile.File, error) {
+	m.noteUse(version)
+	if !m.isVendored(version) {
+		ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
+		defer cancel()
+		return m.remote.ModFile(ctx, version)
+	}
+	files, err := m.open(version)
+	if err != nil {
+		return nil, err
+	}
+	data, err := fs.ReadFile(files, moduleFile)
+	if err != nil {
+		return nil, err
+	}
+	return modfile.Parse(data, version.String())
 }
 
 func (m *modules) ModuleVersions(_ context.Context, modulePath string) ([]string, error) {
@@ -71,27 +168,21 @@ type registry struct {
 	view overlay
 }
 
-// Fetch downloads a module, unless it is cached, and mounts it below modulesDir.
+// Fetch opens a module, and tells CUE where in the overlay it is.
 func (m registry) Fetch(_ context.Context, version module.Version) (module.SourceLoc, error) {
-	ctx, cancel := context.WithTimeout(m.ctx, fetchTimeout)
-	defer cancel()
-	location, err := m.remote.Fetch(ctx, version)
+	files, err := m.open(version)
 	if err != nil {
-		return location, err
+		return module.SourceLoc{}, err
 	}
-	dir := path.Join(modulesDir, version.String())
-	m.mounts.Store(dir, location.FS)
-	return module.SourceLoc{FS: mounted{FS: location.FS, dir: dir, view: m.view}, Dir: location.Dir}, nil
+	dir := path.Join(source.ModulesDir, version.String())
+	return module.SourceLoc{FS: mounted{FS: files, dir: dir, view: m.view}, Dir: "."}, nil
 }
 
-// route returns the mounted module that holds name, and the name in that module.
+// route returns the module that holds name, and the name in that module.
 func (m *modules) route(name string) (fs.FS, string, error) {
-	for dir := name; dir != "."; dir = path.Dir(dir) {
-		if fsys, ok := m.mounts.Load(dir); ok {
-			return fsys.(fs.FS), path.Join(".", strings.TrimPrefix(name, dir)), nil
-		}
-	}
-	return nil, "", fs.ErrNotExist
+	module, inner := source.CutModule(name)
+	files, err := m.openNamed(module)
+	return files, inner, err
 }
 
 // mounted tells CUE's loader where in the overlay a module is.

@@ -38,6 +38,8 @@ type overlay struct {
 	modules *modules
 	// module is the main module's path, without its version.
 	module string
+	// moduleFile is the main module's cue.mod/module.cue.
+	moduleFile *modfile.File
 	// showsData says whether folders list files other than CUE files. It is set
 	// once the package is loaded, because @embed needs those files. During the load,
 	// CUE would needlessly read every data file from the root down to the package.
@@ -57,7 +59,7 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	if file.ModuleRootPath() == "" {
 		return overlay{}, diag.List{diag.Errorf(code.InvalidCUE, at, "the module has no name").WithHint(`add module: "example.com/platform@v0"`)}
 	}
-	return overlay{files: files, modules: modules, module: file.ModuleRootPath(), showsData: &atomic.Bool{}}, nil
+	return overlay{files: files, modules: modules, module: file.ModuleRootPath(), moduleFile: file, showsData: &atomic.Bool{}}, nil
 }
 
 // within reports whether name is dir or lies below dir.
@@ -83,7 +85,7 @@ func (o overlay) route(name string) (fs.FS, string, error) {
 	// A copy of the schema in gen or usr would be unified with the binary's schema.
 	case name == "cue.mod/gen/platen.dev/platen", name == "cue.mod/usr/platen.dev/platen":
 		return nil, "", fs.ErrNotExist
-	case within(name, modulesDir):
+	case within(name, source.ModulesDir):
 		return o.modules.route(name)
 	case within(name, localDir):
 		for _, tree := range localTrees() {
@@ -105,6 +107,10 @@ func inTree(tree, name string) string { return "cue.mod/" + tree + strings.TrimP
 
 // Open implements fs.FS.
 func (o overlay) Open(name string) (fs.File, error) {
+	if within(name, source.ModulesDir) {
+		// CUE gets a module's file byte for byte. This read only records the file for the cache.
+		_, _ = o.files.ReadFile(name)
+	}
 	fsys, name, err := o.route(name)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 		return nil, diag.List{diag.Errorf(code.NoRepository, diag.Position{}, "the repository has no %s/ folder", platformDir).
 			WithHint("`platen init` adds one, and overwrites nothing")}
 	}
-	pkg := l.compile(files, platformDir, l.schema().platform)
+	pkg := l.compile(files, packageRef{dir: platformDir}, l.schema().platform)
 	if pkg.problems.HasErrors() {
 		return nil, pkg.problems
 	}

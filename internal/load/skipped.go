@@ -56,7 +56,7 @@ func foldersOf(pkg *build.Instance) []string {
 	dirs := map[string]bool{}
 	for _, file := range pkg.Files {
 		dir := path.Dir(strings.TrimPrefix(file.Filename, "/"))
-		if !within(dir, localDir) && !within(dir, modulesDir) {
+		if !within(dir, localDir) && !within(dir, source.ModulesDir) {
 			dirs[dir] = true
 		}
 	}

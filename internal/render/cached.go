@@ -9,6 +9,7 @@ import (
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
@@ -41,6 +42,8 @@ type cachedFile struct {
 // Every platform-wide setting that can change an instance's output belongs here.
 func (r *run) sharedKey() []byte {
 	key := fmt.Appendf(nil, "%q %q\n", r.opts.Getenv("CUE_EXPERIMENT"), r.opts.Getenv("CUE_DEBUG"))
+	// With other dependencies, checking an old entry would fetch the modules that it read.
+	key = fmt.Appendf(key, "%q\n", load.Dependencies(r.Files))
 	for _, policy := range r.Platform.Policies {
 		key = fmt.Appendf(key, "%q %s %q %s %q %s\n", policy.Name, policy.Match, policy.Message, policy.Severity, policy.Except, policy.Digest)
 	}

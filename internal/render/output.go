@@ -13,6 +13,7 @@ import (
 	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/repair"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -117,7 +118,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 }
 
 // encode writes one file for each object, and an index for each stage.
-func (out *output) encode(instance *spec.Instance, source string, staged []flux.Staged) {
+func (out *output) encode(instance *spec.Instance, dir string, staged []flux.Staged) {
 	out.Files = make(tree.Files, len(staged)+1)
 	listed := map[spec.Stage][]string{spec.Main: nil}
 	// The objects of one SOPS file stay together, in the file of the first.
@@ -135,7 +136,7 @@ func (out *output) encode(instance *spec.Instance, source string, staged []flux.
 				out.Files[file] = s.Encrypted.Data
 				encrypted[s.Encrypted] = file
 			} else {
-				out.Files[file] = tree.Generate(s.Source, s.Fields)
+				out.Files[file] = tree.Generate(source.Unversioned(s.Source), s.Fields)
 				out.Problems.Add(checkMergeKey(s.Object, out.Files[file])...)
 			}
 			listed[s.Stage] = append(listed[s.Stage], path.Base(file))
@@ -144,6 +145,6 @@ func (out *output) encode(instance *spec.Instance, source string, staged []flux.
 	}
 	for stage, names := range listed {
 		slices.Sort(names)
-		out.Files[tree.StageDir(instance.Address, stage)+"/"+tree.IndexName] = tree.Index(source, names)
+		out.Files[tree.StageDir(instance.Address, stage)+"/"+tree.IndexName] = tree.Index(source.Unversioned(dir), names)
 	}
 }

@@ -86,10 +86,11 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 	return untilCancelled(ctx, func() (*Workspace, diag.List) {
 		defer opts.Guard.Begin(limit.Task{})()
 		start := time.Now()
+		loader := load.New(ctx, load.Options{Tags: opts.Tags, Offline: opts.Offline, VendorDir: charts.VendorDir, Env: opts.Env})
 		w := &Workspace{
-			Files:     source.New(fsys),
+			Files:     loader.Sources(fsys),
 			opts:      opts,
-			loader:    load.New(ctx, load.Options{Tags: opts.Tags, Offline: opts.Offline, Env: opts.Env}),
+			loader:    loader,
 			helm:      helm.NewRenderer(),
 			kustomize: kustomize.NewBuilder(),
 			checker:   check.New(),

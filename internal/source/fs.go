@@ -57,6 +57,9 @@ func Join(dir, relative string) (string, error) {
 	}
 	joined := path.Join(dir, relative)
 	hasDriveLetter := len(relative) > 1 && relative[1] == ':'
+	if err := checkSameModule(dir, joined, relative); err != nil {
+		return "", err
+	}
 	if path.IsAbs(relative) || hasDriveLetter || !fs.ValidPath(joined) {
 		return "", diag.Errorf(code.InvalidPath, diag.Position{}, "the path %q leaves the repository", relative).
 			WithHint("use a relative path that stays below the folder that holds cue.mod")

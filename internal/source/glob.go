@@ -25,6 +25,10 @@ func (f *FS) Glob(pattern string) ([]string, error) {
 	view := &globView{FS: f, showsHidden: isHidden(pattern), unfollowed: map[string]bool{}}
 	var matches []string
 	collect := func(name string, entry fs.DirEntry) error {
+		// Join has checked the pattern's text, but not where {a,../b} leads.
+		if err := checkSameModule(pattern, name, pattern); err != nil {
+			return err
+		}
 		if view.unfollowed[name] {
 			_, err := f.Stat(name)
 			return err
@@ -51,7 +55,14 @@ func QuotePattern(name string) string {
 	return strings.NewReplacer("*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(name)
 }
 
-func isHidden(name string) bool { return strings.Contains("/"+name, "/.") }
+// isHidden reports whether a segment of name starts with a dot. The folder of a module does not count.
+func isHidden(name string) bool {
+	module, inner := CutModule(name)
+	if module != "" && inner == "." {
+		return false
+	}
+	return strings.Contains("/"+inner, "/.")
+}
 
 // globView is the sources as one call of Glob walks them. It lists a link that was
 // not followed as a folder, which cannot be listed. So the link is an error exactly

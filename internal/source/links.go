@@ -20,7 +20,8 @@ func (s *store) resolve(name string) (resolved string, mode fs.FileMode, err err
 		return "", 0, failure(name, errors.New("the path leaves the repository"))
 	}
 	r := resolver{store: s}
-	resolved, mode, err = r.walk(".", name)
+	_, inner := CutModule(name)
+	resolved, mode, err = r.walk(topOf(name), inner)
 	if err != nil {
 		return "", 0, failure(name, err)
 	}
@@ -64,6 +65,9 @@ func (r *resolver) walk(from, relative string) (resolved string, mode fs.FileMod
 // follow resolves the target of a link. A link that cannot be followed is a Gap,
 // because nothing says what should be behind it.
 func (r *resolver) follow(link string) (resolved string, mode fs.FileMode, err error) {
+	if module, _ := CutModule(link); module != "" {
+		return "", 0, &Gap{Path: link, Reason: "a link, which a CUE module cannot hold", Hint: "fetch the module again"}
+	}
 	r.followed++
 	target := r.target(link)
 	switch {

@@ -33,7 +33,7 @@ func (f *FS) HasKeptBytes(name string) bool {
 func (f *FS) attributesIn(dir string) Attributes {
 	data, _ := f.ReadFile(path.Join(dir, ".gitattributes")) // Most folders have none.
 	own := ParseAttributes(dir, data)
-	if dir == "." {
+	if dir == topOf(dir) {
 		return own
 	}
 	return append(f.attributesIn(path.Dir(dir)), own...)

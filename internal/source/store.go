@@ -17,7 +17,10 @@ const MaxFileSize = 64 << 20
 
 // store reads each file and folder once.
 type store struct {
-	fsys    fs.FS
+	fsys fs.FS
+	// openModule is nil if there are no modules below ModulesDir.
+	openModule OpenModule
+
 	files   parallel.Once[string, *file]
 	folders parallel.Once[string, folder]
 	targets parallel.Once[string, linkTarget]
@@ -72,7 +75,7 @@ func failure(name string, err error) error {
 // folder lists a folder whose path has no links, leaving out what is not a source.
 func (s *store) folder(dir string) folder {
 	return s.folders.Do(dir, func() folder {
-		listed, err := fs.ReadDir(s.fsys, dir)
+		listed, err := s.readDir(dir)
 		if gap := placed(dir, err); gap != nil {
 			return folder{err: gap}
 		}
@@ -142,7 +145,7 @@ func (s *store) read(name string, mode fs.FileMode) ([]byte, error) {
 	if !mode.IsRegular() {
 		return nil, errors.New("not a regular file")
 	}
-	f, err := s.fsys.Open(name)
+	f, err := s.open(name)
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,7 @@ type Instance struct {
 	Address Address
 	Cluster *Cluster
 	Edition Edition
-	// Path is the component's folder, from the root.
+	// Path is the component's folder, from the root, or its import path.
 	Path      Text
 	Namespace string
 	// NamespaceGiven is false where Namespace is only the instance's name.

@@ -53,7 +53,8 @@ package platen
 
 // #InstanceSettings places a component on a cluster.
 #InstanceSettings: {
-	// The component's folder, from the root. Default: components/NAME.
+	// The component's folder, from the root, or its import path within a CUE
+	// module that the repository depends on. Default: components/NAME.
 	path?: string
 	// The namespace of objects that name none. Default: the instance's name,
 	// or in a project the project's namespace.
@@ -159,7 +160,7 @@ package platen
 #Names: [...string] | {[string]: bool}
 
 // #Component is the package in a component's folder. Its paths are relative to
-// that folder and may reach anywhere inside the repository.
+// that folder and may reach anywhere inside the repository, or its own module.
 #Component: {
 	// Where the component is being rendered. platen fills it in.
 	instance?: #Instance
