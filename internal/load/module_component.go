@@ -10,6 +10,7 @@ import (
 
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
+	"cuelang.org/go/mod/modfile"
 
 	"platen.dev/platen"
 	"platen.dev/platen/internal/diag"
@@ -35,7 +36,8 @@ func (l *Loader) findComponent(files *source.FS, written string) (packageRef, di
 	if problems.HasErrors() {
 		return packageRef{}, problems
 	}
-	version, isDependency := view.moduleFile.ModuleForImportPath(written)
+	importPath := withMajorVersion(view.moduleFile, written)
+	version, isDependency := view.moduleFile.ModuleForImportPath(importPath)
 	if !isDependency || version.Version() == "" {
 		return packageRef{}, diag.List{unknownComponent(view, written)}
 	}
@@ -48,7 +50,31 @@ func (l *Loader) findComponent(files *source.FS, written string) (packageRef, di
 		problem := diag.Errorf(code.MissingFile, diag.Position{}, "the module %s has no component at %s", version, strings.TrimPrefix(inner, "/"))
 		return packageRef{}, diag.List{problem.WithHint("%s", suggestFolder(files, dir, "check the path, and the module's version in "+moduleFile))}
 	}
-	return packageRef{dir: dir, importPath: written}, nil
+	return packageRef{dir: dir, importPath: importPath}, nil
+}
+
+// withMajorVersion completes an import path by the only dependency that can hold it.
+// `cue mod get` does not mark a new dependency as the default for its path.
+func withMajorVersion(file *modfile.File, importPath string) string {
+	imported := ast.ParseImportPath(importPath)
+	_, isComplete := file.ModuleForImportPath(importPath)
+	candidates := dependenciesAbove(file, importPath)
+	if isComplete || imported.Version != "" || len(candidates) != 1 {
+		return importPath
+	}
+	_, imported.Version, _ = strings.Cut(candidates[0], "@")
+	return imported.String()
+}
+
+// dependenciesAbove returns the dependencies, as PATH@MAJOR, with whose path an import path starts.
+func dependenciesAbove(file *modfile.File, importPath string) []string {
+	var found []string
+	for _, dependency := range file.DepVersions() {
+		if within(ast.ParseImportPath(importPath).Path, dependency.BasePath()) {
+			found = append(found, dependency.Path())
+		}
+	}
+	return found
 }
 
 // unknownComponent reports a path that is neither a folder nor within a dependency.
@@ -63,10 +89,8 @@ func unknownComponent(view overlay, written string) diag.Problem {
 	case within(written, view.module):
 		return problem.WithHint("for a component of this repository, give its folder from the root")
 	}
-	for _, dependency := range view.moduleFile.DepVersions() {
-		if within(ast.ParseImportPath(written).Path, dependency.BasePath()) {
-			return problem.WithHint("%s has %s; end the path in that major version", moduleFile, dependency.Path())
-		}
+	if candidates := dependenciesAbove(view.moduleFile, written); len(candidates) > 0 {
+		return problem.WithHint("%s has %s; end the path in that major version", moduleFile, strings.Join(candidates, " and "))
 	}
 	return problem.WithHint("no dependency in %s holds it; add one with `cue mod get`, and import the package somewhere so that `cue mod tidy` keeps it", moduleFile)
 }
