@@ -48,21 +48,19 @@ func (m *Memory) Bytes() []byte {
 // the last has a result under the key. The key must name the work, and hold all that
 // the result depends on, other than the cluster's name and Kubernetes version.
 //
-// The result always passes through JSON, so that a first render sees what later ones do.
+// The result is stored as JSON, so all that matters in it must be in exported fields.
 func Remember[T any](c *Cluster, key []string, compute func() T) T {
 	name := nameOf(key)
-	data, isKnown := c.Memory.find(name)
-	if !isKnown {
-		var err error
-		data, err = json.Marshal(compute())
-		if err != nil {
-			panic(fmt.Sprintf("the result of %q cannot be stored: %v", key[0], err))
+	if data, isKnown := c.Memory.find(name); isKnown {
+		var stored T
+		if err := json.Unmarshal(data, &stored); err == nil {
+			c.Memory.keep(name, data, false)
+			return stored
 		}
 	}
-	c.Memory.keep(name, data, !isKnown)
-	var result T
-	if err := json.Unmarshal(data, &result); err != nil {
-		panic(fmt.Sprintf("the result of %q cannot be read: %v", key[0], err))
+	result := compute()
+	if data, err := json.Marshal(result); err == nil {
+		c.Memory.keep(name, data, true)
 	}
 	return result
 }
