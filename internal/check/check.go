@@ -19,6 +19,8 @@ type Checker struct {
 	schemas parallel.Once[schemaKey, *customSchema]
 	// soundFlux remembers whether a schema accepts a Kustomization's settings.
 	soundFlux parallel.Once[fluxKey, bool]
+	// fluxCRDs holds Flux's own CRD for a kind, or nil for any other kind.
+	fluxCRDs parallel.Once[manifest.GroupKind, *manifest.CRD]
 }
 
 // New returns a Checker.
@@ -80,7 +82,10 @@ func (c *Checker) schema(r *report, s Subject) {
 	crd, known := s.CRD(gk)
 	switch {
 	case !known:
-		r.unknownKind()
+		isFluxKind := c.fluxKind(r)
+		if !isFluxKind {
+			r.unknownKind()
+		}
 	case crd.Digest != "": // Without a digest, only the kind's scope is known.
 		c.custom(r, crd)
 	}

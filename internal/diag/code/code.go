@@ -171,6 +171,9 @@ const (
 	// Charts.
 	ChartOwnCRD Code = "chart-own-crd"
 
+	// Flux's own kinds.
+	FluxSchema Code = "flux-schema"
+
 	// References between objects.
 	MissingObject     Code = "missing-object"
 	MissingKey        Code = "missing-key"

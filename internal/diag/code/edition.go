@@ -40,6 +40,9 @@ func NewInEdition2() []Code {
 		// Charts.
 		ChartOwnCRD,
 
+		// Flux's own kinds.
+		FluxSchema,
+
 		// References between objects.
 		MissingObject,
 		MissingKey,
