@@ -71,12 +71,12 @@ func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization 
 
 // changed returns the object with new fields, and with the step added to its
 // history. It returns the same object if the fields are equal, and refuses to
-// change an encrypted object.
+// change more of an encrypted object than its namespace.
 func changed(object *manifest.Object, fields map[string]any, step string, locate manifest.Locator) (*manifest.Object, diag.List) {
 	if manifest.Equal(object.Fields, fields) {
 		return object, nil
 	}
-	if object.Encrypted != nil {
+	if object.Encrypted != nil && !object.CanChangeEncrypted(fields) {
 		path := firstDifference(object.Fields, fields)
 		return object, diag.List{diag.Errorf(code.EncryptedFile, locate(path), "%s would change %s of %s, which is encrypted", step, path, object).
 			WithHint("an encrypted file is copied byte for byte: make the change in %s with sops, or leave the object out of this step", object.Source)}

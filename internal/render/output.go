@@ -106,6 +106,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	problems.Add(more...)
 	staged, more = flux.AccountsBeforePods(d.instance, staged)
 	problems.Add(more...)
+	staged = reprintEncrypted(staged)
 	objects = make([]*manifest.Object, len(staged))
 	for i, s := range staged {
 		objects[i] = s.Object

@@ -40,8 +40,8 @@ func checkIdentity(o *manifest.Object) (diag.Problem, bool) {
 	return diag.Problem{}, true
 }
 
-// checkEncrypted refuses any change to the objects of a SOPS file. Such a file is
-// copied byte for byte, so the change would be silently lost.
+// checkEncrypted refuses any change to the objects of a SOPS file, except to their
+// namespace. Flux might not be able to decrypt the result.
 func checkEncrypted(staged []flux.Staged) diag.List {
 	var problems diag.List
 	remaining := map[*manifest.EncryptedFile][]flux.Staged{}
@@ -54,12 +54,13 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 			continue
 		}
 		remaining[s.Encrypted] = append(remaining[s.Encrypted], s)
-		if len(s.Steps) == 0 {
+		step, isRefused := refusedStep(s.Object)
+		if !isRefused {
 			continue
 		}
-		problem := diag.Errorf(code.EncryptedFile, s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, s.Steps[0].Name)
-		if s.Steps[0].Name == namespaceStep {
-			problem.Message = s.String() + " is SOPS-encrypted and has no namespace, which platen cannot add"
+		problem := diag.Errorf(code.EncryptedFile, s.Position(), "%s is SOPS-encrypted and must stay as it is, but it needs a change: %s", s, step)
+		if step == namespaceStep {
+			problem.Message = s.String() + " is SOPS-encrypted and has no namespace, which platen cannot add because SOPS would encrypt it"
 		}
 		problems.Add(problem.WithHint("make that change in the file itself, with `sops edit`"))
 	}
@@ -72,6 +73,19 @@ func checkEncrypted(staged []flux.Staged) diag.List {
 		}
 	}
 	return problems
+}
+
+// refusedStep returns the name of the last step that an encrypted object cannot take.
+func refusedStep(o *manifest.Object) (name string, found bool) {
+	after := o.Fields
+	for _, step := range slices.Backward(o.Steps) {
+		before := manifest.Object{Fields: step.Before}
+		if !before.CanChangeEncrypted(after) {
+			return step.Name, true
+		}
+		after = step.Before
+	}
+	return "", false
 }
 
 // checkMergeKey refuses the map key "<<". Flux's parser takes it for a YAML merge,

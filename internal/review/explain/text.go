@@ -43,7 +43,7 @@ func (h History) source() string {
 	switch {
 	case !h.Origin.IsValid():
 		return h.Object.Source + ", which does not set it"
-	case h.Object.Encrypted != nil:
+	case h.Object.Encrypted != nil && len(h.Object.Steps) == 0:
 		return h.Origin.String() + ", encrypted and copied as it is"
 	case isInSource:
 		return h.Origin.String()

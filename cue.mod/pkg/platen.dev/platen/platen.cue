@@ -172,7 +172,7 @@ package platen
 	// Existing kustomizations, by a name of your choice.
 	kustomize?: [string]: #Base
 	// Patterns of plain YAML or JSON files. Each must match a file.
-	// SOPS-encrypted files are copied byte for byte.
+	// SOPS-encrypted files stay encrypted, and can change only in their namespace.
 	files?: [...string]
 	// Objects by kind and name. The keys give kind and, by default, metadata.name.
 	resources?: [string]: [string]: {...}
