@@ -36,17 +36,18 @@ linters:
         steps:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,repair,substitute,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,releases,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/render, desc: a step does not know the pipeline}
         pipeline:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,render,repair,substitute,tree}/**"
+            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,releases,render,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}
+            - {pkg: platen.dev/platen/internal/promote, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/publish, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/review, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/scaffold, desc: a render does not know its users}

@@ -119,7 +119,7 @@ func (a *app) reportUnlessInterrupted(ctx context.Context, problems diag.List) e
 func chartReferences(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, diag.List) {
 	var instances []*spec.Instance
 	for _, cluster := range workspace.Platform.Clusters {
-		instances = append(instances, cluster.Instances...)
+		instances = append(instances, cluster.Written...)
 	}
 	refs := make([][]spec.Chart, len(instances))
 	problems := make([]diag.List, len(instances))

@@ -21,6 +21,8 @@ type diffJob struct {
 	clusterFlags *clusterFlags
 	format       *choice
 	selection    spec.Selection
+	// waiting are the instances that a change in the work tree has not reached yet.
+	waiting []spec.Address
 
 	base, head                              string
 	renderBase, noMergeBase, live, exitCode bool

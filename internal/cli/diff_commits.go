@@ -6,6 +6,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/review"
+	"platen.dev/platen/internal/review/diff"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -27,6 +28,9 @@ func (j *diffJob) againstCommit(ctx context.Context) (*comparison, error) {
 		AfterRender:   j.progress.stop,
 	})
 	j.progress.stop()
+	if len(j.waiting) > 0 {
+		sides.Input.Notes = append(sides.Input.Notes, diff.Note{Message: heldBackText(j.waiting)})
+	}
 	j.printHeld(addressTexts(sides.Held))
 	if err != nil {
 		return nil, append(sides.Warnings, diag.From(err, diag.Position{})...)
@@ -39,5 +43,10 @@ func (j *diffJob) openWorkTree(ctx context.Context) (*render.Workspace, *tree.Tr
 	if repo == nil {
 		return nil, nil, problems
 	}
+	heldBack, err := j.heldBack(ctx, repo.Workspace, j.selection)
+	if err != nil {
+		return nil, nil, diag.From(err, diag.Position{})
+	}
+	j.waiting = heldBack
 	return repo.Workspace, repo.existing, problems
 }

@@ -81,6 +81,9 @@ func (a *app) explain(ctx context.Context, flags *renderFlags, address, object, 
 		problems.Add(diag.Warnf(code.Frozen, instance.Position, "the instance is frozen, so its files may differ from this").At(instance.Address.String()))
 	}
 	a.progress.stop()
+	if instance.Held != nil && text != "" {
+		fmt.Fprintf(a.Stdout, "%s renders from the release %s, so lines are as they stood then\n", instance.Address, instance.Held)
+	}
 	fmt.Fprint(a.Stdout, text)
 	return a.report(problems, false)
 }

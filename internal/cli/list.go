@@ -26,6 +26,8 @@ type instanceJSON struct {
 	DependsOn []string          `json:"dependsOn"`
 	Labels    map[string]string `json:"labels"`
 	Frozen    bool              `json:"frozen"`
+	// Release is set for an instance that renders from one.
+	Release string `json:"release,omitempty"`
 }
 
 type clusterJSON struct {
@@ -60,6 +62,11 @@ func (a *app) listCommand() *cobra.Command {
 		if problems.HasErrors() {
 			return problems
 		}
+		heldBack, err := a.heldBack(cmd.Context(), workspace, selection)
+		if err != nil {
+			return err
+		}
+		a.printHeldBack(heldBack)
 		if clusters {
 			return a.listClusters(instances, format.value)
 		}
@@ -82,6 +89,9 @@ func (a *app) listInstances(instances []*spec.Instance, format string) error {
 			Address: address.String(), Cluster: address.Cluster, Project: address.Project, Name: address.Name,
 			Path: instance.Path.Value, Namespace: instance.Namespace, DependsOn: dependsOn,
 			Labels: instance.AllLabels(), Frozen: instance.Frozen,
+		}
+		if instance.Held != nil {
+			list[i].Release = instance.Held.Release
 		}
 		rows = append(rows, []string{address.String(), instance.Path.Value, instance.Namespace, strings.Join(dependsOn, ", ")})
 	}

@@ -13,6 +13,7 @@ import (
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 	"platen.dev/platen/internal/tree/ignore"
 )
@@ -68,9 +69,11 @@ type outcome struct {
 	root     string
 	problems diag.List
 	// result is nil if there are errors.
-	result      *render.Result
-	existing    *tree.Tree
-	changes     []tree.Change
+	result   *render.Result
+	existing *tree.Tree
+	changes  []tree.Change
+	// heldBack are the instances that wait for a promotion.
+	heldBack    []spec.Address
 	writingTime time.Duration
 }
 
@@ -112,7 +115,11 @@ func (j *renderJob) findChanges(ctx context.Context, root string, fsys fs.FS) ou
 		result, more = repo.Render(ctx, request)
 		problems.Add(more...)
 	}
+	var heldBack []spec.Address
 	if result != nil {
+		var err error
+		heldBack, err = j.heldBack(ctx, repo.Workspace, j.request.Selection)
+		problems.Add(diag.From(err, diag.Position{})...)
 		problems.Add(repo.existing.Obstacles(result.Files)...)
 		problems.Add(ignore.Check(root, repo.existing, result.Files)...)
 	}
@@ -122,6 +129,7 @@ func (j *renderJob) findChanges(ctx context.Context, root string, fsys fs.FS) ou
 	o := outcome{root: root, problems: problems.Merged()}
 	if result != nil && !problems.HasErrors() {
 		o.result = result
+		o.heldBack = heldBack
 		o.existing = repo.existing
 		o.changes = tree.Compare(repo.existing.Files, result.Files)
 	}

@@ -60,6 +60,7 @@ func (o outcome) staleProblems(check bool) diag.List {
 
 func (j *renderJob) printSummary(o outcome) {
 	j.printHeld(addressTexts(o.result.Held))
+	j.printHeldBack(o.heldBack)
 	// An owner is an instance, or the folder of a cluster's Flux Kustomizations.
 	byOwner := map[string]tally{}
 	for _, change := range o.changes {
@@ -121,12 +122,14 @@ func (j *renderJob) printStale(o outcome) {
 
 // renderJSON is the output of `render --format json`. Its fields are promised to scripts.
 type renderJSON struct {
-	Version   int           `json:"version"`
-	Status    string        `json:"status"`
-	Instances []string      `json:"instances"`
-	Held      []string      `json:"held"`
-	Changes   []changeJSON  `json:"changes"`
-	Problems  []problemJSON `json:"problems"`
+	Version   int      `json:"version"`
+	Status    string   `json:"status"`
+	Instances []string `json:"instances"`
+	Held      []string `json:"held"`
+	// Waiting are the instances that wait for a promotion.
+	Waiting  []string      `json:"waiting,omitempty"`
+	Changes  []changeJSON  `json:"changes"`
+	Problems []problemJSON `json:"problems"`
 }
 
 func (j *renderJob) json(o outcome) renderJSON {
@@ -148,6 +151,7 @@ func (j *renderJob) json(o outcome) renderJSON {
 	}
 	out.Instances = addressTexts(o.result.Selected)
 	out.Held = addressTexts(o.result.Held)
+	out.Waiting = addressTexts(o.heldBack)
 	if o.result.LockChanged {
 		out.Changes = append(out.Changes, changeJSON{Path: charts.LockFile, Action: tree.Changed})
 	}

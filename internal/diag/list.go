@@ -75,9 +75,10 @@ func (l List) Strict() List {
 	return strict
 }
 
-// WithoutNotes returns the errors and warnings.
+// WithoutNotes drops the notes on what a later edition would do. A policy that a
+// release fails is a note in every edition, and stays.
 func (l List) WithoutNotes() List {
-	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Severity == Note })
+	return slices.DeleteFunc(slices.Clone(l), func(p Problem) bool { return p.Severity == Note && p.Code != code.Policy })
 }
 
 // Merged reports each repeated problem once, with all of its addresses. The

@@ -46,10 +46,11 @@ func (c *Client) Open(ctx context.Context, cluster *spec.Cluster, selection spec
 		namespaces[cluster.Flux.Namespace] = true
 	}
 	f := &Flux{Client: c, cluster: cluster, namespaces: slices.Sorted(maps.Keys(namespaces))}
-	return f, f.refresh(ctx)
+	return f, f.Refresh(ctx)
 }
 
-func (f *Flux) refresh(ctx context.Context) error {
+// Refresh lists the Kustomizations again.
+func (f *Flux) Refresh(ctx context.Context) error {
 	list, err := f.list(ctx)
 	f.isInstalled = !errors.Is(err, errNotServed)
 	if f.isInstalled && err != nil {

@@ -32,7 +32,7 @@ type Step struct {
 // RequestFetch asks the sources of the cluster's Kustomizations to fetch now, and
 // does not wait. Kustomizations follow a new revision by themselves.
 func (f *Flux) RequestFetch(ctx context.Context) error {
-	if err := f.refresh(ctx); err != nil {
+	if err := f.Refresh(ctx); err != nil {
 		return err
 	}
 	for _, source := range sourcesOf(append(f.stagesOf(f.Instances()), f.parents...)) {
@@ -64,7 +64,7 @@ func (f *Flux) Fetch(ctx context.Context, addresses []spec.Address, report func(
 			return err
 		}
 	}
-	return f.refresh(ctx)
+	return f.Refresh(ctx)
 }
 
 // isCurrent reports whether an object is ready, and has applied its source's latest revision.

@@ -16,7 +16,7 @@ import (
 )
 
 // inputs are the parts of the platform that concern one instance.
-type inputs struct{ cluster, project, settings *node }
+type inputs struct{ platform, cluster, project, settings *node }
 
 func field(name string, value ast.Expr) *ast.Field {
 	return &ast.Field{Label: ast.NewString(name), Value: value}

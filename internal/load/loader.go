@@ -41,15 +41,18 @@ type Loader struct {
 	schema     func() schema
 	components source.Memo[string, *cuePackage]
 	inputs     map[*spec.Instance]inputs
+	// clusters holds what the platform says about each cluster, by its name.
+	clusters map[string]*node
 }
 
 // New returns a Loader. The context bounds the fetching of CUE modules.
 func New(ctx context.Context, opts Options) *Loader {
 	return &Loader{
-		tags:    opts.Tags,
-		modules: newModules(ctx, opts),
-		schema:  sync.OnceValue(compileSchema),
-		inputs:  map[*spec.Instance]inputs{},
+		tags:     opts.Tags,
+		modules:  newModules(ctx, opts),
+		schema:   sync.OnceValue(compileSchema),
+		inputs:   map[*spec.Instance]inputs{},
+		clusters: map[string]*node{},
 	}
 }
 

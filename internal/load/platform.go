@@ -128,9 +128,11 @@ type placement struct {
 
 func (d *platformDecoder) platform() *spec.Platform {
 	platform := &spec.Platform{Repositories: map[string]spec.RepositoryAccess{}}
+	platform.Waves = d.waves()
 	for _, n := range d.root.get("clusters").sorted() {
 		s := d.clusterDraft(n)
 		d.drafts[n.key] = s
+		d.loader.clusters[n.key] = n
 		platform.Clusters = append(platform.Clusters, s.cluster)
 	}
 	for _, n := range d.root.get("projects").sorted() {
@@ -139,7 +141,9 @@ func (d *platformDecoder) platform() *spec.Platform {
 	for _, cluster := range platform.Clusters {
 		d.resolveDependencies(d.drafts[cluster.Name])
 		slices.SortFunc(cluster.Instances, func(a, b *spec.Instance) int { return a.Address.Compare(b.Address) })
+		cluster.Written = cluster.Instances
 	}
+	d.checkWavesHaveClusters(platform)
 	for _, n := range d.root.get("repositories").items() {
 		platform.Repositories[n.key] = d.repository(n)
 	}
@@ -162,6 +166,7 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 		Existing:    d.existing(n.get("existing")),
 		Labels:      n.get("labels").labels(),
 		Context:     n.get("context").text(),
+		Wave:        d.wave(n),
 		Flux:        d.flux(s.flux),
 		Position:    n.position(),
 	}
@@ -246,6 +251,7 @@ func (d *platformDecoder) place(s *clusterDraft, address spec.Address, settings,
 		AlreadyRun:        settings.get("alreadyRun").names(),
 		InferDependencies: settings.get("inferDependencies").flag(true),
 		Frozen:            settings.get("frozen").flag(false),
+		Staged:            s.cluster.Wave > 0 && settings.get("staged").flag(project.get("staged").flag(true)),
 		Position:          settings.position(),
 	}
 	if n := settings.get("path"); n != nil {
@@ -267,7 +273,7 @@ func (d *platformDecoder) place(s *clusterDraft, address spec.Address, settings,
 	}
 	s.cluster.Instances = append(s.cluster.Instances, instance)
 	s.placed = append(s.placed, placement{instance: instance, dependsOn: settings.get("dependsOn")})
-	d.loader.inputs[instance] = inputs{cluster: s.node, project: project, settings: settings}
+	d.loader.inputs[instance] = inputs{platform: d.root, cluster: s.node, project: project, settings: settings}
 }
 
 // instanceFlux applies an instance's own flux settings to those of its cluster.

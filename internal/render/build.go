@@ -29,9 +29,7 @@ type pass struct {
 // and the few that assumed wrongly are built again in the last pass.
 func (r *run) buildInstances(ctx context.Context) error {
 	r.total = len(r.jobs(func(j *job) bool { return j.state == selected }))
-	r.keyPrefix = r.sharedKey()
-	r.cores = make(chan struct{}, cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)))
-	r.takingCores = &sync.Mutex{}
+	r.prepare()
 
 	inProject := func(j *job) bool { return j.state == selected && j.instance.Address.Project != "" }
 	passes := []pass{
@@ -45,7 +43,14 @@ func (r *run) buildInstances(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return r.excuseHeldPolicies(ctx)
+}
+
+// prepare sets up what every pass needs.
+func (r *run) prepare() {
+	r.keyPrefix = r.sharedKey()
+	r.cores = make(chan struct{}, cmp.Or(r.opts.Workers, runtime.GOMAXPROCS(0)))
+	r.takingCores = &sync.Mutex{}
 }
 
 func (r *run) runPass(ctx context.Context, p pass) error {

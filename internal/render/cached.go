@@ -56,11 +56,16 @@ func (r *run) key(j *job) cache.Key {
 	hash.Write(manifest.AppendYAML(nil, j.instance.Flux.Spec.Fields))
 	r.loader.WriteInputs(hash, j.instance)
 	hash.Write(j.question)
+	if held := j.instance.Held; held != nil {
+		// A problem may point at the release's file.
+		hash.Write([]byte(held.Release))
+	}
 	return cache.Key(hash.Sum(nil))
 }
 
 // restoreFromCache gives the job its output from the cache, if that output is still right.
 func (r *run) restoreFromCache(j *job) bool {
+	r = r.reading(j.instance)
 	if r.cache == nil || r.inspecting {
 		return false
 	}
@@ -91,6 +96,7 @@ func (r *run) restoreFromCache(j *job) bool {
 }
 
 func (r *run) storeInCache(j *job, d *draft) {
+	r = r.reading(j.instance)
 	j.timing.Cached = false
 	if r.cache == nil || j.out.Problems.HasErrors() {
 		return
@@ -103,6 +109,10 @@ func (r *run) storeInCache(j *job, d *draft) {
 	if len(j.out.Problems) > 0 {
 		platform := r.platformFiles.Accesses()
 		if pointsInto(j.out.Problems, platform.Files()) {
+			// The platform's files are not among a release's, so they cannot be checked.
+			if j.instance.Held != nil {
+				return
+			}
 			e.Accesses += platform
 		}
 	}

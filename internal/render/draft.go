@@ -55,6 +55,7 @@ func isBuiltIn(kind manifest.GroupKind) bool {
 
 // makeDraft gives the job a draft, or a failure.
 func (r *run) makeDraft(ctx context.Context, j *job) {
+	r = r.reading(j.instance)
 	d := &draft{instance: j.instance, files: r.Files.Tracked()}
 	stop := j.timing.measure(StepCUE)
 	d.component, d.problems = r.loader.Component(d.files, j.instance)

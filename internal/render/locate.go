@@ -129,7 +129,5 @@ func positionOf(f finding, fresh *manifest.Object) diag.Position {
 // withLockedCharts returns a run that can draft an instance without adding to
 // platen.lock, which an instance outside the selection must not change.
 func (r *run) withLockedCharts() *run {
-	workspace := *r.Workspace
-	workspace.Charts = r.lockedCharts()
-	return &run{Workspace: &workspace, req: r.req, keyPrefix: r.keyPrefix, cores: r.cores, takingCores: r.takingCores}
+	return &run{Workspace: r.Locked(), req: r.req, keyPrefix: r.keyPrefix, cores: r.cores, takingCores: r.takingCores}
 }

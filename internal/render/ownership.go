@@ -47,6 +47,9 @@ func twoOwners(id manifest.ID, first, second owner) diag.Problem {
 	if other.job.state == skipped || other.job.state == orphaned {
 		hint += ";\nif it has moved, select " + otherAddress.Local() + " too"
 	}
+	if blamed.job.instance.Held != nil || other.job.instance.Held != nil {
+		hint += ";\nif it has moved, promote the two instances together"
+	}
 	return diag.Errorf(code.DuplicateObject, blamed.job.instance.Position, "%s is rendered by both %s and %s", id, otherAddress.Local(), blamedAddress.Local()).
 		At(blamedAddress.String()).WithHint("%s", hint)
 }

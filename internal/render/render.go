@@ -54,10 +54,25 @@ type Cluster struct {
 	*spec.Cluster
 	Graph   *flux.Graph
 	catalog catalog
+	jobs    []*job
 }
 
 // CRDs returns the cluster's custom kinds, sorted by group and kind.
 func (c Cluster) CRDs() []manifest.CRD { return c.catalog.all() }
+
+// Owners returns the instance that renders each object of the cluster.
+func (c Cluster) Owners() map[manifest.ID]spec.Address {
+	owners := map[manifest.ID]spec.Address{}
+	for _, j := range c.jobs {
+		if j.out == nil {
+			continue
+		}
+		for _, m := range j.out.Objects {
+			owners[m.ID] = j.instance.Address
+		}
+	}
+	return owners
+}
 
 // Render returns the wanted tree, or nil and at least one error.
 func (w *Workspace) Render(ctx context.Context, req Request) (*Result, diag.List) {
@@ -111,6 +126,8 @@ type run struct {
 	componentAccepts parallel.Once[*job, []spec.Acceptance]
 	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.
 	keptFiles source.Memo[source.Accesses, []string]
+	// ofWorkspace holds the run that reads the files of each release.
+	ofWorkspace parallel.Once[*Workspace, *run]
 }
 
 func (r *run) render(ctx context.Context) (*Result, diag.List) {
@@ -119,6 +136,7 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 		r.req.Existing = &tree.Tree{}
 	}
 	problems := r.plan()
+	problems.Add(r.checkReleases()...)
 	if problems.HasErrors() {
 		return nil, problems
 	}
@@ -180,7 +198,7 @@ func (r *run) result() *Result {
 	for _, c := range r.clusters {
 		maps.Copy(result.Files, c.flux)
 		if c.spec != nil {
-			result.Clusters = append(result.Clusters, Cluster{Cluster: c.spec, Graph: c.graph, catalog: c.catalog})
+			result.Clusters = append(result.Clusters, Cluster{Cluster: c.spec, Graph: c.graph, catalog: c.catalog, jobs: c.jobs})
 		}
 		for _, j := range c.jobs {
 			result.add(j)
@@ -188,7 +206,8 @@ func (r *run) result() *Result {
 	}
 	// Unused entries leave the lock only if every instance was rendered. A frozen
 	// instance was not, and needs its chart again once it is no longer frozen.
-	renderedAll := r.req.Selection.IsAll() && len(result.Held) == 0
+	// Nor was the work tree's version of an instance on a later wave.
+	renderedAll := r.req.Selection.IsAll() && len(result.Held) == 0 && r.Releases == nil
 	result.Lock, result.LockChanged = r.Charts.Lock(renderedAll)
 	return result
 }

@@ -77,7 +77,8 @@ func (r *run) judgeInstance(j *job, found diag.List) (problems, unused diag.List
 			}
 		}
 		if !isAccepted {
-			problems.Add(withAcceptHint(inEdition(p, j.instance.Edition), j.instance))
+			p = withAcceptHint(inEdition(p, j.instance.Edition), j.instance)
+			problems.Add(withReleaseHint(p, j.instance))
 		}
 	}
 	for i, a := range acceptances {
@@ -114,7 +115,8 @@ func (r *run) componentAccept(j *job) []spec.Acceptance {
 		return probe.out.Accept
 	}
 	defer r.beginWorkOn(j.instance)()
-	component, _ := r.loader.Component(r.Files, j.instance)
+	sources := r.Of(j.instance)
+	component, _ := sources.loader.Component(sources.Files, j.instance)
 	if component == nil {
 		return nil
 	}

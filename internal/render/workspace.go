@@ -18,6 +18,7 @@ import (
 	"platen.dev/platen/internal/limit"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/releases"
 	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -66,7 +67,10 @@ type Workspace struct {
 	Platform *spec.Platform
 	Files    *source.FS
 	Charts   *charts.Store
+	// Releases is nil for a platform without promotion.
+	Releases *releases.Store
 
+	fsys     fs.FS
 	opts     Options
 	loader   *load.Loader
 	loadTime time.Duration
@@ -78,6 +82,8 @@ type Workspace struct {
 	cache         *cache.Cache
 	// lockedCharts returns a second store, which loads only what platen.lock has.
 	lockedCharts func() *charts.Store
+	// ofInputs holds the workspace for the files of each release, by the ID of those files.
+	ofInputs map[string]*Workspace
 }
 
 // Open loads the platform from the repository at the root of fsys: a folder or
@@ -89,6 +95,7 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 		loader := load.New(ctx, load.Options{Tags: opts.Tags, Offline: opts.Offline, VendorDir: charts.VendorDir, Env: opts.Env})
 		w := &Workspace{
 			Files:     loader.Sources(fsys),
+			fsys:      fsys,
 			opts:      opts,
 			loader:    loader,
 			helm:      helm.NewRenderer(),
@@ -96,46 +103,61 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 			checker:   check.New(),
 		}
 		w.platformFiles = w.Files.Tracked()
-		var problems, more diag.List
+		var problems diag.List
 		w.Platform, problems = w.loader.Platform(w.platformFiles)
 		problems = w.platformFiles.WithGaps(problems, diag.Position{})
 		if problems.HasErrors() {
 			return nil, problems
 		}
-		chartOptions := charts.Options{
-			Files:        w.Files,
-			CacheDir:     opts.CacheDir,
-			Repositories: w.Platform.Repositories,
-			AccessNames:  opts.AccessNames,
-			Offline:      opts.Offline,
-			Locked:       opts.Locked,
-			Getenv:       opts.Getenv,
-			Progress:     opts.Download,
-		}
-		w.Charts, more = charts.Open(chartOptions)
-		w.lockedCharts = sync.OnceValue(func() *charts.Store {
-			chartOptions.Locked = true
-			// Opening the first store has reported any problems.
-			store, _ := charts.Open(chartOptions)
-			return store
-		})
-		problems.Add(more...)
+		problems.Add(w.openCharts()...)
 		if problems.HasErrors() {
 			return nil, problems
 		}
 		if !opts.NoCache && opts.CacheDir != "" {
 			w.cache = cache.Open(opts.CacheDir, cache.DefaultLimit)
 		}
+		problems.Add(w.holdLaterWaves(ctx)...)
+		if problems.HasErrors() {
+			return nil, problems
+		}
 		w.loadTime = time.Since(start)
 		return w, problems
 	})
+}
+
+// Reopen loads the repository as it would be with the files written. Nil contents
+// remove a file.
+func (w *Workspace) Reopen(ctx context.Context, files map[string][]byte) (*Workspace, diag.List) {
+	return Open(ctx, source.Overlay(w.fsys, files), w.opts)
+}
+
+// openCharts reads the platen.lock of the workspace's files.
+func (w *Workspace) openCharts() (problems diag.List) {
+	chartOptions := charts.Options{
+		Files:        w.Files,
+		CacheDir:     w.opts.CacheDir,
+		Repositories: w.Platform.Repositories,
+		AccessNames:  w.opts.AccessNames,
+		Offline:      w.opts.Offline,
+		Locked:       w.opts.Locked,
+		Getenv:       w.opts.Getenv,
+		Progress:     w.opts.Download,
+	}
+	w.Charts, problems = charts.Open(chartOptions)
+	w.lockedCharts = sync.OnceValue(func() *charts.Store {
+		chartOptions.Locked = true
+		// Opening the first store has reported any problems.
+		store, _ := charts.Open(chartOptions)
+		return store
+	})
+	return problems
 }
 
 // Component evaluates an instance's component without rendering it.
 func (w *Workspace) Component(ctx context.Context, instance *spec.Instance) (*spec.Component, diag.List) {
 	return untilCancelled(ctx, func() (*spec.Component, diag.List) {
 		defer w.beginWorkOn(instance)()
-		component, problems := w.loader.Component(w.Files, instance)
+		component, problems := w.Of(instance).loader.Component(w.Of(instance).Files, instance)
 		return component, problems.At(instance.Address.String())
 	})
 }
@@ -153,7 +175,8 @@ func (w *Workspace) Settings(instance *spec.Instance) map[string]any {
 // SettingsBehind returns the platform's settings that give the value which an
 // instance's component writes at a position.
 func (w *Workspace) SettingsBehind(instance *spec.Instance, at diag.Position, value any) []spec.Text {
-	return w.loader.SettingsBehind(w.Files, instance, at, value)
+	sources := w.Of(instance)
+	return sources.loader.SettingsBehind(sources.Files, instance, at, value)
 }
 
 // untilCancelled runs work, and returns early if ctx is done. CUE and Helm cannot

@@ -68,6 +68,8 @@ func (s sources) causesOf(ctx context.Context, before, after *spec.Instance) []d
 	switch {
 	case before == nil && after == nil:
 		return nil
+	case before != nil && before.Held != nil, after != nil && after.Held != nil:
+		return s.causesOfHeld(ctx, before, after)
 	case before == nil:
 		return []diff.Cause{{Kind: diff.CauseInstance, Name: after.Path.Value, Action: diff.Added}}
 	case after == nil:
@@ -143,8 +145,8 @@ func (s sources) changedCharts(ctx context.Context, before, after *spec.Instance
 		if i < 0 {
 			continue
 		}
-		oldName, oldVersion := s.before.Charts.Identify(oldComponent.Releases[i].Chart)
-		name, version := s.after.Charts.Identify(release.Chart)
+		oldName, oldVersion := s.before.Of(before).Charts.Identify(oldComponent.Releases[i].Chart)
+		name, version := s.after.Of(after).Charts.Identify(release.Chart)
 		if name != oldName || oldVersion == "" || version == "" || version == oldVersion {
 			continue
 		}

@@ -79,6 +79,7 @@ func (f *FS) ReadFile(name string) ([]byte, error) {
 func (f *FS) ReadRaw(name string) ([]byte, error) {
 	file := f.store.file(name)
 	f.log.add(opRead, name, file.err)
+	f.log.add(opRaw, name, nil)
 	return file.raw, file.err
 }
 

@@ -168,7 +168,7 @@ func (s *store) digest(a access) Digest {
 		op := a[:1]
 		name := string(a[1:])
 		switch op {
-		case opRead, opPeek:
+		case opRead, opPeek, opRaw:
 			file := s.file(name)
 			if file.err == nil {
 				return sha256.Sum256(file.raw)

@@ -20,6 +20,7 @@ const (
 	opList = "l"
 	opStat = "s"
 	opPeek = "p" // FS.Lacks
+	opRaw  = "b" // FS.ReadRaw, beside opRead
 )
 
 // Accesses are looks at the repository. They are text so that they can be

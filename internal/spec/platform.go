@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
@@ -19,6 +20,8 @@ type Platform struct {
 	Policies []Policy
 	// Repositories maps the start of a URL to the way of reaching it.
 	Repositories map[string]RepositoryAccess
+	// Waves are the names under promotion, in order. It is nil without promotion.
+	Waves []string
 }
 
 // Cluster is one Kubernetes cluster.
@@ -40,7 +43,12 @@ type Cluster struct {
 	// Instances are sorted by address. Disabled ones are left out, and the
 	// generated instance is not among them.
 	Instances []*Instance
-	Position  diag.Position
+	// Written are the instances as the work tree has them. They differ from Instances
+	// only on a later wave, whose instances come from their releases.
+	Written []*Instance
+	// Wave is the cluster's index in the platform's Waves, and 0 without promotion.
+	Wave     int
+	Position diag.Position
 }
 
 // Instance is a component placed on a cluster.
@@ -59,6 +67,10 @@ type Instance struct {
 	Flux              Flux
 	InferDependencies bool
 	Frozen            bool
+	// Staged is set for an instance that a change reaches only by promotion.
+	Staged bool
+	// Held is nil for an instance that renders from the work tree.
+	Held *Held
 	// Accept holds the instance's own entries. Its component may have more.
 	Accept []Acceptance
 	// Substitute holds the values of ${NAME}, by name.
@@ -69,6 +81,25 @@ type Instance struct {
 	Grants           []manifest.Target
 	ProjectNamespace string
 	Position         diag.Position
+}
+
+// Held says which release an instance renders from.
+type Held struct {
+	// Release and Inputs are the IDs of the release and of its files.
+	Release, Inputs string
+	// HotFixes are the settings that were taken from the work tree since.
+	HotFixes []string
+}
+
+// ShortID returns the start of a release's ID, by which messages name it.
+func ShortID(id string) string { return id[:min(len(id), 12)] }
+
+// String names the release and its hot fixes.
+func (h Held) String() string {
+	if len(h.HotFixes) == 0 {
+		return ShortID(h.Release)
+	}
+	return ShortID(h.Release) + " with a hot fix of " + strings.Join(h.HotFixes, ", ")
 }
 
 // Dependency is an entry of dependsOn, resolved to an instance that exists.

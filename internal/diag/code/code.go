@@ -124,6 +124,15 @@ const (
 	IncompleteDiff     Code = "incomplete-diff"
 )
 
+// Promotion.
+const (
+	NoRelease        Code = "no-release"
+	UnusedRelease    Code = "unused-release"
+	DamagedRelease   Code = "damaged-release"
+	PromotionRefused Code = "promotion-refused"
+	NotEditable      Code = "not-editable"
+)
+
 // Live clusters.
 const (
 	WrongContext       Code = "wrong-context"

@@ -18,8 +18,10 @@ type CauseKind string
 
 // The kinds of cause, in the order in which a report lists them.
 const (
-	CauseChart    CauseKind = "chart"
-	CauseSubchart CauseKind = "subchart"
+	// CausePromotion is an instance that takes another release, or a hot fix.
+	CausePromotion CauseKind = "promotion"
+	CauseChart     CauseKind = "chart"
+	CauseSubchart  CauseKind = "subchart"
 	// CauseInstance is an instance that the platform adds or removes.
 	CauseInstance CauseKind = "instance"
 	// CauseSetting is a field of the platform.
@@ -29,7 +31,7 @@ const (
 )
 
 func causeKinds() []CauseKind {
-	return []CauseKind{CauseChart, CauseSubchart, CauseInstance, CauseSetting, CauseFile}
+	return []CauseKind{CausePromotion, CauseChart, CauseSubchart, CauseInstance, CauseSetting, CauseFile}
 }
 
 // Cause is one reason why some instances change.

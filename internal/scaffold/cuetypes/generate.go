@@ -23,7 +23,7 @@ func Generate(ctx context.Context, w *render.Workspace, existing *tree.Tree) (Fi
 	)
 	for _, cluster := range w.Platform.Clusters {
 		minors = append(minors, cluster.KubeVersion.Minor)
-		instances = append(instances, cluster.Instances...)
+		instances = append(instances, cluster.Written...)
 	}
 	files := Schema()
 	maps.Copy(files, kubernetesTypes(minors))

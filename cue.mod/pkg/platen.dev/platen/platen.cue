@@ -18,6 +18,12 @@ package platen
 	policies?: [string]: #Policy
 	// How to reach chart repositories, by the start of their URL.
 	repositories?: [string]: #RepositoryAccess
+	// Makes a change reach the clusters in waves, by `platen promote`.
+	promotion?: {
+		// The waves in order. The first renders from the work tree, and each
+		// later one from the releases in platen.releases/.
+		waves!: [...string]
+	}
 }
 
 // #Cluster is one Kubernetes cluster, rendered into rendered/NAME.
@@ -45,6 +51,8 @@ package platen
 	facts?: {...}
 	// The kubeconfig context of this cluster, for commands that contact it.
 	context?: string
+	// The cluster's wave, one of promotion.waves. Default: the cluster's name.
+	wave?: string
 	// Defaults for this cluster's Flux Kustomizations.
 	flux?: #Flux
 	// The instances, by name. A name is a DNS label.
@@ -86,6 +94,9 @@ package platen
 	// Whether to keep the rendered objects as they are, once they exist.
 	// Default: false.
 	frozen?: bool
+	// Whether changes wait for promotion. With false, the instance renders from
+	// the work tree on every wave. Default: its project's, or else true.
+	staged?: bool
 	// Whether to act as if the instance were removed, so that Flux deletes its
 	// objects. Default: false.
 	disabled?: bool
@@ -126,6 +137,8 @@ package platen
 	// Objects that the project's components may render although they are
 	// cluster-scoped or in another namespace.
 	grants?: [...#Target]
+	// Whether changes to the project's instances wait for promotion. Default: true.
+	staged?: bool
 	// The instances, by name. A name is a DNS label.
 	components?: [string]: #InstanceSettings
 	// Whether to act as if the project were removed, so that Flux deletes its
