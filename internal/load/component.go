@@ -21,6 +21,11 @@ func (l *Loader) component(files *source.FS, path string) *cuePackage {
 	})
 }
 
+// Compile loads an instance's component with its imports, and does not evaluate it.
+func (l *Loader) Compile(files *source.FS, instance *spec.Instance) diag.List {
+	return diag.From(l.component(files, instance.Path.Value).problems, instance.Path.Position)
+}
+
 // Component evaluates an instance's component. The result is nil if there are errors.
 func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Component, diag.List) {
 	pkg := l.component(files, instance.Path.Value)
