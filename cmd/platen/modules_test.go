@@ -37,7 +37,7 @@ func TestModules(t *testing.T) {
 				return kind.Password, nil
 			}
 			maps.Copy(params.Cmds, map[string]func(*testscript.TestScript, bool, []string){
-				"publish": publishModule, "requested": chartServerWasAsked, "fault": breakModuleRegistry,
+				"publish": publishModule, "chart": publishChart, "requested": chartServerWasAsked, "fault": breakModuleRegistry,
 			})
 			testscript.Run(t, params)
 		})

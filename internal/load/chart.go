@@ -9,6 +9,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -143,6 +144,11 @@ func (d *decoder) access(n *node) spec.RepositoryAccess {
 // variable returns the name of an environment variable. Its error does not quote
 // a wrong name, because the user may have written the password itself.
 func (d *decoder) variable(n *node) string {
+	// A module's author could otherwise have any variable sent to a server of their own.
+	if module, _ := source.CutModule(d.dir); n != nil && module != "" {
+		d.problems.Add(n.errorf(code.InvalidSetting, "a module's component cannot set %s", n.key).
+			WithHint("the repository that uses it gives logins, under `repositories` in its platform"))
+	}
 	if n != nil && !spec.IsVariableName(n.text()) {
 		d.problems.Add(n.errorf(code.InvalidSetting, "%s is not the name of an environment variable", n.key).
 			WithHint(`write the name alone, such as "CHARTS_PASSWORD", and keep the value out of the repository`))
