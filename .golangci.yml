@@ -36,14 +36,14 @@ linters:
         steps:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,releases,repair,substitute,tree}/**"
+            - "**/internal/{charts,check,fetch,flux,gitrepo,helm,kustomize,load,registry,releases,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/render, desc: a step does not know the pipeline}
         pipeline:
           list-mode: lax
           files:
-            - "**/internal/{charts,check,flux,gitrepo,helm,kustomize,load,registry,releases,render,repair,substitute,tree}/**"
+            - "**/internal/{charts,check,fetch,flux,gitrepo,helm,kustomize,load,registry,releases,render,repair,substitute,tree}/**"
             - "!$test"
           deny:
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}
@@ -111,6 +111,15 @@ linters:
             - "!$test"
           deny:
             - {pkg: oras.land, desc: use it through registry}
+        ssh:
+          list-mode: lax
+          files:
+            - "$all"
+            - "!**/internal/{registry,test}/**"
+            - "!$test"
+          deny:
+            - {pkg: golang.org/x/crypto/ssh, desc: use it through registry}
+            - {pkg: github.com/skeema/knownhosts, desc: use it through registry}
         client-go:
           list-mode: lax
           files:

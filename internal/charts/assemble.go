@@ -18,9 +18,11 @@ import (
 // assembly puts one chart and its subcharts together. Its methods return nil
 // for a chart that cannot be read, and add the reason to problems.
 type assembly struct {
-	ctx      context.Context
-	store    *Store
-	files    *source.FS
+	ctx   context.Context
+	store *Store
+	files *source.FS
+	// folders is where chart folders are read. It is files, or else the git tree that the chart is from.
+	folders  *source.FS
 	spent    budget
 	problems diag.List
 	needs    []need
@@ -36,13 +38,13 @@ func (a *assembly) report(err error) { a.problems.Add(diag.From(err, diag.Positi
 // local reads the chart in the folder or archive at name, and adds the
 // dependencies that the chart does not carry.
 func (a *assembly) local(name string, depth int) *node {
-	info, err := a.files.Stat(name)
+	info, err := a.folders.Stat(name)
 	if err != nil {
 		a.report(a.notFound(name, err))
 		return nil
 	}
 	if !info.IsDir() {
-		data, err := a.files.ReadRaw(name)
+		data, err := a.folders.ReadRaw(name)
 		if err != nil {
 			a.report(err)
 			return nil
@@ -51,12 +53,12 @@ func (a *assembly) local(name string, depth int) *node {
 		return a.complete(chart, depth)
 	}
 	// Chart.yaml is looked for first, so that a wrong path does not cause a large folder to be read.
-	if _, err := a.files.Stat(path.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
+	if _, err := a.folders.Stat(path.Join(name, "Chart.yaml")); errors.Is(err, fs.ErrNotExist) {
 		a.report(diag.Errorf(code.InvalidChart, diag.Position{}, "%s is not a chart: it has no Chart.yaml", name).
 			WithHint("name the folder that holds Chart.yaml, or a .tgz file"))
 		return nil
 	}
-	files, err := readFolder(a.files, name, &a.spent, a.keepsPayloads)
+	files, err := readFolder(a.folders, name, &a.spent, a.keepsPayloads)
 	if err != nil {
 		a.report(err)
 		return nil
@@ -72,12 +74,16 @@ func (a *assembly) notFound(name string, err error) error {
 		return err
 	}
 	var siblings []string
-	entries, _ := a.files.ReadDir(path.Dir(name))
+	entries, _ := a.folders.ReadDir(path.Dir(name))
 	for _, entry := range entries {
 		siblings = append(siblings, entry.Name())
 	}
+	hint := "the path is relative to the folder of the component or chart that names it"
+	if a.folders != a.files {
+		hint = "git's path starts at the top of the repository, and a dependency's at the chart that names it"
+	}
 	return diag.Errorf(code.MissingFile, diag.Position{}, "the chart %s does not exist", name).
-		WithHint("%s", diag.Suggest(path.Base(name), siblings, "the path is relative to the folder of the component or chart that names it"))
+		WithHint("%s", diag.Suggest(path.Base(name), siblings, hint))
 }
 
 // archive unpacks a chart. label names the chart in messages.
@@ -101,6 +107,7 @@ func (a *assembly) tree(n *node, files []File, depth int) *node {
 		a.report(diag.Errorf(code.LimitExceeded, diag.Position{}, "subcharts are nested deeper than the limit of %d", maxDepth))
 		return nil
 	}
+	n.isEditable = n.dir != "" && a.folders == a.files
 	var archives []File
 	folders := map[string][]File{}
 	for _, f := range files {

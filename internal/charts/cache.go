@@ -9,7 +9,7 @@ import (
 )
 
 // cache keeps archives under their digests. It needs no lock: a file appears
-// whole or not at all, every writer writes the same bytes, and readers check the digest.
+// whole or not at all, every writer writes the same contents, and readers check the digest.
 type cache struct{ dir string }
 
 // errDamaged says that a cached file does not have the digest in its name.
@@ -26,12 +26,12 @@ func (c cache) path(digest string) string {
 	return filepath.Join(c.dir, strings.Replace(digest, ":", "-", 1)+".tgz")
 }
 
-func (c cache) read(digest string) ([]byte, error) {
+func (c cache) read(pin Pin) ([]byte, error) {
 	if c.dir == "" {
 		return nil, os.ErrNotExist
 	}
-	data, err := os.ReadFile(c.path(digest))
-	if err == nil && digestArchive(data) != digest {
+	data, err := os.ReadFile(c.path(pin.Digest))
+	if err == nil && !matches(data, pin) {
 		return nil, errDamaged
 	}
 	return data, err

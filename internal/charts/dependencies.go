@@ -150,7 +150,7 @@ func (a *assembly) missing(n *node) []dependency {
 		case stale < 0:
 			dep.err = n.locate(a.store, &dep, i)
 			missing = append(missing, dep)
-		case n.dir != "":
+		case n.isEditable:
 			a.report(diag.Warnf(code.ChartDependency, dep.versionAt, "charts/ holds %s %s, which is used although it does not match %s", entry.Name, n.subcharts[stale].metadata.Version, entry.Version).
 				WithHint("correct the version, or delete the copy in charts/ to have the right one fetched"))
 		}
@@ -231,8 +231,8 @@ func (n *node) lockedDependency(dep *dependency, index int) (repo, version strin
 		}
 		return entry.Repository, entry.Version, nil
 	}
-	// The user cannot correct a lock file inside an archive, so it is ignored.
-	if n.dir == "" {
+	// The user cannot correct a lock file in an archive or in git, so it is ignored.
+	if !n.isEditable {
 		return dep.Repository, wanted, nil
 	}
 	return "", "", diag.Errorf(code.NotFound, diag.Position{}, "%s has no version of %s that matches %s", file, dep.Name, wanted).

@@ -56,7 +56,7 @@ func place(at diag.Position, ref spec.Chart) diag.Position {
 	case at == diag.Position{}:
 		return ref.Path.Position.Or(ref.Position)
 	case at == atVersion():
-		return ref.Version.Position.Or(ref.Position)
+		return ref.Git.Position.Or(ref.Version.Position).Or(ref.Position)
 	}
 	return ref.Patches[at.Line-1].Position.Or(ref.Position)
 }
@@ -98,7 +98,7 @@ func (s *Store) Prefetch(ctx context.Context, refs []spec.Chart) {
 
 // identity is equal for references that load the same chart, wherever they are written.
 func identity(ref spec.Chart) string {
-	parts := []string{ref.Path.Value, ref.Repo, ref.Name, ref.Version.Value}
+	parts := []string{ref.Path.Value, ref.Repo, ref.Name, ref.Version.Value, ref.Git.URL, ref.Git.Ref, ref.Git.Path}
 	for _, p := range ref.Patches {
 		parts = append(parts, p.Value)
 	}
@@ -115,7 +115,7 @@ func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) load
 				result = loaded{problems: diag.List{diag.Internal(diag.Position{}, cause)}}
 			}
 		}()
-		a := &assembly{ctx: ctx, store: s, files: files, keepsPayloads: ref.KeepsPayloads}
+		a := &assembly{ctx: ctx, store: s, files: files, folders: files, keepsPayloads: ref.KeepsPayloads}
 		root := a.reference(ref)
 		if len(ref.Patches) > 0 && !a.problems.HasErrors() {
 			root = a.patch(root, ref.Patches)
@@ -124,6 +124,9 @@ func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) load
 		if !a.problems.HasErrors() {
 			all := root.flatten()
 			result.chart = &Chart{Files: all, Dir: root.dir, Digest: digestFiles(all), Pins: pins(a.needs)}
+			if ref.Git.IsGit() {
+				result.chart.Fetched = a.folders
+			}
 		}
 		return result
 	})
@@ -133,6 +136,9 @@ func (s *Store) load(ctx context.Context, files *source.FS, ref spec.Chart) load
 func (a *assembly) reference(ref spec.Chart) *node {
 	if ref.Path.Value != "" {
 		return a.local(ref.Path.Value, 0)
+	}
+	if ref.Git.IsGit() {
+		return a.git(ref.Git)
 	}
 	wanted, err := a.store.newRequest(ref.Repo, ref.Name, ref.Version.Value, ref.Access)
 	if err != nil {
@@ -172,6 +178,7 @@ func (a *assembly) patch(root *node, patches []spec.Text) *node {
 		return nil
 	}
 	rebuilt.dir = root.dir
+	rebuilt.isEditable = root.isEditable
 	for _, sub := range rebuilt.subcharts {
 		if root.lists(sub) && !rebuilt.lists(sub) {
 			a.report(diag.Warnf(code.ChartDependency, diag.Position{}, "the patches leave %s %s in charts/ with no dependency that matches it, and Helm renders it all the same", sub.metadata.Name, sub.metadata.Version).

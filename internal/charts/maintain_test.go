@@ -42,14 +42,14 @@ func TestOutdatedAndUpdate(t *testing.T) {
 			{Repo: w.Repo(), Name: "web", Version: "1.0.0", Locked: "1.0.0", Wanted: "1.0.0", Latest: "2.0.0", Places: []diag.Position{line(5)}},
 			{Repo: w.Repo(), Name: "web", Version: "^1", Locked: "1.0.0", Wanted: "1.1.0", Latest: "2.0.0", Places: []diag.Position{line(5)}},
 		}
-		got, problems := w.open().Outdated(w.Context(), refs)
+		got, problems := w.open().Outdated(w.Context(), Uses{Charts: refs})
 		if diff := cmp.Diff(want, got); diff != "" || len(problems) > 0 {
 			w.Fatal(diff, problems)
 		}
 
-		_, _, problems = w.open().Update(w.Context(), refs, []string{"wbe"}, false)
+		_, _, problems = w.open().Update(w.Context(), Uses{Charts: refs}, []string{"wbe"}, false)
 		w.wantOne(problems, "the platform uses no remote chart named wbe\n  hint: did you mean web?")
-		got, changes, problems := w.open().Update(w.Context(), refs, []string{"web"}, false)
+		got, changes, problems := w.open().Update(w.Context(), Uses{Charts: refs}, []string{"web"}, false)
 		if diff := cmp.Diff(want[1:], got); diff != "" {
 			w.Fatal(diff)
 		}
@@ -68,12 +68,12 @@ func TestUpdateOfARepublishedChart(t *testing.T) {
 		refs := []spec.Chart{w.ref("web", "1.0.0")}
 		w.resolves(refs[0], "1.0.0")
 		digest := w.publish("web", "1.0.0", "values.yaml", "greeting: other\n")
-		_, changes, problems := w.open().Update(w.Context(), refs, nil, false)
+		_, changes, problems := w.open().Update(w.Context(), Uses{Charts: refs}, nil, false)
 		w.wantOne(problems, "digest mismatch")
 		if len(changes.Write) > 0 {
 			w.Fatal(changes)
 		}
-		statuses, changes, problems := w.open().Update(w.Context(), refs, []string{"web"}, true)
+		statuses, changes, problems := w.open().Update(w.Context(), Uses{Charts: refs}, []string{"web"}, true)
 		if w.apply(changes, problems); !statuses[0].Republished || !strings.Contains(w.files[LockFile], digest) {
 			w.Fatal(statuses, w.files[LockFile])
 		}
@@ -84,13 +84,13 @@ func TestVendor(t *testing.T) {
 	everywhere(t, func(w *world) {
 		ref := w.ref("web", "^1")
 		vendor := func() {
-			_, changes, problems := w.open().Vendor(w.Context(), []spec.Chart{ref})
+			_, changes, problems := w.open().Vendor(w.Context(), Uses{Charts: []spec.Chart{ref}})
 			w.apply(changes, problems)
 		}
 		w.files[VendorDir+"/mine.tgz"] = "not platen's"
 		vendor()
 		digest := w.publish("web", "1.1.0+Build")
-		_, changes, problems := w.open().Update(w.Context(), []spec.Chart{ref}, nil, false)
+		_, changes, problems := w.open().Update(w.Context(), Uses{Charts: []spec.Chart{ref}}, nil, false)
 		w.apply(changes, problems)
 		archive := VendorDir + "/web-1.1.0_build-" + digest[7:19] + ".tgz"
 		want := []string{LockFile, VendorDir + "/.gitignore", VendorDir + "/mine.tgz", archive}

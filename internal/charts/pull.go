@@ -15,7 +15,7 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// request asks for a remote chart.
+// request asks for a remote chart, a git tree or a file at a URL.
 type request struct {
 	lockfile.Key
 	access spec.RepositoryAccess
@@ -57,7 +57,7 @@ func (s *Store) pull(ctx context.Context, r request) pulled {
 func (s *Store) pullOnce(ctx context.Context, r request) pulled {
 	pin, locked := s.locked[r.Key]
 	var downloaded []byte
-	if !locked || s.purpose.refresh(r.Name) {
+	if !locked || s.purpose.refresh(r.Key) {
 		var err error
 		pin, downloaded, err = s.resolve(ctx, r)
 		if err != nil {
@@ -84,7 +84,7 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 	if err != nil && !s.purpose.mendsVendor {
 		return nil, err
 	}
-	data, err = s.cache.read(pin.Digest)
+	data, err = s.cache.read(pin)
 	if err == nil {
 		return data, nil
 	}
@@ -93,8 +93,15 @@ func (s *Store) archive(ctx context.Context, r request, pin Pin) ([]byte, error)
 		if errors.Is(err, errDamaged) {
 			state = "is damaged in the cache"
 		}
-		return nil, diag.Errorf(code.Offline, diag.Position{}, "the chart %s %s %s, and --offline forbids a download", pin.Name, pin.Resolved, state).
+		subject := describe(pin)
+		if pin.Kind == lockfile.Chart {
+			subject = "the chart " + subject
+		}
+		return nil, diag.Errorf(code.Offline, diag.Position{}, "%s %s, and --offline forbids a download", subject, state).
 			WithHint("run once without --offline, or keep the charts in the repository with `platen charts vendor`")
+	}
+	if pin.Kind != lockfile.Chart {
+		return s.downloadLocked(ctx, r, pin)
 	}
 	release, err := s.find(ctx, r, pin.Resolved)
 	if errors.Is(err, registry.ErrNoVersion) {
@@ -122,8 +129,10 @@ func republished(pin Pin, digest string) error {
 // it had to download it.
 func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 	if s.opts.Locked || s.opts.Offline {
-		return Pin{}, nil, diag.Errorf(code.NotLocked, atVersion(), "platen.lock has no entry for %s %s from %s", r.Name, r.Version, r.Repo).
-			WithHint("run `platen render` with the network at hand, and commit platen.lock")
+		return Pin{}, nil, notLocked(r.Key)
+	}
+	if r.Kind != lockfile.Chart {
+		return s.resolveSource(ctx, r)
 	}
 	release, err := s.chooseRelease(ctx, r)
 	if err != nil {
@@ -139,7 +148,7 @@ func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 		return Pin{}, nil, got.err
 	}
 	pin.Digest = got.pin.Digest
-	mayChangeDigest := s.purpose.acceptRepublished && s.purpose.refresh(r.Name)
+	mayChangeDigest := s.purpose.acceptRepublished && s.purpose.refresh(r.Key)
 	switch {
 	case known && earlier.Digest == pin.Digest:
 		// The archive is the one that platen.lock trusts, whatever the index says.
@@ -152,11 +161,20 @@ func (s *Store) resolve(ctx context.Context, r request) (Pin, []byte, error) {
 	return pin, got.data, nil
 }
 
+func notLocked(key lockfile.Key) error {
+	subject := key.Name + " " + key.Version + " from " + key.Repo
+	if key.Kind != lockfile.Chart {
+		subject = describe(key.Entry("", ""))
+	}
+	return diag.Errorf(code.NotLocked, atVersion(), "platen.lock has no entry for %s", subject).
+		WithHint("run `platen render` with the network at hand, and commit platen.lock")
+}
+
 // lockedRelease finds the entry for the same archive, under whatever range, so
 // that rewording a range does not let a republished chart in.
 func (s *Store) lockedRelease(pin Pin) (Pin, bool) {
 	for _, other := range slices.SortedFunc(maps.Values(s.locked), lockfile.Compare) {
-		if other.Repo == pin.Repo && other.Name == pin.Name && other.Resolved == pin.Resolved {
+		if other.Kind == pin.Kind && other.Repo == pin.Repo && other.Name == pin.Name && other.Resolved == pin.Resolved {
 			return other, true
 		}
 	}
@@ -212,7 +230,7 @@ func (s *Store) download(ctx context.Context, r request, release registry.Releas
 	r.Version = release.Version
 	return s.downloads.Do(r, func() pulled {
 		if lockfile.IsDigest(release.Digest) {
-			if data, err := s.cache.read(release.Digest); err == nil {
+			if data, err := s.cache.read(Pin{Digest: release.Digest}); err == nil {
 				return pulled{pin: Pin{Digest: release.Digest}, data: data}
 			}
 		}

@@ -1,5 +1,6 @@
 // Package charts turns a reference to a Helm chart into the chart's files. It
 // reads local charts, and pulls remote ones at the digest that platen.lock holds.
+// Git trees and files at URLs are locked, cached and vendored by the same store.
 package charts
 
 import (
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/fetch"
 	"platen.dev/platen/internal/lockfile"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/registry"
@@ -54,6 +56,8 @@ type Chart struct {
 	Files []File
 	// Dir is the path from the root if the chart is a folder, and else empty.
 	Dir string
+	// Fetched holds the git tree that the chart is from. It is nil for any other chart.
+	Fetched *source.FS
 	// Digest identifies Files.
 	Digest string
 	// Pins are the entries of platen.lock that were used, sorted.
@@ -74,9 +78,10 @@ const LockFile = lockfile.Name
 
 // Store loads the charts of one run. It is safe for concurrent use.
 type Store struct {
-	opts   Options
-	client *registry.Client
-	cache  cache
+	opts    Options
+	client  *registry.Client
+	fetcher *fetch.Client
+	cache   cache
 	// locked is platen.lock as it was read.
 	locked map[lockfile.Key]Pin
 	// purpose is set before the first chart is loaded.
@@ -87,6 +92,8 @@ type Store struct {
 	pulls     parallel.Once[request, pulled]
 	downloads parallel.Once[request, pulled]
 	vendored  parallel.Once[string, pulled]
+	sources   parallel.Once[Pin, opened]
+	offline   parallel.Once[struct{}, *Store]
 
 	mu sync.Mutex
 	// used holds the entries that this run needed. mu guards it.
@@ -96,7 +103,7 @@ type Store struct {
 // purpose is how the commands that maintain charts differ from a render.
 type purpose struct {
 	// refresh chooses the charts whose entries are resolved anew.
-	refresh func(name string) bool
+	refresh func(lockfile.Key) bool
 	// acceptRepublished lets a refreshed chart keep its version and change its digest.
 	acceptRepublished bool
 	// mendsVendor is true if a missing or damaged vendored archive is not reported.
@@ -112,7 +119,7 @@ func Open(opts Options) (*Store, diag.List) {
 		opts:    opts,
 		cache:   newCache(opts.CacheDir),
 		used:    map[lockfile.Key]Pin{},
-		purpose: purpose{refresh: func(string) bool { return false }},
+		purpose: purpose{refresh: func(lockfile.Key) bool { return false }},
 		client: registry.NewClient(registry.Options{
 			AccessNames:  opts.AccessNames,
 			Repositories: opts.Repositories,
@@ -121,6 +128,7 @@ func Open(opts Options) (*Store, diag.List) {
 			Progress:     opts.Progress,
 		}),
 	}
+	s.fetcher = fetch.NewClient(s.client)
 	text, err := opts.Files.ReadFile(LockFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
@@ -131,6 +139,17 @@ func Open(opts Options) (*Store, diag.List) {
 	var problems diag.List
 	s.locked, problems = lockfile.Parse(text, checkPin)
 	return s, problems
+}
+
+// Offline returns a second store for the same files, which downloads and locks nothing.
+func (s *Store) Offline() *Store {
+	return s.offline.Do(struct{}{}, func() *Store {
+		opts := s.opts
+		opts.Offline = true
+		// Opening the first store has reported any problems.
+		store, _ := Open(opts)
+		return store
+	})
 }
 
 // Holds reports whether platen.lock has exactly this entry, which then counts

@@ -17,8 +17,10 @@ import (
 
 // node is one chart in a tree of subcharts.
 type node struct {
-	// dir is the path from the root, for a chart that is a folder there.
+	// dir is the path from the root, for a chart that is a folder there or in a git tree.
 	dir string
+	// isEditable is true for a folder of the user's own repository.
+	isEditable bool
 	// label names the chart in messages.
 	label string
 	// folder is the chart's name under its parent's charts/.

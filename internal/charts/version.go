@@ -10,6 +10,8 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/lockfile"
+	"platen.dev/platen/internal/spec"
 )
 
 // isExact reports whether text names one version. 1.2 is a range, as under Helm.
@@ -93,6 +95,12 @@ func isNewer(version, than string) bool {
 // checkPin refuses an entry whose resolved version is outside its range, which
 // happens only when platen.lock is edited by hand.
 func checkPin(pin Pin) error {
+	if pin.Kind != lockfile.Chart {
+		if spec.IsCommit(pin.Version) && pin.Resolved != pin.Version {
+			return fmt.Errorf("%s is locked at another commit than its ref names", pin.Name)
+		}
+		return nil
+	}
 	if !satisfies(pin.Resolved, pin.Version) {
 		return fmt.Errorf("%s is locked at %s, which does not satisfy %s", pin.Name, pin.Resolved, pin.Version)
 	}

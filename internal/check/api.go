@@ -138,8 +138,7 @@ func (r *report) unknownKind() {
 	if isCustom || mayBeNewBuiltin {
 		r.unknown = append(r.unknown, gk)
 		warning := r.object.Warnf(code.NoCRD, manifest.Keys("kind"), "no CRD for %s, so its objects are not checked and a missing namespace is filled in by guess", gk).
-			WithHint("render the CRD in this cluster or list its file in the cluster's crds;\n"+
-				"else declare scopes: %q: %s: \"Namespaced\" (or \"Cluster\") there, or list the kind in the component's unchecked", gk.Group, gk.Kind)
+			WithHint("%s", noCRDHint(gk))
 		warning.Once = true
 		r.general.Add(warning)
 		return

@@ -23,7 +23,7 @@ import (
 func (a *app) chartsCommands() []*cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "charts",
-		Short:   "Upgrade and vendor remote charts",
+		Short:   "Upgrade and vendor remote charts, git sources and URLs",
 		Example: "  platen charts outdated\n  platen charts update cert-manager",
 	}
 	cmd.AddCommand(a.outdatedCommand(), a.updateCommand(), a.vendorCommand())
@@ -35,8 +35,9 @@ func (a *app) vendorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "vendor",
 		Short: "Copy the remote charts into the repository",
-		Long: `Copy the archive of every remote chart and CUE module to ` + charts.VendorDir + `/, and remove those that
-are no longer used. A fresh clone then renders with --offline and an empty cache.`,
+		Long: `Copy the archive of every remote chart, git source, URL and CUE module to
+` + charts.VendorDir + `/, and remove those that are no longer used.
+A fresh clone then renders with --offline and an empty cache.`,
 		Example:           "  platen charts vendor && git add " + charts.LockFile + " " + charts.VendorDir,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -49,8 +50,8 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 			modules  load.VendoredModules
 			changes  charts.Changes
 		)
-		err := a.changeCharts(cmd.Context(), flags, func(workspace *render.Workspace, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
-			vendored, changes, problems = workspace.Charts.Vendor(cmd.Context(), refs)
+		err := a.changeCharts(cmd.Context(), flags, func(workspace *render.Workspace, uses charts.Uses) (_ charts.Changes, problems diag.List) {
+			vendored, changes, problems = workspace.Charts.Vendor(cmd.Context(), uses)
 			var err error
 			modules, err = workspace.VendorModules()
 			problems.Add(diag.From(err, diag.Position{})...)
@@ -76,14 +77,14 @@ are no longer used. A fresh clone then renders with --offline and an empty cache
 
 // changeCharts passes all of the platform's charts to decide, and writes the
 // changes that decide returns.
-func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*render.Workspace, []spec.Chart) (charts.Changes, diag.List)) error {
+func (a *app) changeCharts(ctx context.Context, flags *renderFlags, decide func(*render.Workspace, charts.Uses) (charts.Changes, diag.List)) error {
 	return a.withLockedWorkspace(ctx, a.renderOptions(flags), func(root string, workspace *render.Workspace) error {
 		// If a component fails to load, its charts would look unused and be removed.
-		refs, problems := chartReferences(ctx, workspace)
+		uses, problems := platformUses(ctx, workspace)
 		if problems.HasErrors() {
 			return problems
 		}
-		changes, problems := decide(workspace, refs)
+		changes, problems := decide(workspace, uses)
 		if err := a.reportUnlessInterrupted(ctx, problems); err != nil {
 			return err
 		}
@@ -115,29 +116,27 @@ func (a *app) reportUnlessInterrupted(ctx context.Context, problems diag.List) e
 	return a.report(problems, false)
 }
 
-// chartReferences returns the chart of every release, in frozen instances too.
-func chartReferences(ctx context.Context, workspace *render.Workspace) ([]spec.Chart, diag.List) {
+// platformUses returns the charts and remote sources of every instance, of frozen ones too.
+func platformUses(ctx context.Context, workspace *render.Workspace) (charts.Uses, diag.List) {
 	var instances []*spec.Instance
 	for _, cluster := range workspace.Platform.Clusters {
 		instances = append(instances, cluster.Written...)
 	}
-	refs := make([][]spec.Chart, len(instances))
+	components := make([]*spec.Component, len(instances))
 	problems := make([]diag.List, len(instances))
 	err := parallel.Each(ctx, 0, len(instances), func(i int) error {
 		component, failures := workspace.Component(ctx, instances[i])
+		components[i] = component
 		if component == nil {
 			problems[i] = failures
-			return nil
-		}
-		for _, release := range component.Releases {
-			refs[i] = append(refs[i], release.Chart)
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, diag.From(err, diag.Position{})
+		return charts.Uses{}, diag.From(err, diag.Position{})
 	}
-	return slices.Concat(refs...), slices.Concat(problems...)
+	loaded := slices.DeleteFunc(components, func(c *spec.Component) bool { return c == nil })
+	return workspace.Uses(loaded), slices.Concat(problems...)
 }
 
 // applyChartChanges writes platen.lock and the vendored archives to disk.

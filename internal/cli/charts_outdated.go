@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -13,6 +14,7 @@ import (
 // chartStatusJSON is the output of `charts outdated --format json`. Its fields
 // are promised to scripts.
 type chartStatusJSON struct {
+	Kind     string           `json:"kind"`
 	Repo     string           `json:"repo"`
 	Name     string           `json:"name"`
 	Version  string           `json:"version"`
@@ -35,7 +37,8 @@ func (a *app) outdatedCommand() *cobra.Command {
 		Use:   "outdated",
 		Short: "List the charts that have newer versions",
 		Long: `Compare ` + charts.LockFile + ` with the repositories, and change nothing. WANTED is the
-newest version in a chart's range, and LATEST its newest release.`,
+newest version in a chart's range, and LATEST its newest release. For git, WANTED is
+the commit that the ref stands for now, and LATEST a newer tag if there is one.`,
 		Example:           "  platen charts outdated --exit-code",
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -49,8 +52,8 @@ newest version in a chart's range, and LATEST its newest release.`,
 		if err != nil {
 			return err
 		}
-		refs, problems := chartReferences(ctx, workspace)
-		statuses, more := workspace.Charts.Outdated(ctx, refs)
+		uses, problems := platformUses(ctx, workspace)
+		statuses, more := workspace.Charts.Outdated(ctx, uses)
 		problems.Add(more...)
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -82,6 +85,7 @@ func (a *app) printOutdated(statuses []charts.Status, complete bool) error {
 		if !s.IsOutdated() {
 			continue
 		}
+		s = s.Short()
 		var places []string
 		for _, place := range s.Places {
 			places = append(places, place.String())
@@ -103,6 +107,7 @@ func chartStatusesJSON(statuses []charts.Status) []chartStatusJSON {
 	list := make([]chartStatusJSON, len(statuses))
 	for i, s := range statuses {
 		list[i] = chartStatusJSON{
+			Kind: cmp.Or(string(s.Kind), "chart"),
 			Repo: s.Repo, Name: s.Name, Version: s.Version, Locked: s.Locked, Wanted: s.Wanted, Latest: s.Latest,
 			Outdated: s.IsOutdated(), Places: []chartPlaceJSON{},
 		}

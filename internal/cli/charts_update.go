@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"path"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,7 +11,6 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/render"
-	"platen.dev/platen/internal/spec"
 )
 
 func (a *app) updateCommand() *cobra.Command {
@@ -20,7 +20,10 @@ func (a *app) updateCommand() *cobra.Command {
 		Short: "Lock the newest version in each chart's range",
 		Long: `Move the named charts, or all, to the newest version in their ranges, in ` + charts.LockFile + `
 and in ` + charts.VendorDir + `/ if that exists. Where a newer version needs another range or
-exact version, say which line to edit. If a chart fails to load, nothing changes.`,
+exact version, say which line to edit. If a chart fails to load, nothing changes.
+
+A git source moves to the commit that its ref stands for now, and a URL to its
+present contents. Name one by its URL, or by the last part of that.`,
 		Example:           "  platen charts update && platen diff\n  platen charts update cert-manager",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -34,8 +37,8 @@ exact version, say which line to edit. If a chart fails to load, nothing changes
 			statuses []charts.Status
 			changes  charts.Changes
 		)
-		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(workspace *render.Workspace, refs []spec.Chart) (_ charts.Changes, problems diag.List) {
-			statuses, changes, problems = workspace.Charts.Update(cmd.Context(), refs, names, acceptRepublished)
+		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(workspace *render.Workspace, uses charts.Uses) (_ charts.Changes, problems diag.List) {
+			statuses, changes, problems = workspace.Charts.Update(cmd.Context(), uses, names, acceptRepublished)
 			return changes, problems
 		})
 		if err != nil {
@@ -52,13 +55,16 @@ func (a *app) printUpdate(statuses []charts.Status, changes charts.Changes) {
 	say := func(format string, args ...any) { fmt.Fprintln(a.Stdout, diag.Printable(fmt.Sprintf(format, args...))) }
 	moved := false
 	for _, s := range statuses {
+		s = s.Short()
+		// A URL has no version.
+		subject := strings.TrimSpace(s.Name + " " + s.Version)
 		switch {
 		case s.Locked == "":
-			say("%s %s: locked at %s", s.Name, s.Version, s.Wanted)
+			say("%s: locked at %s", subject, s.Wanted)
 		case s.Republished:
-			say("%s %s: accepted the new contents of %s", s.Name, s.Version, s.Wanted)
+			say("%s: accepted the new contents of %s", subject, s.Wanted)
 		case s.Locked != s.Wanted:
-			say("%s %s: %s -> %s", s.Name, s.Version, s.Locked, s.Wanted)
+			say("%s: %s -> %s", subject, s.Locked, s.Wanted)
 		default:
 			continue
 		}

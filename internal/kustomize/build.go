@@ -174,14 +174,14 @@ func (p *plan) finished(result built) *manifest.Object {
 		position := origin.position()
 		return &manifest.Object{
 			Fields:    result.fields,
-			Source:    cmp.Or(position.File, p.root.dir),
+			Source:    cmp.Or(position.File, p.root.dir.Path),
 			Origin:    manifest.Fixed(position),
 			Generated: generated,
 		}
 	}
 	name := "kustomization"
 	if p.root.file != "" {
-		name += " " + p.root.dir
+		name += " " + p.root.dir.Path
 	}
 	object, problems := changed(p.inputs[input], result.fields, name, locate)
 	p.problems.Add(problems...)

@@ -5,6 +5,7 @@
 // into a plan, with platen's own parser and limits, and Kustomize then runs on
 // an in-memory copy in which every reference is a name that platen made up. So
 // nothing that a user writes can make it fetch, execute or leave the repository.
+// Remote resources reach the plan through a Fetch, which locks them.
 package kustomize
 
 import (
@@ -19,10 +20,13 @@ import (
 
 // Builder serves one run. It is safe for concurrent use.
 type Builder struct {
-	bases source.Memo[baseKey, builtBase]
+	bases *source.Memo[baseKey, builtBase]
+	fetch Fetch
 }
 
 type baseKey struct {
+	// tree is the git tree that holds dir, or nil for the repository.
+	tree            *source.FS
 	dir             string
 	optionalPatches bool
 	edition         spec.Edition
@@ -30,29 +34,60 @@ type baseKey struct {
 
 type builtBase struct {
 	objects  []*manifest.Object
+	fetched  []fetched
 	problems diag.List
 }
 
 // NewBuilder returns a Builder that has built nothing yet.
-func NewBuilder() *Builder { return &Builder{} }
+func NewBuilder() *Builder {
+	return &Builder{bases: &source.Memo[baseKey, builtBase]{}, fetch: fetchNothing}
+}
 
 // Base returns the objects of an existing kustomization. They are shared with
 // every other instance that uses it.
 func (b *Builder) Base(files *source.FS, base spec.Base, edition spec.Edition) ([]*manifest.Object, diag.List) {
-	key := baseKey{dir: base.Path.Value, optionalPatches: base.OptionalPatches, edition: edition}
-	built := b.bases.Do(files, key, func(files *source.FS) builtBase {
-		p := &plan{files: files, edition: edition, optionalPatches: key.optionalPatches}
-		p.root = p.folder(key.dir, site{}, nil)
-		objects := p.build()
-		return builtBase{objects: objects, problems: p.problems}
-	})
-	// A problem with the folder itself has no line yet, and each instance that
-	// shares the build names the folder at its own line.
-	problems := slices.Clone(built.problems)
-	for i := range problems {
-		problems[i].Position = problems[i].Position.Or(base.Path.Position)
+	dir, problems := b.locate(files, base)
+	if problems.HasErrors() {
+		return nil, problems
 	}
-	return slices.Clone(built.objects), problems
+	key := baseKey{dir: dir.Path, optionalPatches: base.OptionalPatches, edition: edition}
+	if dir.IsFetched() {
+		key.tree = dir.Files
+	}
+	built := b.bases.Do(files, key, func(files *source.FS) builtBase {
+		root := dir
+		if !root.IsFetched() {
+			// The memo's own view records the reads for every instance.
+			root.Files = files
+		}
+		p := &plan{fetch: b.fetch, edition: edition, optionalPatches: key.optionalPatches}
+		p.root = p.folder(root, site{}, nil)
+		objects := p.build()
+		return builtBase{objects: objects, fetched: p.fetched, problems: p.claimed()}
+	})
+	// Another instance may have made the build. This one's Fetch must learn what it
+	// uses all the same. The build holds the problems already.
+	for _, f := range built.fetched {
+		b.fetch(f.reference)
+	}
+	return slices.Clone(built.objects), append(problems, atBase(built.problems, dir, base)...)
+}
+
+// atBase returns a copy of the problems of the base in dir, each with a line of the user's.
+// A problem with the folder itself has no line yet, and each instance that shares the
+// build names the folder at its own line.
+func atBase(problems diag.List, dir source.Place, base spec.Base) diag.List {
+	placed := dir.Claim(problems, diag.Position{})
+	for i := range placed {
+		placed[i].Position = placed[i].Position.Or(base.Path.Position).Or(base.Git.Position)
+	}
+	return placed
+}
+
+// IsKustomization reports whether dir is a folder with a kustomization.
+func IsKustomization(dir source.Place) bool {
+	found, _ := kustomizationFiles(dir)
+	return len(found) > 0
 }
 
 // Finish runs the kustomization step of the component in dir over its objects.
@@ -61,12 +96,12 @@ func (b *Builder) Finish(files *source.FS, dir, namespace string, kustomization 
 	if len(kustomization.Fields) == 0 {
 		return objects, nil
 	}
-	p := &plan{files: files, edition: edition, namespace: namespace, lastStep: true, given: len(objects)}
-	p.root = p.newLayer(dir, "", site{locate: kustomization.Locate}, nil)
+	p := &plan{fetch: b.fetch, edition: edition, namespace: namespace, lastStep: true, given: len(objects)}
+	p.root = p.newLayer(source.Place{Files: files, Path: dir}, "", site{locate: kustomization.Locate}, nil)
 	p.addObjects(p.root, objects)
 	p.read(p.root, kustomization.Fields)
 	finished := p.build()
-	return finished, p.problems
+	return finished, p.claimed()
 }
 
 // changed returns the object with new fields, and with the step added to its

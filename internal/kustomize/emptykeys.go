@@ -9,6 +9,7 @@ import (
 
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 )
 
 // Kustomize's strategic merge drops a key that is left empty ("zones:") from the
@@ -20,7 +21,7 @@ const emptyMark = "platen-empty-value"
 
 // resourceFile is a file under resources, and the inputs that came from it.
 type resourceFile struct {
-	name   string
+	source.Place
 	inputs span
 }
 
@@ -35,8 +36,8 @@ func (p *plan) findEmptyKeys() {
 		if !slices.ContainsFunc(inputs, func(o *manifest.Object) bool { return manifest.HasNull(o.Fields) }) {
 			continue
 		}
-		data, _ := p.files.ReadFile(file.name) // The plan has read it before.
-		marked, _ := manifest.Decode(file.name, withEmptyMarks(data))
+		data, _ := file.Files.ReadFile(file.Path) // The plan has read it before.
+		marked, _ := manifest.Decode(file.Path, withEmptyMarks(data))
 		if len(marked) != len(inputs) {
 			continue
 		}

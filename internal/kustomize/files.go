@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
 )
 
 // attachment is a file that Kustomize may read, under a made-up name.
@@ -53,54 +53,60 @@ func (p *plan) attachYAML(l *layer, reference string, at site) (string, []manife
 	return p.attachValues(file, values...), documents
 }
 
-// resolve finds the file or folder that a kustomization names.
-func (p *plan) resolve(l *layer, reference string, at site) (name string, isFolder, ok bool) {
+// resolve finds the file or folder that a kustomization names. As in Kustomize, a
+// local one wins over a short URL such as github.com/a/b.
+func (p *plan) resolve(l *layer, reference string, at site) (place source.Place, isFolder, ok bool) {
 	if reference == "" {
 		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is empty", at.path).WithHint("name a file or a folder"))
-		return "", false, false
+		return source.Place{}, false, false
 	}
-	name, err := source.Join(l.dir, reference)
+	place, err := l.dir.Join(reference)
 	if err == nil {
-		info, statErr := p.files.Stat(name)
-		if statErr == nil {
-			return name, info.IsDir(), true
-		}
-		err = at.errorf(code.MissingFile, "%v", statErr).WithHint("%s", p.suggestFile(name))
+		isFolder, err = stat(place, at)
 	}
-	if looksRemote(reference) {
+	switch {
+	case err == nil:
+		return place, isFolder, true
+	case spec.IsReference(reference):
+		place, ok = p.resolveRemote(l, reference, at)
+		if !ok {
+			return source.Place{}, false, false
+		}
+		isFolder, err = stat(place, at)
+	case looksRemote(reference):
 		// The address is not repeated: it may hold a token.
-		err = at.errorf(code.UnsupportedKustomization, "%s is remote, and rendering fetches nothing", at.path).
-			WithHint("copy the files into the repository and name them by path, so that they are reviewed and cannot change")
+		err = at.errorf(code.UnsupportedKustomization, "%s is neither a file nor a URL", at.path).
+			WithHint("start a remote resource with https://, ssh:// or USER@HOST:")
 	}
 	p.problems.Add(diag.From(err, at.position())...)
-	return "", false, false
+	return place, isFolder, err == nil
 }
 
-// looksRemote reports whether Kustomize might take a reference for a URL or a
-// git repository.
-func looksRemote(reference string) bool {
-	host, rest, _ := strings.Cut(strings.ToLower(reference), "/")
-	isURL := strings.Contains(reference, "://")
-	hasGitSyntax := strings.Contains(reference, "?ref=") || strings.HasPrefix(host, "git::")
-	hasUser := strings.Contains(host, "@") && strings.Contains(host, ":")
-	isSSH := hasUser || strings.HasPrefix(host, "github.com:")
-	startsWithDomain := rest != "" && slices.Contains([]string{".com", ".org", ".io", ".net"}, path.Ext(host))
-	return isURL || hasGitSyntax || isSSH || startsWithDomain
+// stat reports whether a place is a folder. Its error is for the entry that names the place.
+func stat(place source.Place, at site) (isFolder bool, err error) {
+	info, err := place.Files.Stat(place.Path)
+	if source.IsGap(err) {
+		return false, err
+	}
+	if err != nil {
+		return false, at.errorf(code.MissingFile, "%v", err).WithHint("%s", suggestFile(place))
+	}
+	return info.IsDir(), nil
 }
 
 // suggestFile returns the hint for a file or folder that does not exist.
-func (p *plan) suggestFile(name string) string {
-	entries, _ := p.files.ReadDir(path.Dir(name))
+func suggestFile(missing source.Place) string {
+	entries, _ := missing.Files.ReadDir(path.Dir(missing.Path))
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()
 	}
-	return diag.Suggest(path.Base(name), names, "a path starts from the folder of the file that names it")
+	return diag.Suggest(path.Base(missing.Path), names, "a path starts from the folder of the file that names it")
 }
 
 // contents reads a file. A failure is reported at the entry that names the file.
-func (p *plan) contents(file string, at site) ([]byte, bool) {
-	data, err := p.files.ReadFile(file)
+func (p *plan) contents(file source.Place, at site) ([]byte, bool) {
+	data, err := file.Files.ReadFile(file.Path)
 	if err != nil {
 		p.problems.Add(diag.From(err, at.position())...)
 	}
@@ -108,9 +114,9 @@ func (p *plan) contents(file string, at site) ([]byte, bool) {
 }
 
 // documents reads and parses a YAML file, and reports whether both worked.
-func (p *plan) documents(file string, at site) ([]manifest.Document, bool) {
+func (p *plan) documents(file source.Place, at site) ([]manifest.Document, bool) {
 	data, ok := p.contents(file, at)
-	documents, problems := manifest.Parse(file, data)
+	documents, problems := manifest.Parse(file.Path, data)
 	p.problems.Add(problems...)
 	return documents, ok && !problems.HasErrors()
 }
@@ -125,9 +131,9 @@ func (p *plan) referencedDocuments(l *layer, reference string, at site) (string,
 	documents, ok := p.documents(file, at)
 	if ok && len(documents) == 0 {
 		data, _ := p.contents(file, at)
-		p.problems.Add(source.CheckNotEmpty(file, data, at.position())...)
+		p.problems.Add(source.CheckNotEmpty(file.Path, data, at.position())...)
 	}
-	return file, documents
+	return file.Path, documents
 }
 
 // inlineDocuments parses YAML that is written as a string in a kustomization.
@@ -158,12 +164,12 @@ func isInline(entry string) bool {
 }
 
 // objects reads a file of resources.
-func (p *plan) objects(file string, at site) []*manifest.Object {
+func (p *plan) objects(file source.Place, at site) []*manifest.Object {
 	data, ok := p.contents(file, at)
 	if ok {
-		p.problems.Add(source.CheckNotEmpty(file, data, at.position())...)
+		p.problems.Add(source.CheckNotEmpty(file.Path, data, at.position())...)
 	}
-	objects, problems := manifest.Decode(file, data)
+	objects, problems := manifest.Decode(file.Path, data)
 	p.problems.Add(problems...)
 	for _, object := range objects {
 		if object.Encrypted == nil {
@@ -171,7 +177,7 @@ func (p *plan) objects(file string, at site) []*manifest.Object {
 			continue
 		}
 		// An encrypted file is copied byte for byte, with its own line ends.
-		if raw, err := p.files.ReadRaw(file); err == nil {
+		if raw, err := file.Files.ReadRaw(file.Path); err == nil {
 			object.Encrypted.Data = raw
 		}
 	}

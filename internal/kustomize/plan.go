@@ -24,7 +24,7 @@ const maxLayers = 2000
 
 // plan is a kustomization and all that it refers to, read and checked.
 type plan struct {
-	files   *source.FS
+	fetch   Fetch
 	edition spec.Edition
 	// lastStep marks the plan of a component's kustomization step.
 	lastStep bool
@@ -42,6 +42,7 @@ type plan struct {
 	// inputs are the objects of all layers, before any step.
 	inputs        []*manifest.Object
 	resourceFiles []resourceFile
+	fetched       []fetched
 	// emptyKeys holds the keys that an input's file leaves empty, by index of the input.
 	emptyKeys map[int][]manifest.Path
 	// steps are in the order in which Kustomize runs them.
@@ -62,7 +63,7 @@ type plan struct {
 type layer struct {
 	// name is the made-up folder in which Kustomize finds the layer.
 	name string
-	dir  string
+	dir  source.Place
 	// file is "" for a component's last step.
 	file      string
 	at        site
@@ -89,7 +90,7 @@ type span struct{ start, end int }
 
 func (s span) holds(i int) bool { return s.start <= i && i < s.end }
 
-func (p *plan) newLayer(dir, file string, at site, parent *layer) *layer {
+func (p *plan) newLayer(dir source.Place, file string, at site, parent *layer) *layer {
 	l := &layer{
 		name:     fmt.Sprintf("%s%d", layerPrefix, len(p.layers)),
 		dir:      dir,
@@ -104,14 +105,14 @@ func (p *plan) newLayer(dir, file string, at site, parent *layer) *layer {
 }
 
 // folder reads the kustomization in dir. It returns nil after a problem.
-func (p *plan) folder(dir string, from site, parent *layer) *layer {
+func (p *plan) folder(dir source.Place, from site, parent *layer) *layer {
 	depth := 0
 	for above := parent; above != nil; above = above.parent {
 		depth++
 		// A last step has no file, so it may include the kustomization in its own folder.
 		isCycle := above.dir == dir && above.file != ""
 		if isCycle || depth > manifest.MaxDepth {
-			p.problems.Add(from.errorf(code.InvalidKustomization, "the kustomization in %s includes itself", dir).WithHint("remove this entry"))
+			p.problems.Add(from.errorf(code.InvalidKustomization, "the kustomization in %s includes itself", dir.Path).WithHint("remove this entry"))
 			return nil
 		}
 	}
@@ -132,39 +133,50 @@ func (p *plan) folder(dir string, from site, parent *layer) *layer {
 		return nil
 	}
 	if len(documents) != 1 {
-		p.problems.Add(diag.Errorf(code.InvalidKustomization, diag.Position{File: file, Line: 1}, "a kustomization is one YAML document, but this file has %d", len(documents)).
+		p.problems.Add(diag.Errorf(code.InvalidKustomization, diag.Position{File: file.Path, Line: 1}, "a kustomization is one YAML document, but this file has %d", len(documents)).
 			WithHint("list objects in files of their own under resources; for none, write resources: []"))
 		return nil
 	}
-	l := p.newLayer(dir, file, site{locate: documents[0].Locate}, parent)
+	l := p.newLayer(dir, file.Path, site{locate: documents[0].Locate}, parent)
 	p.read(l, documents[0].Value)
 	return l
 }
 
-// kustomizationFile returns the only kustomization file in dir, or reports why
-// there is not exactly one.
-func (p *plan) kustomizationFile(dir string, from site) (string, bool) {
-	var found []string
+// kustomizationFiles returns the paths of the kustomization files in dir. Its error is
+// a gap that may hide one.
+func kustomizationFiles(dir source.Place) (found []string, gap error) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if _, err := p.files.Stat(path.Join(dir, name)); err == nil {
-			found = append(found, path.Join(dir, name))
+		_, err := dir.Files.Stat(path.Join(dir.Path, name))
+		if err == nil {
+			found = append(found, path.Join(dir.Path, name))
+		} else if source.IsGap(err) {
+			gap = err
 		}
 	}
+	return found, gap
+}
+
+// kustomizationFile returns the only kustomization file in dir, or reports why
+// there is not exactly one.
+func (p *plan) kustomizationFile(dir source.Place, from site) (source.Place, bool) {
+	found, gap := kustomizationFiles(dir)
 	if len(found) == 1 {
-		return found[0], true
+		return source.Place{Files: dir.Files, Path: found[0], Top: dir.Top}, true
 	}
-	info, err := p.files.Stat(dir)
+	info, err := dir.Files.Stat(dir.Path)
 	switch {
+	case gap != nil:
+		p.problems.Add(diag.From(gap, from.position())...)
 	case err != nil:
-		p.problems.Add(from.errorf(code.InvalidKustomization, "%v", err).WithHint("%s", p.suggestFile(dir)))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%v", err).WithHint("%s", suggestFile(dir)))
 	case !info.IsDir():
-		p.problems.Add(from.errorf(code.InvalidKustomization, "%s is a file", dir).WithHint("name the folder that holds kustomization.yaml"))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%s is a file", dir.Path).WithHint("name the folder that holds kustomization.yaml"))
 	case len(found) == 0:
-		p.problems.Add(from.errorf(code.InvalidKustomization, "%s has no kustomization.yaml", dir).WithHint("for plain YAML, list the files instead"))
+		p.problems.Add(from.errorf(code.InvalidKustomization, "%s has no kustomization.yaml", dir.Path).WithHint("for plain YAML, list the files instead"))
 	default:
 		p.problems.Add(from.errorf(code.InvalidKustomization, "there are several kustomizations in one folder: %s", strings.Join(found, ", ")).WithHint("keep one"))
 	}
-	return "", false
+	return source.Place{}, false
 }
 
 // read fills a layer from its kustomization, in the order in which Kustomize works.
@@ -233,22 +245,22 @@ func refuseHelm(at site, what string) diag.Problem {
 
 // addResource adds an entry of resources: a file of objects, or a kustomization.
 func (p *plan) addResource(l *layer, reference string, at site) {
-	name, isFolder, ok := p.resolve(l, reference, at)
+	place, isFolder, ok := p.resolve(l, reference, at)
 	if !ok {
 		return
 	}
 	if !isFolder {
 		start := len(p.inputs)
-		p.addObjects(l, p.objects(name, at))
-		p.resourceFiles = append(p.resourceFiles, resourceFile{name: name, inputs: span{start, len(p.inputs)}})
+		p.addObjects(l, p.objects(place, at))
+		p.resourceFiles = append(p.resourceFiles, resourceFile{Place: place, inputs: span{start, len(p.inputs)}})
 		return
 	}
-	included := p.folder(name, at, l)
+	included := p.folder(place, at, l)
 	if included == nil {
 		return
 	}
 	if included.component {
-		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is a Component", name).WithHint("list it under components"))
+		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is a Component", place.Path).WithHint("list it under components"))
 		return
 	}
 	l.resources = append(l.resources, resourceEntry{layer: included})
@@ -256,19 +268,19 @@ func (p *plan) addResource(l *layer, reference string, at site) {
 
 // addComponent adds an entry of components, which must be a Kustomize Component.
 func (p *plan) addComponent(l *layer, reference string, at site) {
-	name, _, ok := p.resolve(l, reference, at)
+	place, _, ok := p.resolve(l, reference, at)
 	if !ok {
 		return
 	}
 	problemsBefore := len(p.problems)
-	included := p.folder(name, at, l)
+	included := p.folder(place, at, l)
 	if included != nil && included.component {
 		l.components = append(l.components, included)
 		return
 	}
 	// After another problem, the kind of the kustomization may not have been read.
 	if len(p.problems) == problemsBefore {
-		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is not a Component", name).WithHint("list it under resources, or give it kind: Component"))
+		p.problems.Add(at.errorf(code.InvalidKustomization, "%s is not a Component", place.Path).WithHint("list it under resources, or give it kind: Component"))
 	}
 }
 

@@ -45,18 +45,19 @@ func (p *plan) configurations(l *layer, entry string, at site) (objects []*manif
 		}
 		return objects
 	}
-	name, isFolder, ok := p.resolve(l, entry, at)
+	place, isFolder, ok := p.resolve(l, entry, at)
 	if !ok {
 		return nil
 	}
 	if !isFolder {
-		return p.objects(name, at)
+		return p.objects(place, at)
 	}
 	// The inner plan shares the list of layers, so that maxLayers holds for the whole build.
-	inner := &plan{files: p.files, edition: p.edition, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
-	inner.root = inner.folder(name, at, l)
+	inner := &plan{fetch: p.fetch, fetched: p.fetched, edition: p.edition, optionalPatches: p.optionalPatches, configures: true, layers: p.layers}
+	inner.root = inner.folder(place, at, l)
 	objects = inner.build()
 	p.layers = inner.layers
+	p.fetched = inner.fetched
 	p.problems.Add(inner.problems...)
 	return objects
 }
@@ -101,7 +102,7 @@ func (p *plan) preparePlugin(s *step, object *manifest.Object) (map[string]any, 
 		}
 		if fields["value"] == nil {
 			// Kustomize would use the name of the folder, which here is made up.
-			fields["value"] = path.Base(s.layer.dir)
+			fields["value"] = path.Base(s.layer.dir.Path)
 		}
 	case "HelmChartInflationGenerator":
 		p.problems.Add(refuseHelm(s.at, object.Kind()))

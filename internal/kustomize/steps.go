@@ -274,15 +274,15 @@ func (p *plan) attachData(l *layer, reference string, at site, isEnv bool) strin
 	}
 	data, ok := p.contents(file, at)
 	if ok && !isEnv && p.edition.Has(code.LineEnds) {
-		data, _ = p.files.ReadPayload(file)
+		data, _ = file.Files.ReadPayload(file.Path)
 	}
 	// Kustomize's own error would quote the line, which may hold a secret.
 	if isEnv && !utf8.Valid(data) {
-		p.problems.Add(diag.From(source.NotUTF8(file), at.position())...)
+		p.problems.Add(diag.From(source.NotUTF8(file.Path), at.position())...)
 	}
 	if isEnv && bytes.Contains(data, []byte("sops_mac=ENC[")) {
-		p.problems.Add(at.errorf(code.EncryptedFile, "%s is encrypted, and its ciphertext would become the values", file).
+		p.problems.Add(at.errorf(code.EncryptedFile, "%s is encrypted, and its ciphertext would become the values", file.Path).
 			WithHint("encrypt a whole Secret with sops, and list it under resources"))
 	}
-	return p.attach(file, data)
+	return p.attach(file.Path, data)
 }

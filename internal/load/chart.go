@@ -23,12 +23,16 @@ func (d *decoder) chart(n *node) spec.Chart {
 		Position: n.position(),
 	}
 	chart.VersionAs = d.versionAs(n.get("versionAs"))
+	if n.get("git") != nil {
+		chart.Git = d.gitChart(n, chart.Access)
+		return chart
+	}
 	if n.get("path") == nil {
 		d.checkRemote(n)
 		return chart
 	}
 	if strings.Contains(n.get("path").text(), "://") {
-		d.problems.Add(n.get("path").errorf(code.InvalidSetting, "path is for a chart in this repository, not for a URL").WithHint("set repo, name and version"))
+		d.problems.Add(n.get("path").errorf(code.InvalidSetting, "path is for a chart in this repository, not for a URL").WithHint("set repo, name and version, or git"))
 	}
 	chart.Path = d.path(n.get("path").located())
 	for _, field := range n.items() {
@@ -44,7 +48,7 @@ func (d *decoder) chart(n *node) spec.Chart {
 	return chart
 }
 
-// version returns a chart's version. Its position is that of the line with the
+// version returns a chart's version, a git ref or a URL. Its position is that of the line with the
 // literal text, found by following references, because an upgrade edits that line.
 func (d *decoder) version(n *node) spec.Text {
 	const maxHops = 8

@@ -56,7 +56,8 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 func (d *decoder) component(n *node) *spec.Component {
 	component := &spec.Component{
 		Dir:           d.dir,
-		Files:         d.patterns(n.get("files")),
+		Files:         d.files(n.get("files")),
+		URLs:          d.urls(n.get("urls")),
 		Exclude:       d.targets(n.get("exclude")),
 		Patches:       d.patches(n.get("patches")),
 		Kustomization: n.get("kustomization").data(),
@@ -70,11 +71,7 @@ func (d *decoder) component(n *node) *spec.Component {
 		component.Releases = append(component.Releases, d.release(release))
 	}
 	for _, base := range n.get("kustomize").sorted() {
-		component.Bases = append(component.Bases, spec.Base{
-			Name:            base.key,
-			Path:            d.path(base.get("path").located()),
-			OptionalPatches: base.get("optionalPatches").flag(false),
-		})
+		component.Bases = append(component.Bases, d.base(base))
 	}
 	for _, kind := range n.get("resources").items() {
 		for _, resource := range kind.items() {

@@ -162,7 +162,6 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 		Edition:     d.edition(n, d.edition(d.root, spec.FirstEdition)),
 		KubeVersion: d.kubeVersion(n.get("kubeVersion")),
 		APIVersions: d.apiVersions(n.get("apiVersions")),
-		CRDs:        d.paths(n.get("crds")),
 		Existing:    d.existing(n.get("existing")),
 		Labels:      n.get("labels").labels(),
 		Context:     n.get("context").text(),
@@ -170,6 +169,7 @@ func (d *platformDecoder) clusterDraft(n *node) *clusterDraft {
 		Flux:        d.flux(s.flux),
 		Position:    n.position(),
 	}
+	s.cluster.CRDs, s.cluster.RemoteCRDs = d.crds(n.get("crds"))
 	for _, api := range n.get("apiVersions").items() {
 		if api.scalar == false {
 			s.cluster.DeclinedAPIs = append(s.cluster.DeclinedAPIs, api.key)

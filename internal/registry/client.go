@@ -1,6 +1,6 @@
 // Package registry lists and downloads charts from Helm repositories and OCI
-// registries, and pushes artifacts to the latter. No other part of a render
-// uses the network.
+// registries, and pushes artifacts to the latter. It also downloads files, and carries
+// git's protocol. No other part of a render uses the network.
 //
 // The package speaks to registries through oras-go, as Helm does. Helm's own getters take
 // no context, and neither retry nor notice a stalled download.
@@ -76,6 +76,7 @@ type Client struct {
 	// slots holds one token for each request that is under way.
 	slots        chan struct{}
 	repositories parallel.Once[repositoryKey, outcome[Repository]]
+	gitServers   parallel.Once[repositoryKey, outcome[*gitServer]]
 	logins       parallel.Once[string, login]
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -41,6 +42,16 @@ func (l login) or(next func() login) login {
 	other := next()
 	other.skipped = cmp.Or(l.skipped, other.skipped)
 	return other
+}
+
+// authorize adds the credential to a request.
+func (l login) authorize(request *http.Request) {
+	switch sent := l.credential; {
+	case sent.AccessToken != "":
+		request.Header.Set("Authorization", "Bearer "+sent.AccessToken)
+	case sent.Password != "":
+		request.SetBasicAuth(sent.Username, sent.Password)
+	}
 }
 
 // hint says what to do when the server refuses a request. command is the

@@ -168,13 +168,7 @@ func (r *helmRepository) authorize(request *http.Request) {
 	if credential.Origin(request.URL) != credential.Origin(r.base) && !r.passCredentials {
 		return
 	}
-	sent := r.loginFor(request.URL).credential
-	switch {
-	case sent.AccessToken != "":
-		request.Header.Set("Authorization", "Bearer "+sent.AccessToken)
-	case sent.Password != "":
-		request.SetBasicAuth(sent.Username, sent.Password)
-	}
+	r.loginFor(request.URL).authorize(request)
 }
 
 // loginHint says what to do about a refusal. response may be nil.

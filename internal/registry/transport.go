@@ -91,33 +91,50 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 }
 
-// attempt waits for a free slot and sends the request once. It gives up if the
-// server stalls, or after maxDuration.
-func (t *transport) attempt(request *http.Request, limit int64) (*http.Response, error) {
+// attempt sends the request once.
+func (t *transport) attempt(request *http.Request, limit int64) (response *http.Response, err error) {
+	err = guard(request.Context(), t.slots, t.timeout, func(ctx context.Context, alive func()) error {
+		response, err = t.exchange(request.Clone(ctx), limit, alive)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	response.Request = request
+	return response, nil
+}
+
+// guard waits for a free slot and calls work, which must call alive as bytes arrive.
+// It cancels work if the server stalls, or after maxDuration.
+func guard(ctx context.Context, slots chan struct{}, timeout time.Duration, work func(ctx context.Context, alive func()) error) error {
 	select {
-	case t.slots <- struct{}{}:
-		defer func() { <-t.slots }()
-	case <-request.Context().Done():
-		return nil, request.Context().Err()
+	case slots <- struct{}{}:
+		defer func() { <-slots }()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 	tooSlow := finalError{fmt.Errorf("the download took more than %.0f minutes", maxDuration.Minutes())}
-	ctx, release := context.WithTimeoutCause(request.Context(), maxDuration, tooSlow)
+	ctx, release := context.WithTimeoutCause(ctx, maxDuration, tooSlow)
 	defer release()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	watchdog := time.AfterFunc(t.timeout, func() { stop(stallError{t.timeout}) })
+	watchdog := time.AfterFunc(timeout, func() { stop(stallError{timeout}) })
 	defer watchdog.Stop()
 
-	response, err := t.exchange(request.Clone(ctx), limit, func() { watchdog.Reset(t.timeout) })
+	err := work(ctx, func() { watchdog.Reset(timeout) })
 	switch {
 	case err == nil:
-		response.Request = request
+		return nil
 	case ctx.Err() != nil:
-		err = context.Cause(ctx)
+		return context.Cause(ctx)
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
-		err = errCut
+		return errCut
 	}
-	return response, err
+	return err
+}
+
+func tooLarge(limit int64) error {
+	return finalError{fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)}
 }
 
 // exchange sends a request and reads the answer, calling alive as bytes arrive.
@@ -136,9 +153,8 @@ func (t *transport) exchange(request *http.Request, limit int64, alive func()) (
 	}
 	defer response.Body.Close()
 	alive()
-	tooLarge := finalError{fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)}
 	if response.ContentLength > limit {
-		return nil, tooLarge
+		return nil, tooLarge(limit)
 	}
 	// ReadFrom grows a buffer that has less than MinRead to spare, which would copy the body.
 	body := bytes.NewBuffer(make([]byte, 0, max(response.ContentLength, 0)+bytes.MinRead))
@@ -147,7 +163,7 @@ func (t *transport) exchange(request *http.Request, limit int64, alive func()) (
 		return nil, err
 	}
 	if int64(body.Len()) > limit {
-		return nil, tooLarge
+		return nil, tooLarge(limit)
 	}
 	complete := *response
 	complete.Body = io.NopCloser(body)

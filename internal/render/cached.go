@@ -20,7 +20,7 @@ import (
 //
 // The inputs that are known before rendering make up the entry's key. Other
 // inputs are found only by rendering. Those are listed in the entry and checked
-// on every hit: the files, the locked charts, and the CRDs in Output.Lookups.
+// on every hit: the files, the entries of platen.lock, and the CRDs in Output.Lookups.
 type entry struct {
 	// Accesses are the files and folders that the instance looked at.
 	Accesses source.Accesses

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -74,7 +75,7 @@ func (d *definition) crd() manifest.CRD {
 type catalog map[manifest.GroupKind]*definition
 
 // readDeclaredKinds reads the custom kinds in the cluster's scopes and crds.
-func (r *run) readDeclaredKinds(c *clusterRun) {
+func (r *run) readDeclaredKinds(ctx context.Context, c *clusterRun) {
 	if c.spec == nil {
 		return
 	}
@@ -88,6 +89,11 @@ func (r *run) readDeclaredKinds(c *clusterRun) {
 		c.declared = append(c.declared, file.definitions...)
 		c.problems.Add(diag.From(file.problems, name.Position)...)
 	}
+	for _, reference := range c.spec.RemoteCRDs {
+		file := r.readRemoteCRDs(ctx, reference)
+		c.declared = append(c.declared, file.definitions...)
+		c.problems.Add(diag.From(file.problems, reference[0].Position)...)
+	}
 }
 
 type crdFile struct {
@@ -95,14 +101,18 @@ type crdFile struct {
 	problems    diag.List
 }
 
-// readCRDs takes the CRDs of a file and ignores its other objects, because the
-// file may be an operator's whole install manifest.
 func readCRDs(r *run, name string) crdFile {
 	data, err := r.Files.ReadFile(name)
 	if err != nil {
 		return crdFile{problems: diag.From(err, diag.Position{})}
 	}
 	objects, problems := manifest.Decode(name, data)
+	return newCRDFile(name, objects, problems)
+}
+
+// newCRDFile takes the CRDs of a file and ignores its other objects, because the
+// file may be an operator's whole install manifest.
+func newCRDFile(name string, objects []*manifest.Object, problems diag.List) crdFile {
 	file := crdFile{problems: problems}
 	for _, o := range objects {
 		if o.IsCRD() {

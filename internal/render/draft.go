@@ -9,6 +9,7 @@ import (
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/kube"
+	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -24,8 +25,10 @@ type draft struct {
 	releases []*helm.Output
 	// files records what the instance read.
 	files *source.FS
-	// pins are the locked charts that the instance used.
+	// pins are the entries of platen.lock that the instance used.
 	pins []charts.Pin
+	// kustomize is the run's builder, which adds to pins what it fetches for the instance.
+	kustomize *kustomize.Builder
 	// missingAPIs are the APIs that a chart asked for and was denied.
 	missingAPIs []spec.Text
 	problems    diag.List
@@ -82,11 +85,16 @@ func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTimi
 	stop()
 
 	stop = timing.measure(StepKustomize)
-	fromBases := r.buildBases(d)
+	r.prefetch(ctx, d)
+	fetch := r.fetchFor(ctx, d)
+	d.kustomize = r.kustomize.WithFetch(fetch)
+	fromBases := d.buildBases()
 	stop()
 
 	stop = timing.measure(StepFiles)
-	fromFiles, problems := readObjects(d.files, d.component)
+	fromFiles, problems := readObjects(d.files, d.component.Files)
+	d.problems.Add(problems...)
+	fromURLs, problems := readURLs(fetch, d.component)
 	d.problems.Add(problems...)
 	stop()
 	if d.problems.HasErrors() {
@@ -98,7 +106,7 @@ func (r *run) renderAndPatch(ctx context.Context, d *draft, timing *InstanceTimi
 	for _, release := range releases {
 		fromCharts = append(fromCharts, release.Objects...)
 	}
-	others := slices.Concat(fromBases, fromFiles, d.component.Resources)
+	others := slices.Concat(fromBases, fromFiles, fromURLs, d.component.Resources)
 	d.objects, problems = r.transform(d, slices.Concat(fromCharts, others))
 	d.problems.Add(problems...)
 	if !problems.HasErrors() {
@@ -133,10 +141,10 @@ func (r *run) checkStability(d *draft, releases []*helm.Output, others []*manife
 	return unstable
 }
 
-func (r *run) buildBases(d *draft) []*manifest.Object {
+func (d *draft) buildBases() []*manifest.Object {
 	var all []*manifest.Object
 	for _, base := range d.component.Bases {
-		objects, problems := r.kustomize.Base(d.files, base, d.instance.Edition)
+		objects, problems := d.kustomize.Base(d.files, base, d.instance.Edition)
 		all = append(all, objects...)
 		d.problems.Add(problems...)
 	}
@@ -185,7 +193,7 @@ func (r *run) renderReleases(ctx context.Context, d *draft) []*helm.Output {
 // loadChart loads a release's chart. A remote chart may need a download, so the
 // job gives up its core meanwhile and another job can compute.
 func (r *run) loadChart(ctx context.Context, files *source.FS, ref spec.Chart) (*charts.Chart, diag.List) {
-	if ref.Repo != "" {
+	if ref.Path.Value == "" {
 		<-r.cores
 		defer func() { r.cores <- struct{}{} }()
 	}

@@ -11,24 +11,29 @@ import (
 )
 
 // readObjects reads the plain files that the patterns match, each once.
-func readObjects(files *source.FS, component *spec.Component) ([]*manifest.Object, diag.List) {
-	names, problems := matchFiles(files, component.Files)
+func readObjects(files *source.FS, patterns []spec.Text) ([]*manifest.Object, diag.List) {
+	names, problems := matchFiles(files, patterns)
 	var objects []*manifest.Object
 	for _, name := range names {
-		data, err := files.ReadFile(name.Value)
-		problems.Add(diag.From(err, name.Position)...)
-		if err == nil {
-			problems.Add(source.CheckNotEmpty(name.Value, data, name.Position)...)
-		}
-		found, more := manifest.Decode(name.Value, data)
-		if len(found) > 0 && found[0].Encrypted != nil {
-			// A SOPS file is copied byte for byte, with its line ends.
-			found[0].Encrypted.Data, _ = files.ReadRaw(name.Value)
-		}
+		found, more := readFile(files, name)
 		objects = append(objects, found...)
 		problems.Add(more...)
 	}
 	return objects, problems
+}
+
+// readFile reads the objects of one plain file.
+func readFile(files *source.FS, name spec.Text) ([]*manifest.Object, diag.List) {
+	data, err := files.ReadFile(name.Value)
+	if err != nil {
+		return nil, diag.From(err, name.Position)
+	}
+	objects, problems := manifest.Decode(name.Value, data)
+	if len(objects) > 0 && objects[0].Encrypted != nil {
+		// A SOPS file is copied byte for byte, with its line ends.
+		objects[0].Encrypted.Data, _ = files.ReadRaw(name.Value)
+	}
+	return objects, append(source.CheckNotEmpty(name.Value, data, name.Position), problems...)
 }
 
 // matchFiles returns the files that the patterns match, each once and with the

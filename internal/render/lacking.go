@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ func (r *run) checkLackingFiles(req helm.Request) diag.List {
 	}
 	var problems diag.List
 	for _, name := range needed {
-		_, err := req.Files.ReadFile(name)
+		_, err := cmp.Or(req.Chart.Fetched, req.Files).ReadFile(name)
 		problems.Add(diag.From(err, chartPosition(req))...)
 	}
 	return problems

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -70,7 +71,7 @@ func (j *job) problems() diag.List {
 }
 
 // plan finds the clusters to touch, and what to do with each instance in them.
-func (r *run) plan() diag.List {
+func (r *run) plan(ctx context.Context) diag.List {
 	clusters := map[string]*clusterRun{}
 	clusterNamed := func(name string) *clusterRun {
 		if clusters[name] == nil {
@@ -95,7 +96,7 @@ func (r *run) plan() diag.List {
 		isTouched := r.planCluster(c, picker)
 		if isTouched || r.req.Selection.IsAll() {
 			r.clusters = append(r.clusters, c)
-			r.readDeclaredKinds(c)
+			r.readDeclaredKinds(ctx, c)
 		}
 	}
 	return picker.Problems()

@@ -121,7 +121,8 @@ type run struct {
 	// takingCores is held by the job that is collecting all cores for itself.
 	takingCores *sync.Mutex
 	// crdFiles holds the files in the clusters' crds, each read once.
-	crdFiles parallel.Once[string, crdFile]
+	crdFiles   parallel.Once[string, crdFile]
+	remoteCRDs parallel.Once[source.Place, crdFile]
 	// componentAccepts holds what componentAccept returned for each job.
 	componentAccepts parallel.Once[*job, []spec.Acceptance]
 	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.
@@ -135,7 +136,7 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if r.req.Existing == nil {
 		r.req.Existing = &tree.Tree{}
 	}
-	problems := r.plan()
+	problems := r.plan(ctx)
 	problems.Add(r.checkReleases()...)
 	if problems.HasErrors() {
 		return nil, problems

@@ -26,7 +26,7 @@ func (r *run) transform(d *draft, objects []*manifest.Object) ([]*manifest.Objec
 		step(r.kustomize.Patch(objects, patch, namespace))
 	}
 	if len(d.component.Kustomization.Fields) > 0 && !problems.HasErrors() {
-		step(r.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects, d.instance.Edition))
+		step(d.kustomize.Finish(d.files, d.component.Dir, namespace, d.component.Kustomization, objects, d.instance.Edition))
 	}
 	for _, patch := range d.instance.Patches {
 		step(r.kustomize.Patch(objects, patch, namespace))

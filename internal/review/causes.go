@@ -82,7 +82,7 @@ func (s sources) causesOf(ctx context.Context, before, after *spec.Instance) []d
 		return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(file.Name, folder+"/") })
 	}
 	files := slices.DeleteFunc(slices.Clone(s.changedFiles(after.Path.Value)), isInUpgradedChart)
-	return slices.Concat(charts, settings, files)
+	return slices.Concat(charts, s.changedSources(ctx, before, after), settings, files)
 }
 
 // changedSettings lists the fields below a path that differ. A list counts as one value.

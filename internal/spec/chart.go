@@ -11,10 +11,11 @@ import (
 	"platen.dev/platen/internal/diag/code"
 )
 
-// Chart names a chart in the repository (Path) or in a remote one (the rest).
+// Chart names a chart in the repository (Path), in git (Git) or in a chart repository (the rest).
 type Chart struct {
 	// Path is from the root.
 	Path       Text
+	Git        Remote
 	Repo, Name string
 	Version    Text
 	Access     RepositoryAccess

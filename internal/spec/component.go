@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"slices"
+
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/manifest"
 )
@@ -15,6 +17,7 @@ type Component struct {
 	Bases    []Base
 	// Files are patterns.
 	Files     []Text
+	URLs      []Remote
 	Resources []*manifest.Object
 
 	Exclude []manifest.Target
@@ -30,10 +33,22 @@ type Component struct {
 	Position     diag.Position
 }
 
-// Base is an existing kustomization.
+// Remotes returns the component's URLs and git bases. Its bases may name more.
+func (c *Component) Remotes() []Remote {
+	remotes := slices.Clone(c.URLs)
+	for _, base := range c.Bases {
+		if base.Git.IsGit() {
+			remotes = append(remotes, base.Git)
+		}
+	}
+	return remotes
+}
+
+// Base is an existing kustomization, in the repository (Path) or in git (Git).
 type Base struct {
 	Name            string
 	Path            Text
+	Git             Remote
 	OptionalPatches bool
 }
 

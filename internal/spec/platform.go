@@ -34,6 +34,8 @@ type Cluster struct {
 	DeclinedAPIs []string
 	// CRDs are file patterns from the root.
 	CRDs []Text
+	// RemoteCRDs are the entries of crds that are URLs.
+	RemoteCRDs []Reference
 	// Scopes are the custom kinds that are declared without a definition.
 	Scopes   []manifest.CRD
 	Existing Existing

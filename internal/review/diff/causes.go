@@ -22,6 +22,8 @@ const (
 	CausePromotion CauseKind = "promotion"
 	CauseChart     CauseKind = "chart"
 	CauseSubchart  CauseKind = "subchart"
+	// CauseSource is a git repository or a URL at another version.
+	CauseSource CauseKind = "source"
 	// CauseInstance is an instance that the platform adds or removes.
 	CauseInstance CauseKind = "instance"
 	// CauseSetting is a field of the platform.
@@ -31,13 +33,13 @@ const (
 )
 
 func causeKinds() []CauseKind {
-	return []CauseKind{CausePromotion, CauseChart, CauseSubchart, CauseInstance, CauseSetting, CauseFile}
+	return []CauseKind{CausePromotion, CauseChart, CauseSubchart, CauseSource, CauseInstance, CauseSetting, CauseFile}
 }
 
 // Cause is one reason why some instances change.
 type Cause struct {
 	Kind CauseKind `json:"kind"`
-	// Name is that of the chart, the path of the setting or the file, or the component's folder.
+	// Name is that of the chart or the source, the path of the setting or the file, or the component's folder.
 	Name   string `json:"name"`
 	Action Action `json:"action"`
 	// Before and After are a chart's versions or a setting's values, where they are known.
@@ -191,8 +193,7 @@ func mergeCauses(causes []Cause) []Cause {
 			merged[i].Instances = append(merged[i].Instances, cause.Instances...)
 			continue
 		}
-		isChart := cause.Kind == CauseChart || cause.Kind == CauseSubchart
-		cause.IsMajor = isChart && IsMajorStep(cause.Before, cause.After)
+		cause.IsMajor = cause.HasVersions() && IsMajorStep(cause.Before, cause.After)
 		cause.Instances = slices.Clone(cause.Instances)
 		index[key] = len(merged)
 		merged = append(merged, cause)
@@ -220,4 +221,9 @@ func (r *Report) AsHolds() []Hold {
 		}
 	}
 	return holds
+}
+
+// HasVersions reports whether Before and After are versions.
+func (c Cause) HasVersions() bool {
+	return c.Kind == CauseChart || c.Kind == CauseSubchart || c.Kind == CauseSource
 }

@@ -90,7 +90,7 @@ func causeRows(causes []diff.Cause, limit int, q quote) []row {
 	byKey := map[string]*group{}
 	for _, cause := range causes {
 		key := string(cause.Kind) + " " + strings.Join(cause.Instances, " ")
-		if cause.Kind == diff.CauseChart || byKey[key] == nil {
+		if cause.Kind == diff.CauseChart || cause.Kind == diff.CauseSource || byKey[key] == nil {
 			byKey[key] = &group{Cause: cause}
 			groups = append(groups, byKey[key])
 		}
@@ -107,7 +107,7 @@ func causeRows(causes []diff.Cause, limit int, q quote) []row {
 // causeText gives "web 1.2.3 → 2.0.0 (major; app v1 → v2)", or "config.replicas: 2 → 3".
 func causeText(cause diff.Cause, q quote) string {
 	switch {
-	case cause.Kind == diff.CauseChart || cause.Kind == diff.CauseSubchart:
+	case cause.HasVersions():
 		var remarks []string
 		if cause.IsMajor {
 			remarks = append(remarks, "major")
@@ -160,7 +160,7 @@ func heldText(hold diff.Hold, q quote) string {
 	}
 	text := "held back: " + countsText(hold.Counts, 0)
 	for _, cause := range hold.Causes {
-		if cause.Kind == diff.CauseChart {
+		if cause.Kind == diff.CauseChart || cause.Kind == diff.CauseSource {
 			text += ", with " + causeText(cause, q)
 		}
 	}

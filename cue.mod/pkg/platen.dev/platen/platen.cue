@@ -16,7 +16,7 @@ package platen
 	projects?: [string]: #Project
 	// Rules that the rendered objects must satisfy, by name.
 	policies?: [string]: #Policy
-	// How to reach chart repositories, by the start of their URL.
+	// How to reach chart repositories, git repositories and URLs, by the start of their URL.
 	repositories?: [string]: #RepositoryAccess
 	// Makes a change reach the clusters in waves, by `platen promote`.
 	promotion?: {
@@ -35,8 +35,8 @@ package platen
 	// APIs beyond the built-in ones, as group/version or group/version/Kind,
 	// for the .Capabilities of charts. In a set, false keeps one from them on purpose.
 	apiVersions?: #Names
-	// Files, as patterns from the root, with CRDs that are installed by other
-	// means. They give scopes and schemas, and are not rendered.
+	// CRDs that are installed by other means: files, as patterns from the root, or
+	// URLs in Kustomize's spellings. They give scopes and schemas, and are not rendered.
 	crds?: #Names
 	// The scope of custom kinds whose CRD is not at hand, by group and kind.
 	// Objects of such a kind are not checked against a schema.
@@ -187,6 +187,8 @@ package platen
 	// Patterns of plain YAML or JSON files. Each must match a file.
 	// SOPS-encrypted files stay encrypted, and can change only in their namespace.
 	files?: [...string]
+	// URLs of plain YAML or JSON files. platen.lock holds the digest of each.
+	urls?: [...string]
 	// Objects by kind and name. The keys give kind and, by default, metadata.name.
 	resources?: [string]: [string]: {...}
 	// Objects to leave out.
@@ -234,12 +236,24 @@ package platen
 	}
 }
 
-// #Base is an existing kustomization, used as it is.
+// #Base is an existing kustomization, used as it is. It has either path or git.
 #Base: {
 	// The folder that holds kustomization.yaml.
-	path!: string
+	path?: string
+	// Such a folder in a git repository.
+	git?: #Git
 	// Whether its own patches may match nothing. Default: false.
 	optionalPatches?: bool
+}
+
+// #Git is a folder in a git repository.
+#Git: {
+	// The repository, as `git clone` takes it: https://, ssh://, git:// or USER@HOST:PATH.
+	url!: string
+	// A tag, a branch or a full commit. platen.lock holds the commit that it stood for.
+	ref!: string
+	// The folder, from the top of that repository. Default: the top.
+	path?: string
 }
 
 // #Target picks objects. A field that is left out matches everything, and * in
@@ -314,12 +328,14 @@ package platen
 	allowLookup?: bool
 }
 
-// #Chart is either a path, or a repo with a name and a version.
+// #Chart is a path, a folder in git, or a repo with a name and a version.
 #Chart: {
 	#RepositoryAccess
 
 	// A chart folder or .tgz file in the repository.
 	path?: string
+	// A chart folder or .tgz file in a git repository.
+	git?: #Git
 	// A Helm repository (https://...) or an OCI registry (oci://...), without
 	// the chart's name.
 	repo?: string
