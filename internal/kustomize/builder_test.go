@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -185,8 +186,8 @@ patches:
 - {target: {name: web-1.}, patch: '[{op: add, path: /spec/paused, value: true}]'}
 `
 	objects := manyObjects(t, 2*batchSize)
-	p := &plan{files: repository(""), namespace: "shop"}
-	p.root = p.newLayer(".", "", site{}, nil)
+	p := &plan{namespace: "shop"}
+	p.root = p.newLayer(source.Place{Files: repository(""), Path: "."}, "", site{}, nil)
 	p.addObjects(p.root, objects)
 	p.read(p.root, data(t, steps).Fields)
 	parts, partsErr := p.inBatches(variant{steps: len(p.steps)})
@@ -218,8 +219,8 @@ func BenchmarkPatch4000(b *testing.B) {
 }
 
 func TestImagesWithoutABuildEqualABuild(t *testing.T) {
-	p := &plan{files: repository(""), namespace: "shop"}
-	p.root = p.newLayer(".", "", site{}, nil)
+	p := &plan{namespace: "shop"}
+	p.root = p.newLayer(source.Place{Files: repository(""), Path: "."}, "", site{}, nil)
 	p.addObjects(p.root, decode(t, web+`---
 {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {initContainers: [{image: "app@sha256:a"}], volumes: [{image: {reference: app}}]}}
 ---
