@@ -28,6 +28,7 @@ func TestKustomizeSpellings(t *testing.T) {
 		"https://host.example/a/b/c":                         "https://host.example/a/b/c, https://host.example/a/b HEAD c",
 		"https://host.example/a/b//../c":                     "refused",
 		"https://me:pw@host.example/a/b":                     "refused",
+		"git://host.example/a%0Ab//c":                        "refused",
 		"file:///a/b//c":                                     "refused",
 	} {
 		reference, err := ParseReference(text, diag.Position{})

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -49,6 +50,10 @@ func ParseGitURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"https", "http", "ssh", "git"}, u.Scheme) {
 		return nil, diag.Errorf(code.InvalidSetting, diag.Position{}, "the git repository is not a URL that starts with https://, http://, ssh:// or git://, nor USER@HOST:PATH")
+	}
+	// Git's own protocol sends the path as it is, to whatever listens at that port.
+	if strings.ContainsFunc(u.Path, unicode.IsControl) {
+		return nil, diag.Errorf(code.InvalidSetting, diag.Position{}, "the git repository's URL has a control character")
 	}
 	_, hasPassword := u.User.Password()
 	if hasPassword || u.User != nil && u.Scheme != "ssh" {
