@@ -20,7 +20,13 @@ import (
 func TestReleaseFieldsAreOffered(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, store string) {
 		schema := readSchema(t)
-		stored := schema.lines.WantAll(t, filepath.Join(store, "fields.txt"))
+		stored := schema.lines.Stored(t, filepath.Join(store, "fields.txt"))
+		for line := range stored {
+			// A field may stop being required, since every old repository still gives it.
+			if !schema.lines[line] && !strings.Contains(line, " requires ") {
+				t.Errorf("no longer offered: %s", line)
+			}
+		}
 		for line := range schema.lines {
 			parent, _, isRequirement := strings.Cut(line, " requires ")
 			// A struct that the release lacked may require anything, since no old repository has one.

@@ -28,7 +28,6 @@ func publishedCRDs(group string) string {
 		"keda.sh":                   "kedacore/keda//config/crd/bases?ref=VERSION",
 		"monitoring.coreos.com":     "prometheus-operator/prometheus-operator/releases/download/VERSION/stripped-down-crds.yaml",
 		"snapshot.storage.k8s.io":   "kubernetes-csi/external-snapshotter//client/config/crd?ref=VERSION",
-		"toolkit.fluxcd.io":         "fluxcd/flux2/releases/download/VERSION/install.yaml",
 	}
 	for family, place := range places {
 		if strings.HasSuffix("."+group, "."+family) {

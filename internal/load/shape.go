@@ -207,7 +207,7 @@ func (s *shape) checkFields(n *node, unknown []*node) diag.List {
 	for _, child := range unknown {
 		known := slices.Sorted(maps.Keys(s.fields))
 		meant = append(meant, diag.Closest(child.key, known))
-		hint := "the fields here are " + diag.Enumerate(known, 14)
+		hint := "the fields here are " + diag.Enumerate(known, 16)
 		if n.parent == nil {
 			hint = "put helpers in a _hidden field or a #Definition; " + hint
 		}

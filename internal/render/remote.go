@@ -156,7 +156,8 @@ func (w *Workspace) visitComponents(fetch kustomize.Fetch, components []*spec.Co
 // SourceVersions returns the git repositories and URLs that an instance uses, as platen.lock
 // has them. It downloads nothing, so it misses what a base names that is not at hand.
 func (w *Workspace) SourceVersions(ctx context.Context, instance *spec.Instance) []charts.SourceVersion {
-	if !w.Charts.LocksSources() {
+	own := w.Of(instance)
+	if !own.Charts.LocksSources() {
 		return nil
 	}
 	component, _ := w.Component(ctx, instance)
@@ -165,7 +166,7 @@ func (w *Workspace) SourceVersions(ctx context.Context, instance *spec.Instance)
 	}
 	var versions []charts.SourceVersion
 	note := func(remote spec.Remote) {
-		version, isLocked := w.Charts.IdentifySource(remote)
+		version, isLocked := own.Charts.IdentifySource(remote)
 		if isLocked && !slices.Contains(versions, version) {
 			versions = append(versions, version)
 		}
@@ -177,10 +178,10 @@ func (w *Workspace) SourceVersions(ctx context.Context, instance *spec.Instance)
 		for _, remote := range reference {
 			note(remote)
 		}
-		place, _, problems := w.Charts.Offline().Source(ctx, w.Files, reference)
+		place, _, problems := own.Charts.Offline().Source(ctx, own.Files, reference)
 		return place, problems
 	}
 	// What cannot be read has been reported by the render, if it matters.
-	w.visitComponents(fetch, []*spec.Component{component})
+	own.visitComponents(fetch, []*spec.Component{component})
 	return versions
 }
