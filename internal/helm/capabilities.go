@@ -5,29 +5,24 @@ import (
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/kube"
 	"platen.dev/platen/internal/spec"
 )
 
-func capabilitiesOf(cluster *spec.Cluster) *chartutil.Capabilities {
+func capabilitiesOf(cluster *spec.Cluster) engine.Capabilities {
 	version := cluster.KubeVersion
-	capabilities := &chartutil.Capabilities{
-		KubeVersion: chartutil.KubeVersion{Version: version.String(), Major: "1", Minor: strconv.Itoa(version.Minor)},
+	return engine.Capabilities{
+		Version: version.String(), Major: "1", Minor: strconv.Itoa(version.Minor),
 		APIVersions: slices.Concat(kube.APIVersions(version.Minor), cluster.APIVersions),
 	}
-	// The rest of Helm's build information, such as Go's version, would tie output to a machine.
-	capabilities.HelmVersion.Version = chartutil.DefaultCapabilities.HelmVersion.Version + ".0"
-	return capabilities
 }
 
 // capabilitiesFor returns what the templates of a prepared chart see of the cluster.
 // `helm install` creates the CRDs in crds/ before it asks the cluster for its APIs.
-func (rel *release) capabilitiesFor(prepared *chart.Chart) *chartutil.Capabilities {
+func (rel *release) capabilitiesFor(prepared *engine.Enabled) engine.Capabilities {
 	if !rel.edition.Has(code.ChartOwnCRD) {
 		return rel.capabilities
 	}
@@ -35,19 +30,19 @@ func (rel *release) capabilitiesFor(prepared *chart.Chart) *chartutil.Capabiliti
 	if len(own) == 0 {
 		return rel.capabilities
 	}
-	extended := *rel.capabilities
+	extended := rel.capabilities
 	extended.APIVersions = slices.Concat(extended.APIVersions, own)
-	return &extended
+	return extended
 }
 
 // ownAPIs returns the APIs that the crds/ folders of a prepared chart add to the
 // cluster's. It leaves out those that the cluster keeps from charts on purpose.
-func (rel *release) ownAPIs(prepared *chart.Chart) []string {
+func (rel *release) ownAPIs(prepared *engine.Enabled) []string {
 	if !rel.CRDs {
 		return nil
 	}
 	var apis []string
-	eachChart(prepared, func(c *chart.Chart) {
+	eachChart(prepared, func(c *engine.Enabled) {
 		// Problems in these files are reported when their objects are gathered.
 		objects, _ := rel.chart.node(c).crds()
 		for _, object := range objects {
@@ -65,7 +60,7 @@ func (rel *release) ownAPIs(prepared *chart.Chart) []string {
 	})
 	slices.Sort(apis)
 	return slices.DeleteFunc(slices.Compact(apis), func(api string) bool {
-		return slices.Contains(rel.declinedAPIs, api) || rel.capabilities.APIVersions.Has(api)
+		return slices.Contains(rel.declinedAPIs, api) || slices.Contains(rel.capabilities.APIVersions, api)
 	})
 }
 
@@ -101,7 +96,7 @@ type question struct {
 func (rel *release) missingAPIs(run *execution) []string {
 	var missing []string
 	for _, asked := range run.asked {
-		if !run.capabilities.APIVersions.Has(asked.api) && !isNotes(rel.chart.sites[asked.site].file.path) {
+		if !slices.Contains(run.capabilities.APIVersions, asked.api) && !isNotes(rel.chart.sites[asked.site].file.path) {
 			missing = append(missing, asked.api)
 		}
 	}

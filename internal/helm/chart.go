@@ -3,27 +3,27 @@ package helm
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 )
 
 // parsedChart is the work on a chart that all of its releases share.
 type parsedChart struct {
+	engine.Loaded
 	root *chartNode
-	// nodes finds a node from a copy of its chart, by the first raw file.
-	nodes map[*chart.File]*chartNode
+	// nodes finds the node of a chart.
+	nodes map[*engine.Chart]*chartNode
 	// templates is keyed by the instrumented file that Helm runs.
-	templates map[*chart.File]*templateFile
+	templates map[*engine.File]*templateFile
 	// sites is indexed by the numbers that instrumented templates hold.
 	sites      []site
 	declared   func() *declaration
@@ -41,7 +41,7 @@ type chartNode struct {
 	name string
 	// dir is the chart's folder as messages and file headers name it.
 	dir       string
-	loaded    *chart.Chart
+	loaded    *engine.Chart
 	subcharts []*chartNode
 	templates []*templateFile
 	schema    func() valuesSchema
@@ -71,19 +71,20 @@ func (t *templateFile) position(offset int) diag.Position {
 	return diag.Position{File: t.path, Line: line, Column: column}
 }
 
-func parseChart(c *charts.Chart) *parsedChart {
-	files := make([]*loader.BufferedFile, len(c.Files))
+func parseChart(helm engine.Engine, c *charts.Chart) *parsedChart {
+	files := make([]engine.File, len(c.Files))
 	for i, file := range c.Files {
-		files[i] = &loader.BufferedFile{Name: file.Name, Data: file.Data}
+		files[i] = engine.File{Name: file.Name, Data: file.Data}
 	}
-	loaded, err := loader.LoadFiles(files)
+	loaded, err := helm.Load(files)
 	if err != nil {
-		return &parsedChart{err: loadProblem(c, cmp.Or(c.Dir, loaded.Name()), err)}
+		return &parsedChart{err: loadProblem(c, err)}
 	}
-	parsed := &parsedChart{nodes: map[*chart.File]*chartNode{}, templates: map[*chart.File]*templateFile{}}
-	parsed.root = parsed.add(loaded, cmp.Or(c.Dir, loaded.Name()))
+	top := loaded.Chart()
+	parsed := &parsedChart{Loaded: loaded, nodes: map[*engine.Chart]*chartNode{}, templates: map[*engine.File]*templateFile{}}
+	parsed.root = parsed.add(top, cmp.Or(c.Dir, top.Name))
 	parsed.declared = sync.OnceValue(func() *declaration { return declare(parsed.root) })
-	parsed.historyUse = sync.OnceValue(func() historyUse { return historyUseOf(loaded) })
+	parsed.historyUse = sync.OnceValue(func() historyUse { return historyUseOf(parsed.root) })
 	parsed.cycleProbe = sync.OnceValue(func() *probe { return parsed.newProbe(checkForCycles) })
 	parsed.lenientProbe = sync.OnceValue(func() *probe { return parsed.newProbe(ignoreFail) })
 	parsed.courseProbe = sync.OnceValue(func() *probe { return parsed.newProbe(recordCourse) })
@@ -91,7 +92,11 @@ func parseChart(c *charts.Chart) *parsedChart {
 }
 
 // loadProblem looks for the line at fault, which Helm's loader does not give.
-func loadProblem(c *charts.Chart, dir string, err error) diag.Problem {
+func loadProblem(c *charts.Chart, err error) diag.Problem {
+	dir := c.Dir
+	if failure, ok := errors.AsType[*engine.LoadError](err); ok {
+		dir = cmp.Or(dir, failure.Chart)
+	}
 	for _, file := range c.Files {
 		name := path.Base(file.Name)
 		isParsedByLoader := name == "Chart.yaml" || name == "values.yaml"
@@ -111,12 +116,12 @@ func loadProblem(c *charts.Chart, dir string, err error) diag.Problem {
 }
 
 // add instruments the templates of a chart and of its subcharts, and returns the chart's node.
-func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
-	node := &chartNode{name: loaded.Name(), dir: dir, loaded: loaded}
+func (p *parsedChart) add(loaded *engine.Chart, dir string) *chartNode {
+	node := &chartNode{name: loaded.Name, dir: dir, loaded: loaded}
 	node.schema = sync.OnceValue(func() valuesSchema { return compileSchema(loaded.Schema) })
 	node.crds = sync.OnceValues(func() ([]*manifest.Object, diag.List) { return decodeCRDs(loaded, dir) })
 	node.mentions = sync.OnceValue(func() *mentions { return mentionsOf(node) })
-	p.nodes[loaded.Raw[0]] = node
+	p.nodes[loaded] = node
 	for _, file := range loaded.Templates {
 		template := &templateFile{path: path.Join(dir, file.Name), text: string(file.Data)}
 		template.edits = instrument(template.text, func(offset int) int {
@@ -130,14 +135,14 @@ func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 		node.templates = append(node.templates, template)
 	}
 	// The loader lists subcharts in map order.
-	subcharts := slices.SortedFunc(slices.Values(loaded.Dependencies()), func(a, b *chart.Chart) int {
-		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(subchartFolder(loaded, a), subchartFolder(loaded, b)))
+	slices.SortFunc(loaded.Subcharts, func(a, b *engine.Chart) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(subchartFolder(loaded, a), subchartFolder(loaded, b)))
 	})
-	for _, sub := range subcharts {
+	for _, sub := range loaded.Subcharts {
 		folder := subchartFolder(loaded, sub)
 		// File headers name the folder, so a version in it would change every file on an upgrade.
-		if folder == "" || strings.Contains(folder, sub.Metadata.Version) {
-			folder = sub.Name()
+		if folder == "" || strings.Contains(folder, sub.Version) {
+			folder = sub.Name
 		}
 		node.subcharts = append(node.subcharts, p.add(sub, path.Join(dir, "charts", folder)))
 	}
@@ -145,38 +150,37 @@ func (p *parsedChart) add(loaded *chart.Chart, dir string) *chartNode {
 }
 
 // subchartFolder returns the folder under charts/ that sub was loaded from, or "".
-func subchartFolder(parent, sub *chart.Chart) string {
-	i := slices.IndexFunc(sub.Raw, func(file *chart.File) bool { return file.Name == "Chart.yaml" })
+func subchartFolder(parent, sub *engine.Chart) string {
+	i := slices.IndexFunc(sub.Files, func(file *engine.File) bool { return file.Name == "Chart.yaml" })
 	if i < 0 {
 		return ""
 	}
-	for _, file := range parent.Raw {
+	for _, file := range parent.Files {
 		isSubchartMetadata, _ := path.Match("charts/*/Chart.yaml", file.Name)
-		if isSubchartMetadata && bytes.Equal(file.Data, sub.Raw[i].Data) {
+		if isSubchartMetadata && bytes.Equal(file.Data, sub.Files[i].Data) {
 			return path.Base(path.Dir(file.Name))
 		}
 	}
 	return ""
 }
 
-// node returns the node that a chart was copied from.
-func (p *parsedChart) node(copied *chart.Chart) *chartNode { return p.nodes[copied.Raw[0]] }
+// node returns the node of an enabled chart.
+func (p *parsedChart) node(c *engine.Enabled) *chartNode { return p.nodes[c.Chart] }
 
 // templatesOf returns the templates of a prepared chart, by Helm's names for them.
-func (p *parsedChart) templatesOf(c *chart.Chart) map[string]*templateFile {
+func (p *parsedChart) templatesOf(c *engine.Enabled) map[string]*templateFile {
 	named := map[string]*templateFile{}
-	eachChart(c, func(c *chart.Chart) {
-		prefix := c.ChartFullPath()
+	eachChart(c, func(c *engine.Enabled) {
 		for _, file := range c.Templates {
-			named[path.Join(prefix, file.Name)] = p.templates[file]
+			named[path.Join(c.Path, file.Name)] = p.templates[file]
 		}
 	})
 	return named
 }
 
-func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
+func eachChart(c *engine.Enabled, visit func(*engine.Enabled)) {
 	visit(c)
-	for _, sub := range c.Dependencies() {
+	for _, sub := range c.Subcharts {
 		eachChart(sub, visit)
 	}
 }
@@ -189,24 +193,4 @@ func (n *chartNode) descendants() (nodes []*chartNode) {
 	return nodes
 }
 
-func (n *chartNode) isLibrary() bool { return strings.EqualFold(n.loaded.Metadata.Type, "library") }
-
-// copy returns a chart that Helm may change. Helm renames and removes subcharts
-// and replaces their maps of values. It does not write to files or into those
-// maps, so the copy shares them.
-func (n *chartNode) copy() *chart.Chart {
-	metadata := *n.loaded.Metadata
-	metadata.Dependencies = slices.Clone(metadata.Dependencies)
-	for i, dependency := range metadata.Dependencies {
-		copied := *dependency
-		metadata.Dependencies[i] = &copied
-	}
-	c := &chart.Chart{
-		Metadata: &metadata, Raw: n.loaded.Raw, Templates: n.loaded.Templates,
-		Values: n.loaded.Values, Schema: n.loaded.Schema, Files: n.loaded.Files,
-	}
-	for _, sub := range n.subcharts {
-		c.AddDependency(sub.copy())
-	}
-	return c
-}
+func (n *chartNode) isLibrary() bool { return strings.EqualFold(n.loaded.Type, "library") }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"dario.cat/mergo"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -214,9 +213,12 @@ type cycleSearch struct {
 
 func (s *cycleSearch) finds(value any) bool {
 	switch value.(type) {
-	case map[string]any, chartutil.Values, []any, [][]any:
+	case map[string]any, []any, [][]any:
 	default:
-		return false
+		// Each version of Helm has a map type of its own for .Values.
+		plain := reflect.TypeFor[map[string]any]()
+		isNamedMap := value != nil && reflect.TypeOf(value).AssignableTo(plain)
+		return isNamedMap && s.finds(reflect.ValueOf(value).Convert(plain).Interface())
 	}
 	reflected := reflect.ValueOf(value)
 	id := container{reflected.Pointer(), reflected.Len()}
@@ -235,8 +237,6 @@ func (s *cycleSearch) finds(value any) bool {
 
 func (s *cycleSearch) findsWithin(value any) bool {
 	switch value := value.(type) {
-	case chartutil.Values:
-		return s.findsWithin(map[string]any(value))
 	case map[string]any:
 		for _, inner := range value {
 			if s.finds(inner) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -65,7 +65,7 @@ func (d *declaration) addChart(node *chartNode, top *declaration) {
 	d.chart = node
 	for _, sub := range node.subcharts {
 		listed := false
-		for _, dependency := range node.loaded.Metadata.Dependencies {
+		for _, dependency := range node.loaded.Dependencies {
 			if dependency.Name == sub.name {
 				listed = true
 				inner := d.ensure(cmp.Or(dependency.Alias, sub.name))
@@ -77,7 +77,7 @@ func (d *declaration) addChart(node *chartNode, top *declaration) {
 			d.ensure(sub.name).addChart(sub, top)
 		}
 	}
-	for _, dependency := range node.loaded.Metadata.Dependencies {
+	for _, dependency := range node.loaded.Dependencies {
 		name := cmp.Or(dependency.Alias, dependency.Name)
 		for condition := range strings.SplitSeq(strings.TrimSpace(dependency.Condition), ",") {
 			if condition != "" {
@@ -91,10 +91,10 @@ func (d *declaration) addChart(node *chartNode, top *declaration) {
 	d.addDefaults(node.loaded.Values)
 	d.addSchema(node.schema().compiled, nil)
 	// A global of any subchart may be set by each chart above it.
-	global := d.ensure(chartutil.GlobalKey)
+	global := d.ensure(engine.GlobalKey)
 	for _, key := range slices.Sorted(maps.Keys(d.keys)) {
 		if inner := d.keys[key]; inner.chart != nil {
-			global.include(inner.ensure(chartutil.GlobalKey))
+			global.include(inner.ensure(engine.GlobalKey))
 		}
 	}
 }

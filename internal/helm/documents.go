@@ -1,32 +1,11 @@
 package helm
 
 import (
-	"strings"
 	"sync/atomic"
 
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 )
-
-// splitDocuments cuts a template's output as Helm does: at every line that
-// starts with ---, with the space around each part trimmed. Helm's regular
-// expression for it takes longer than running the templates.
-func splitDocuments(text string) (documents []string) {
-	const space = " \t\n\f\r"
-	text = strings.TrimSpace(text)
-	if rest, ok := strings.CutPrefix(text, "---"); ok {
-		text = strings.TrimLeft(rest, space)
-	}
-	for text != "" {
-		document, rest, _ := strings.Cut(text, "\n---")
-		document = strings.TrimSpace(document)
-		if document != "" {
-			documents = append(documents, document)
-		}
-		text = strings.TrimLeft(rest, space)
-	}
-	return documents
-}
 
 // documentCache parses equal documents once. Much of a chart's output is the
 // same on every cluster, and manifest data can be shared.

@@ -6,7 +6,8 @@ import (
 	"strconv"
 	"testing"
 
-	"helm.sh/helm/v3/pkg/releaseutil"
+	releaseutil3 "helm.sh/helm/v3/pkg/releaseutil"
+	releaseutil4 "helm.sh/helm/v4/pkg/release/v1/util"
 )
 
 func TestDocumentsSplitAsUnderHelm(t *testing.T) {
@@ -29,17 +30,19 @@ func FuzzDocumentsSplitAsUnderHelm(f *testing.F) {
 
 func wantSplitAsUnderHelm(t *testing.T, text string) {
 	var want []string
-	byHelm := releaseutil.SplitManifests(text)
+	byHelm := byEngine(releaseutil3.SplitManifests, releaseutil4.SplitManifests)(text)
 	for i := range len(byHelm) {
 		if document := byHelm["manifest-"+strconv.Itoa(i)]; document != "" {
 			want = append(want, document)
 		}
 	}
-	if got := splitDocuments(text); !slices.Equal(got, want) {
+	if got := engineOf(tested).SplitDocuments(text); !slices.Equal(got, want) {
 		t.Fatalf("%q: got %q, want %q", text, got, want)
 	}
 }
 
-func TestLastBlockScalarEndsInOneNewline(t *testing.T) {
-	wantData(t, mustRender(t, request(t, chartWith("a: |+\n    text\n\n\n"), "")).Objects[0], `{"a":"text\n"}`)
+func TestEmptyLinesAtTheEndOfADocument(t *testing.T) {
+	wantData(t, mustRender(t, request(t, chartWith("a: |\n    text\n\n\n"), "")).Objects[0], `{"a":"text\n"}`)
+	kept := mustRender(t, request(t, chartWith("a: |+\n    text\n\n"), "")).Objects[0]
+	wantData(t, kept, byEngine(`{"a":"text\n"}`, `{"a":"text\n\n\n\n\n"}`))
 }

@@ -3,21 +3,18 @@ package helm
 import (
 	"runtime"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
+	"platen.dev/platen/internal/helm/engine"
 )
 
 // execution is one run of a chart's templates.
 type execution struct {
 	*tracer
 	// given holds the user's values that the execution was prepared with.
-	given map[string]any
+	given    map[string]any
+	prepared engine.Prepared
 	// chart has only the enabled subcharts, under their aliases.
-	chart        *chart.Chart
-	capabilities *chartutil.Capabilities
-	// top is the dot of the top chart's templates: .Values, .Release and the rest.
-	top chartutil.Values
+	chart        *engine.Enabled
+	capabilities engine.Capabilities
 	// texts holds the output of each template, by Helm's name for it.
 	texts map[string]string
 }
@@ -33,7 +30,7 @@ type mode struct {
 }
 
 // values returns the user's values laid over the defaults.
-func (run *execution) values() map[string]any { return run.top["Values"].(chartutil.Values) }
+func (run *execution) values() map[string]any { return run.prepared.Values() }
 
 // rerender runs the templates again, with other values or with the unstable
 // calls that flip selects turning out otherwise.
@@ -84,6 +81,6 @@ func (rel *release) runEngine(run *execution) (err error) {
 		restore := run.probe.install(run.chart)
 		defer restore()
 	}
-	run.texts, err = engine.RenderWithClientProvider(run.chart, run.top, run.tracer)
+	run.texts, err = run.prepared.Render(engine.Cluster{Capabilities: run.capabilities, Client: run.tracer})
 	return err
 }

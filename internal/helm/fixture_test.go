@@ -2,6 +2,8 @@ package helm
 
 import (
 	"encoding/json"
+	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -17,9 +19,30 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
+// tested is the engine of every request in these tests.
+var tested spec.HelmEngine
+
+// TestMain runs every test once with each engine, so that no check works with only one.
 func TestMain(m *testing.M) {
 	SilenceLog()
-	os.Exit(m.Run())
+	for _, tested = range []spec.HelmEngine{spec.HelmV3, spec.HelmV4} {
+		if status := m.Run(); status != 0 {
+			fmt.Println("failed with the engine", tested)
+			os.Exit(status)
+		}
+		// A fuzzer's workers can run only once.
+		if flag.Lookup("test.fuzz").Value.String() != "" {
+			return
+		}
+	}
+}
+
+// byEngine returns what is expected of the tested engine.
+func byEngine[T any](v3, v4 T) T {
+	if tested == spec.HelmV4 {
+		return v4
+	}
+	return v3
 }
 
 // request makes a request for the chart in a txtar archive, with values in YAML.
@@ -47,6 +70,7 @@ func request(t testing.TB, archive, values string) Request {
 
 // requestFor makes a request that excludes nothing, from a caller with no other jobs.
 func requestFor(release spec.Release, chart *charts.Chart, cluster *spec.Cluster, files *source.FS) Request {
+	release.Engine = tested
 	return Request{
 		Release: release, Chart: chart, Namespace: "shop", Cluster: cluster, Files: files,
 		IsExcluded: func(*manifest.Object) bool { return false },

@@ -10,9 +10,14 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
+	loader3 "helm.sh/helm/v3/pkg/chart/loader"
+	chartutil3 "helm.sh/helm/v3/pkg/chartutil"
+	engine3 "helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v4/pkg/chart/common"
+	valuesutil4 "helm.sh/helm/v4/pkg/chart/common/util"
+	loader4 "helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil4 "helm.sh/helm/v4/pkg/chart/v2/util"
+	engine4 "helm.sh/helm/v4/pkg/engine"
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/manifest"
@@ -20,10 +25,10 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// helmModule returns the folder of Helm's Go module.
+// helmModule returns the folder of the tested engine's Go module.
 func helmModule(t *testing.T) string {
 	t.Helper()
-	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "helm.sh/helm/v3").Output()
+	dir, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "helm.sh/helm/"+string(tested)).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +38,7 @@ func helmModule(t *testing.T) string {
 // helmTestdata returns the charts and golden output that ship in Helm's module.
 func helmTestdata(t *testing.T) string {
 	t.Helper()
-	return filepath.Join(helmModule(t), "cmd", "helm", "testdata")
+	return filepath.Join(helmModule(t), byEngine("cmd/helm", "pkg/cmd"), "testdata")
 }
 
 // helmRequest uses the name, namespace and Kubernetes version of Helm's own tests.
@@ -130,19 +135,7 @@ func TestTextIsThatOfThePlainSDK(t *testing.T) {
 		"chart-with-template-with-invalid-yaml", "issue-9027", "object-order", "reqtest-0.1.0.tgz", "signtest-0.1.0.tgz", "subchart",
 	} {
 		rel, _ := NewRenderer().newRelease(helmRequest(t, testdata, name, ""))
-		chart, err := loader.Load(filepath.Join(testdata, "testcharts", name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := chartutil.ProcessDependenciesWithMerge(chart, nil); err != nil {
-			t.Fatal(err)
-		}
-		options := chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
-		values, err := chartutil.ToRenderValues(chart, nil, options, rel.capabilities)
-		if err != nil {
-			t.Fatal(err)
-		}
-		want, err := engine.Render(chart, values)
+		want, err := byEngine(plainHelm3, plainHelm4)(filepath.Join(testdata, "testcharts", name), rel)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -152,4 +145,36 @@ func TestTextIsThatOfThePlainSDK(t *testing.T) {
 			}
 		}
 	}
+}
+
+func plainHelm3(path string, rel *release) (map[string]string, error) {
+	chart, err := loader3.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := chartutil3.ProcessDependenciesWithMerge(chart, nil); err != nil {
+		return nil, err
+	}
+	options := chartutil3.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
+	values, err := chartutil3.ToRenderValues(chart, nil, options, nil)
+	if err != nil {
+		return nil, err
+	}
+	return engine3.Render(chart, values)
+}
+
+func plainHelm4(path string, rel *release) (map[string]string, error) {
+	chart, err := loader4.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := chartutil4.ProcessDependencies(chart, nil); err != nil {
+		return nil, err
+	}
+	options := common.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: 1, IsInstall: true}
+	values, err := valuesutil4.ToRenderValues(chart, nil, options, nil)
+	if err != nil {
+		return nil, err
+	}
+	return engine4.Render(chart, values)
 }

@@ -15,25 +15,21 @@ import (
 	"text/template/parse"
 
 	"github.com/Masterminds/sprig/v3"
+
+	"platen.dev/platen/internal/spec"
 )
 
 // A function that a library upgrade adds may depend on chance, the clock or the
 // machine. It must not reach templates before someone has read it.
 func TestEveryFunctionIsReplacedOrKnownToBeStable(t *testing.T) {
-	data, err := os.ReadFile("testdata/stable-functions.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var stable []string
-	for line := range strings.Lines(string(data)) {
-		if !strings.HasPrefix(line, "#") {
-			stable = append(stable, strings.Fields(line)...)
-		}
+	stable := wordsIn(t, "testdata/stable-functions.txt")
+	if tested == spec.HelmV4 {
+		stable = append(stable, wordsIn(t, "testdata/stable-functions-v4.txt")...)
 	}
 	offered := slices.AppendSeq(helmFunctions(t), maps.Keys(sprig.TxtFuncMap()))
 	for _, name := range offered {
 		if isReplaced(name) == slices.Contains(stable, name) {
-			t.Errorf("%s must be either in isReplaced or in testdata/stable-functions.txt", name)
+			t.Errorf("%s must be either in isReplaced or in testdata/stable-functions*.txt", name)
 		}
 		method := strings.ToUpper(name[:1]) + name[1:]
 		if _, exists := reflect.TypeFor[callback]().MethodByName(method); isReplaced(name) && !exists {
@@ -42,9 +38,24 @@ func TestEveryFunctionIsReplacedOrKnownToBeStable(t *testing.T) {
 	}
 	for _, name := range stable {
 		if !slices.Contains(offered, name) {
-			t.Errorf("%s is in testdata/stable-functions.txt, but no longer exists", name)
+			t.Errorf("%s is in testdata/stable-functions*.txt, but no longer exists", name)
 		}
 	}
+}
+
+// wordsIn returns the words of a file, without its comments.
+func wordsIn(t *testing.T, name string) (words []string) {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		if !strings.HasPrefix(line, "#") {
+			words = append(words, strings.Fields(line)...)
+		}
+	}
+	return words
 }
 
 func TestTemplatesCannotReadTheEnvironment(t *testing.T) {

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -42,7 +41,7 @@ func (l level) inner(key string) level {
 // that the chart has for it.
 func (l level) readers(yield func(string, *mentions) bool) {
 	charts := l.charts
-	if slices.Contains(l.keys, chartutil.GlobalKey) {
+	if slices.Contains(l.keys, engine.GlobalKey) {
 		charts = slices.Concat(charts, charts[len(charts)-1].descendants())
 	}
 	for _, node := range charts {
@@ -83,7 +82,7 @@ func (l level) isFreeForm() bool {
 	if l.declared.chart != nil {
 		return false
 	}
-	isGlobal := l.keys[len(l.keys)-1] == chartutil.GlobalKey
+	isGlobal := l.keys[len(l.keys)-1] == engine.GlobalKey
 	if l.declared.open {
 		return true
 	}

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -18,7 +17,7 @@ func isNotes(name string) bool { return strings.HasSuffix(name, "NOTES.txt") }
 // objects decodes the crds/ folders and the output of the templates.
 func (rel *release) objects(run *execution) (objects []*manifest.Object, problems diag.List) {
 	if rel.CRDs {
-		eachChart(run.chart, func(c *chart.Chart) {
+		eachChart(run.chart, func(c *engine.Enabled) {
 			found, more := rel.chart.node(c).crds()
 			for _, object := range found {
 				copied := *object
@@ -39,7 +38,7 @@ func (rel *release) objects(run *execution) (objects []*manifest.Object, problem
 		if isNotes(name) {
 			continue
 		}
-		for _, text := range splitDocuments(run.texts[name]) {
+		for _, text := range rel.helm.SplitDocuments(run.texts[name]) {
 			found, more := rel.decode(origin{template: templates[name], rendered: text, values: rel.values, scope: scopeOf(name)})
 			objects = append(objects, found...)
 			problems.Add(more...)
@@ -98,8 +97,8 @@ func (rel *release) decode(from origin) (objects []*manifest.Object, problems di
 }
 
 // decodeCRDs reads a chart's own crds/ folder, which holds no templates.
-func decodeCRDs(c *chart.Chart, dir string) (objects []*manifest.Object, problems diag.List) {
-	for _, crd := range (&chart.Chart{Files: c.Files}).CRDs() {
+func decodeCRDs(c *engine.Chart, dir string) (objects []*manifest.Object, problems diag.List) {
+	for _, crd := range c.CRDs {
 		found, more := manifest.Decode(path.Join(dir, crd.Name), crd.Data)
 		objects = append(objects, found...)
 		problems.Add(more...)

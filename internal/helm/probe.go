@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
+	"platen.dev/platen/internal/helm/engine"
 )
 
 // probe is a second round of edits, on top of those of instrument. It makes an
@@ -14,13 +14,13 @@ type probe struct {
 	// edit adds the probe's edits for one action.
 	edit func(*editor, action)
 	// files maps each instrumented template to its copy with those edits.
-	files map[*chart.File]*chart.File
+	files map[*engine.File]*engine.File
 	// sites holds the chart's own sites, and then those of the probe.
 	sites []site
 }
 
 func (p *parsedChart) newProbe(edit func(*editor, action)) *probe {
-	made := &probe{edit: edit, files: map[*chart.File]*chart.File{}, sites: slices.Clone(p.sites)}
+	made := &probe{edit: edit, files: map[*engine.File]*engine.File{}, sites: slices.Clone(p.sites)}
 	for file, template := range p.templates {
 		text := string(file.Data)
 		edited := made.apply(text, func(offset int) int {
@@ -30,7 +30,7 @@ func (p *parsedChart) newProbe(edit func(*editor, action)) *probe {
 			made.sites = append(made.sites, site{template, template.originalOffset(line, column)})
 			return len(made.sites) - 1
 		})
-		made.files[file] = &chart.File{Name: file.Name, Data: []byte(edited)}
+		made.files[file] = &engine.File{Name: file.Name, Data: []byte(edited)}
 	}
 	return made
 }
@@ -59,15 +59,11 @@ func (c callback) probeTplText(text string) string {
 }
 
 // install gives a prepared chart the probe's templates, until restore is called.
-func (p *probe) install(top *chart.Chart) (restore func()) {
-	originals := map[*chart.Chart][]*chart.File{}
-	eachChart(top, func(c *chart.Chart) {
-		// Two aliases of a subchart can share its own subcharts.
-		if _, isDone := originals[c]; isDone {
-			return
-		}
+func (p *probe) install(top *engine.Enabled) (restore func()) {
+	originals := map[*engine.Enabled][]*engine.File{}
+	eachChart(top, func(c *engine.Enabled) {
 		originals[c] = c.Templates
-		c.Templates = make([]*chart.File, len(originals[c]))
+		c.Templates = make([]*engine.File, len(originals[c]))
 		for i, file := range originals[c] {
 			c.Templates[i] = p.files[file]
 		}

@@ -5,6 +5,7 @@ import (
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -15,10 +16,11 @@ type release struct {
 	namespace string
 	edition   spec.Edition
 	operation operation
+	helm      engine.Engine
 	chart     *parsedChart
 	values    *userValues
 	// capabilities are those of the cluster, without the chart's own CRDs.
-	capabilities *chartutil.Capabilities
+	capabilities engine.Capabilities
 	declinedAPIs []string
 	documents    *documentCache
 	isExcluded   func(*manifest.Object) bool
@@ -31,16 +33,19 @@ func (r *Renderer) newRelease(req Request) (*release, diag.List) {
 		namespace:    req.Namespace,
 		edition:      req.Edition,
 		operation:    operationOf(req.Release.RenderAs),
+		helm:         engineOf(req.Release.Engine),
 		declinedAPIs: req.Cluster.DeclinedAPIs,
 		documents:    &r.documents,
 		isExcluded:   req.IsExcluded,
 		alone:        req.Alone,
 	}
-	rel.chart = r.charts.Do(chartKey{req.Chart.Digest, req.Chart.Dir}, func() *parsedChart { return parseChart(req.Chart) })
-	rel.capabilities = r.capabilities.Do(req.Cluster, func() *chartutil.Capabilities { return capabilitiesOf(req.Cluster) })
+	key := chartKey{digest: req.Chart.Digest, dir: req.Chart.Dir, helm: rel.helm}
+	rel.chart = r.charts.Do(key, func() *parsedChart { return parseChart(rel.helm, req.Chart) })
+	rel.capabilities = r.capabilities.Do(req.Cluster, func() engine.Capabilities { return capabilitiesOf(req.Cluster) })
 
 	var problems diag.List
 	rel.values, problems = r.readValues(req)
+	// Helm 4 has the same rules as Helm 3 for this name, and for the kubeVersion below.
 	if chartutil.ValidateReleaseName(rel.Name) != nil {
 		problems.Add(diag.Errorf(code.InvalidSetting, rel.Position, "%q is not a valid release name", rel.Name).
 			WithHint("use up to 53 lower-case letters, digits, - and ., as the key under helm or in release"))
@@ -55,14 +60,14 @@ func (r *Renderer) newRelease(req Request) (*release, diag.List) {
 func (rel *release) chartPosition() diag.Position { return rel.Chart.Position.Or(rel.Position) }
 
 func (rel *release) checkInstallable() diag.List {
-	metadata := rel.chart.root.loaded.Metadata
-	version := rel.capabilities.KubeVersion.Version
+	chart := rel.chart.root.loaded
+	version := rel.capabilities.Version
 	switch {
 	case rel.chart.root.isLibrary():
-		return diag.List{diag.Errorf(code.InvalidChart, rel.chartPosition(), "%s is a library chart, which renders nothing", metadata.Name).
+		return diag.List{diag.Errorf(code.InvalidChart, rel.chartPosition(), "%s is a library chart, which renders nothing", chart.Name).
 			WithHint("name a chart that lists it under dependencies")}
-	case metadata.KubeVersion != "" && !chartutil.IsCompatibleRange(metadata.KubeVersion, version):
-		return diag.List{diag.Errorf(code.ChartKubeVersion, rel.chartPosition(), "chart %s needs Kubernetes %s, but the cluster has %s", metadata.Name, metadata.KubeVersion, version).
+	case chart.KubeVersion != "" && !chartutil.IsCompatibleRange(chart.KubeVersion, version):
+		return diag.List{diag.Errorf(code.ChartKubeVersion, rel.chartPosition(), "chart %s needs Kubernetes %s, but the cluster has %s", chart.Name, chart.KubeVersion, version).
 			WithHint("use another version of the chart, or correct the cluster's kubeVersion")}
 	}
 	return nil
@@ -90,20 +95,17 @@ func (rel *release) render(values map[string]any) (*execution, diag.List) {
 
 // prepare chooses the enabled subcharts and lays values over the defaults. It runs no template.
 func (rel *release) prepare(values map[string]any) (*execution, error) {
-	run := &execution{tracer: &tracer{course: newCourse()}, given: values, chart: rel.chart.root.copy()}
-	if err := chartutil.ProcessDependenciesWithMerge(run.chart, values); err != nil {
+	prepared, err := rel.chart.Prepare(values, engine.Release{
+		Name: rel.Name, Namespace: rel.namespace, ChartVersion: rel.Chart.VersionAs,
+		Revision: rel.operation.revision, IsUpgrade: rel.operation.isUpgrade,
+	})
+	if err != nil {
 		return nil, err
 	}
-	if rel.Chart.VersionAs != "" {
-		run.chart.Metadata.Version = rel.Chart.VersionAs
-	}
+	run := &execution{tracer: &tracer{course: newCourse()}, given: values, prepared: prepared, chart: prepared.Top()}
 	run.capabilities = rel.capabilitiesFor(run.chart)
 	if rel.operation.isTrial {
 		dropNotes(run.chart)
 	}
-	// Helm's own schema check would fetch remote references.
-	const skipSchema = true
-	var err error
-	run.top, err = chartutil.ToRenderValuesWithSchemaValidation(run.chart, values, rel.options(), run.capabilities, skipSchema)
-	return run, err
+	return run, nil
 }

@@ -11,10 +11,9 @@ import (
 	"slices"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
@@ -25,13 +24,16 @@ import (
 // safe for concurrent use.
 type Renderer struct {
 	charts       parallel.Once[chartKey, *parsedChart]
-	capabilities parallel.Once[*spec.Cluster, *chartutil.Capabilities]
-	valuesFiles  source.Memo[string, valuesFile]
+	capabilities parallel.Once[*spec.Cluster, engine.Capabilities]
+	valuesFiles  source.Memo[valuesKey, valuesFile]
 	documents    documentCache
 }
 
 // chartKey holds the folder too, because two folders with the same files have one digest.
-type chartKey struct{ digest, dir string }
+type chartKey struct {
+	digest, dir string
+	helm        engine.Engine
+}
 
 // NewRenderer returns a Renderer for one run.
 func NewRenderer() *Renderer { return &Renderer{} }
@@ -81,6 +83,14 @@ func SilenceLog() { log.SetOutput(io.Discard) }
 // Render renders one release. The output is nil if there are errors. Problems
 // carry no address.
 func (r *Renderer) Render(req Request) (*Output, diag.List) {
+	output, problems := r.render(req)
+	if problems.HasErrors() {
+		r.suggestHelm4(req, problems)
+	}
+	return output, problems
+}
+
+func (r *Renderer) render(req Request) (*Output, diag.List) {
 	rel, problems := r.newRelease(req)
 	if problems.HasErrors() {
 		return nil, problems

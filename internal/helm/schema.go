@@ -13,10 +13,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-	"helm.sh/helm/v3/pkg/chart"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -59,7 +59,7 @@ func (offlineLoader) Load(url string) (any, error) {
 }
 
 // checkSchemas validates the final values of a chart and its enabled subcharts.
-func (rel *release) checkSchemas(c *chart.Chart, values map[string]any, scope manifest.Path) (problems diag.List) {
+func (rel *release) checkSchemas(c *engine.Enabled, values map[string]any, scope manifest.Path) (problems diag.List) {
 	node := rel.chart.node(c)
 	var invalid *jsonschema.ValidationError
 	schema := node.schema()
@@ -71,9 +71,9 @@ func (rel *release) checkSchemas(c *chart.Chart, values map[string]any, scope ma
 			problems.Add(rel.schemaProblems(node, fault, at)...)
 		}
 	}
-	for _, sub := range c.Dependencies() {
-		if inner, ok := values[sub.Name()].(map[string]any); ok {
-			problems.Add(rel.checkSchemas(sub, inner, scope.Key(sub.Name()))...)
+	for _, sub := range c.Subcharts {
+		if inner, ok := values[sub.Name].(map[string]any); ok {
+			problems.Add(rel.checkSchemas(sub, inner, scope.Key(sub.Name))...)
 		}
 	}
 	return problems.Merged()

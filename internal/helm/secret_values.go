@@ -8,8 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 )
@@ -67,7 +66,7 @@ func saysSecret(key string) bool { return strings.Contains(strings.ToLower(key),
 // globals counts the settings that are under global.
 func (o offer) globals() (count int) {
 	for _, s := range o {
-		if s.keys[0] == chartutil.GlobalKey {
+		if s.keys[0] == engine.GlobalKey {
 			count++
 		}
 	}
@@ -81,7 +80,7 @@ func offersIn(l level, values map[string]any) (found []offer) {
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
 		// A subchart's globals are copies of those at the top.
-		if key == chartutil.GlobalKey && len(l.keys) > 0 {
+		if key == engine.GlobalKey && len(l.keys) > 0 {
 			continue
 		}
 		inner := l.inner(key)

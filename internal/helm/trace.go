@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"text/template/parse"
 
-	"helm.sh/helm/v3/pkg/chart"
+	"platen.dev/platen/internal/helm/engine"
 )
 
 // course is the way that an execution took through the templates, by site.
@@ -96,9 +96,9 @@ func (rel *release) trace(original *execution) *tracedChart {
 		named:      map[string][]*parse.Tree{},
 		inTpl:      map[int][]*parse.Tree{},
 	}
-	eachChart(run.chart, func(c *chart.Chart) {
+	eachChart(run.chart, func(c *engine.Enabled) {
 		for _, file := range c.Templates {
-			name := path.Join(c.ChartFullPath(), file.Name)
+			name := path.Join(c.Path, file.Name)
 			traced.add(name, string(probe.files[file].Data))
 			if _, isKept := run.texts[name]; isKept {
 				traced.files[name] = rel.chart.templates[file]

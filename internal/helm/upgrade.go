@@ -8,11 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/workload"
@@ -37,11 +35,6 @@ func operationOf(as spec.RenderAs) operation {
 	return operation{revision: 1}
 }
 
-func (rel *release) options() chartutil.ReleaseOptions {
-	op := rel.operation
-	return chartutil.ReleaseOptions{Name: rel.Name, Namespace: rel.namespace, Revision: op.revision, IsInstall: !op.isUpgrade, IsUpgrade: op.isUpgrade}
-}
-
 // historyUse says which of those fields a chart or its values may read.
 type historyUse struct{ operation, revision bool }
 
@@ -51,22 +44,22 @@ func (u *historyUse) scan(text []byte) {
 }
 
 // historyUseOf searches values and other files too, because tpl can run them.
-func historyUseOf(c *chart.Chart) historyUse {
+func historyUseOf(root *chartNode) historyUse {
 	var use historyUse
-	eachChart(c, func(c *chart.Chart) {
-		for _, file := range c.Raw {
+	for _, node := range append(root.descendants(), root) {
+		for _, file := range node.loaded.Files {
 			if !isNotes(file.Name) && path.Ext(file.Name) != ".md" {
 				use.scan(file.Data)
 			}
 		}
-	})
+	}
 	return use
 }
 
 // dropNotes keeps a trial from failing over notes, which often ask for the live passwords on an upgrade.
-func dropNotes(top *chart.Chart) {
-	eachChart(top, func(c *chart.Chart) {
-		c.Templates = slices.DeleteFunc(slices.Clone(c.Templates), func(file *chart.File) bool { return isNotes(file.Name) })
+func dropNotes(top *engine.Enabled) {
+	eachChart(top, func(c *engine.Enabled) {
+		c.Templates = slices.DeleteFunc(slices.Clone(c.Templates), func(file *engine.File) bool { return isNotes(file.Name) })
 	})
 }
 

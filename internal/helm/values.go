@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
@@ -25,9 +24,14 @@ type userValues struct {
 type valuesFile struct {
 	// values is the file as Helm's parser reads it.
 	values map[string]any
-	// layer is the file as platen's parser reads it, with lines and exact integers.
-	layer    spec.Data
+	// layers are its documents as platen's parser reads them, with lines and exact integers.
+	layers   []spec.Data
 	problems diag.List
+}
+
+type valuesKey struct {
+	name string
+	helm engine.Engine
 }
 
 // readValues merges a release's values files, in order, and then its values from CUE.
@@ -38,7 +42,7 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 		file := r.valuesFile(req, name.Value)
 		problems.Add(diag.From(file.problems, name.Position)...)
 		values.merged = manifest.Merge(values.merged, file.values)
-		values.layers = append(values.layers, file.layer)
+		values.layers = append(values.layers, file.layers...)
 	}
 	fromCUE := withFloats(req.Release.Values.Fields).(map[string]any)
 	values.merged = manifest.Merge(values.merged, fromCUE)
@@ -48,13 +52,15 @@ func (r *Renderer) readValues(req Request) (*userValues, diag.List) {
 
 // valuesFile reads a file once for all releases, unless this one edits it.
 func (r *Renderer) valuesFile(req Request, name string) valuesFile {
+	helm := engineOf(req.Release.Engine)
 	if req.EditValuesFile != nil {
-		return readValuesFile(req.Files, name, req.EditValuesFile)
+		return readValuesFile(helm, req.Files, name, req.EditValuesFile)
 	}
-	return r.valuesFiles.Do(req.Files, name, func(files *source.FS) valuesFile { return readValuesFile(files, name, nil) })
+	read := func(files *source.FS) valuesFile { return readValuesFile(helm, files, name, nil) }
+	return r.valuesFiles.Do(req.Files, valuesKey{name: name, helm: helm}, read)
 }
 
-func readValuesFile(files *source.FS, name string, edit func(string, []byte) ([]byte, diag.List)) valuesFile {
+func readValuesFile(helm engine.Engine, files *source.FS, name string, edit func(string, []byte) ([]byte, diag.List)) valuesFile {
 	data, err := files.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return valuesFile{problems: diag.List{diag.Errorf(code.MissingFile, diag.Position{}, "the values file %s does not exist", name).
@@ -70,29 +76,45 @@ func readValuesFile(files *source.FS, name string, edit func(string, []byte) ([]
 		}
 		data = edited
 	}
+	return parseValuesFile(helm, name, data)
+}
+
+func parseValuesFile(helm engine.Engine, name string, data []byte) valuesFile {
 	documents, problems := manifest.Parse(name, data)
+	file := valuesFile{problems: problems}
 	if len(documents) == 0 {
-		return valuesFile{problems: problems}
+		return file
 	}
-	first := documents[0]
-	fields, isMap := first.Value.(map[string]any)
-	values, err := chartutil.ReadValues(data)
-	// Helm finds nothing if an empty document comes before the one with the values.
-	followsEmptyDocument := len(values) == 0 && len(fields) > 0
+	read := documents
+	if !helm.MergesDocuments() {
+		read = documents[:1]
+	}
+	for _, document := range read {
+		fields, isMap := document.Value.(map[string]any)
+		if !isMap {
+			file.problems.Add(diag.Errorf(code.InvalidValue, document.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(document.Value)).
+				WithHint("write values as key: value"))
+			return file
+		}
+		if manifest.Dig(fields, "sops", "mac") != nil {
+			file.problems.Add(diag.Errorf(code.EncryptedFile, document.Locate(manifest.Keys("sops")), "the values file is encrypted, and the chart would get its ciphertext").
+				WithHint("put the secrets in a SOPS-encrypted Secret under files, and point the chart at it"))
+			return file
+		}
+		file.layers = append(file.layers, spec.Data{Fields: fields, Locate: document.Locate})
+	}
+	values, err := helm.ReadValues(data)
+	file.values = values
+	// Helm 3 finds nothing if an empty document comes before the one with the values.
+	followsEmptyDocument := len(values) == 0 && len(file.layers[0].Fields) > 0
 	switch {
-	case !isMap:
-		problems.Add(diag.Errorf(code.InvalidValue, first.Locate(nil), "a values file holds a map, but this is %s", manifest.TypeName(first.Value)).
-			WithHint("write values as key: value"))
 	case err != nil:
-		problems.Add(manifest.SyntaxProblem(name, data, err))
-	case len(documents) > 1 || followsEmptyDocument:
-		problems.Add(diag.Errorf(code.InvalidValue, documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
+		file.problems.Add(manifest.SyntaxProblem(name, data, err))
+	case len(read) < len(documents) || followsEmptyDocument:
+		file.problems.Add(diag.Errorf(code.InvalidValue, documents[len(documents)-1].Locate(nil), "Helm reads only the first document of a values file, and would ignore this one").
 			WithHint("remove the --- above it, or make it a file of its own"))
-	case manifest.Dig(fields, "sops", "mac") != nil:
-		problems.Add(diag.Errorf(code.EncryptedFile, first.Locate(manifest.Keys("sops")), "the values file is encrypted, and the chart would get its ciphertext").
-			WithHint("put the secrets in a SOPS-encrypted Secret under files, and point the chart at it"))
 	}
-	return valuesFile{values: values, layer: spec.Data{Fields: fields, Locate: first.Locate}, problems: problems}
+	return file
 }
 
 // withFloats returns a copy in which every number is a float64, as after Helm's parser.
@@ -120,7 +142,7 @@ func withFloats(value any) any {
 // subchart's global may have been set at the top.
 func (v *userValues) locate(path manifest.Path) (diag.Position, bool) {
 	candidates := []manifest.Path{path}
-	if i := slices.Index(path, manifest.Segment{Key: chartutil.GlobalKey}); i > 0 {
+	if i := slices.Index(path, manifest.Segment{Key: engine.GlobalKey}); i > 0 {
 		candidates = []manifest.Path{path[i:], path}
 	}
 	for _, path := range candidates {

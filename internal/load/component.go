@@ -43,7 +43,7 @@ func (l *Loader) Component(files *source.FS, instance *spec.Instance) (*spec.Com
 	if r.problems.HasErrors() {
 		return nil, diag.From(r.problems, pkg.position)
 	}
-	d := decoder{dir: pkg.dir, config: e.given()}
+	d := decoder{dir: pkg.dir, config: e.given(), helmEngine: instance.HelmEngine}
 	component := d.component(root)
 	component.Position = pkg.position
 	d.problems.Add(diag.From(l.modules.checkVendored(files, pkg.modules), instance.Path.Position)...)

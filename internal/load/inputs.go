@@ -87,7 +87,7 @@ func (n *node) expr(omit []*node) ast.Expr {
 // cluster, without positions, for the key of a cache.
 func (l *Loader) WriteInputs(w io.Writer, instance *spec.Instance) {
 	in := l.inputs[instance]
-	out := fmt.Appendf(nil, "%s %d %q", instance.Address, instance.Edition, l.tags)
+	out := fmt.Appendf(nil, "%s %d %s %q", instance.Address, instance.Edition, instance.HelmEngine, l.tags)
 	for _, n := range []*node{in.cluster, in.project, in.settings} {
 		for _, child := range n.items() {
 			// A change to other instances and objects must not alter the key.

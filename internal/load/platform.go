@@ -61,8 +61,10 @@ type decoder struct {
 	// dir is the folder that paths are relative to.
 	dir string
 	// config is what the platform gives the component.
-	config   *node
-	problems diag.List
+	config *node
+	// helmEngine is the platform's choice for releases.
+	helmEngine spec.HelmEngine
+	problems   diag.List
 }
 
 // path resolves a path that the user wrote.
@@ -241,6 +243,7 @@ func (d *platformDecoder) place(s *clusterDraft, address spec.Address, settings,
 		Address:           address,
 		Cluster:           s.cluster,
 		Edition:           d.edition(settings, d.edition(project, s.cluster.Edition)),
+		HelmEngine:        spec.HelmEngine(d.root.get("helm").get("engine").textOr(string(spec.HelmV3))),
 		Accept:            d.acceptances(settings.get("accept")),
 		Path:              spec.Text{Value: "components/" + address.Name, Position: settings.position()},
 		Namespace:         address.Name,

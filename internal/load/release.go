@@ -16,6 +16,7 @@ func (d *decoder) release(n *node) spec.Release {
 	return spec.Release{
 		Name:            n.get("release").textOr(n.key),
 		Chart:           d.chart(n.get("chart")),
+		Engine:          spec.HelmEngine(n.get("engine").textOr(string(d.helmEngine))),
 		ValuesFiles:     d.paths(n.get("valuesFiles")),
 		Values:          values,
 		Hooks:           spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),

@@ -20,6 +20,7 @@ func (l *Loader) Settings(instance *spec.Instance) map[string]any {
 	settings["cluster"] = ownFields(in.cluster)
 	settings["project"] = ownFields(in.project)
 	settings["edition"] = int64(instance.Edition)
+	settings["helm"] = map[string]any{"engine": string(instance.HelmEngine)}
 	return settings
 }
 

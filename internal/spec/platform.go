@@ -58,6 +58,8 @@ type Instance struct {
 	Address Address
 	Cluster *Cluster
 	Edition Edition
+	// HelmEngine renders the releases that choose none.
+	HelmEngine HelmEngine
 	// Path is the component's folder, from the root, or its import path.
 	Path      Text
 	Namespace string

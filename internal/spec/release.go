@@ -6,6 +6,7 @@ import "platen.dev/platen/internal/diag"
 type Release struct {
 	Name        string
 	Chart       Chart
+	Engine      HelmEngine
 	ValuesFiles []Text
 	Values      Data
 	Hooks       HookMode
@@ -17,6 +18,15 @@ type Release struct {
 	UncheckedValues []string
 	Position        diag.Position
 }
+
+// HelmEngine is the major version of Helm that renders a release.
+type HelmEngine string
+
+// HelmV3 is the default.
+const (
+	HelmV3 HelmEngine = "v3"
+	HelmV4 HelmEngine = "v4"
+)
 
 // HookMode says what becomes of a chart's install and upgrade hooks.
 type HookMode string

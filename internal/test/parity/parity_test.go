@@ -32,9 +32,10 @@ func TestCharts(t *testing.T) {
 	}
 	for _, program := range []string{platen(), helm()} {
 		if _, err := exec.LookPath(program); err != nil {
-			t.Fatalf("%v; install Helm 3, or name it with HELM=PATH", err)
+			t.Fatalf("%v; install Helm, or name it with HELM=PATH", err)
 		}
 	}
+	engine := engineOfCommand(t)
 	folders, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml"))
 	charts, _ := filepath.Glob(filepath.Join(dir, "*.tgz"))
 	for _, file := range folders {
@@ -43,19 +44,30 @@ func TestCharts(t *testing.T) {
 	var total tally
 	for _, chart := range charts {
 		for _, in := range inputs(chart) {
+			in.engine = engine
 			total.tried++
 			t.Run(path.Join(filepath.Base(chart), in.values), func(t *testing.T) { total.compare(t, in) })
 		}
 	}
-	t.Logf("%d releases of %d charts: Helm renders %d, platen gives the same for %d; %d objects compared, %d unstable ones excluded",
-		total.tried, len(charts), total.rendered, total.same, total.objects, total.unstable)
+	t.Logf("engine %s, %d releases of %d charts: Helm renders %d, platen gives the same for %d; %d objects compared, %d unstable ones excluded",
+		engine, total.tried, len(charts), total.rendered, total.same, total.objects, total.unstable)
 	if total.rendered == 0 {
 		t.Errorf("Helm renders no chart in %s", dir)
 	}
 }
 
-// input is a chart, and a values file within it or "".
-type input struct{ chart, values string }
+// engineOfCommand returns the major version of Helm's command, as in v4.
+func engineOfCommand(t *testing.T) string {
+	version, err := run(t, helm(), "version", "--template", "{{.Version}}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	major, _, _ := strings.Cut(string(version), ".")
+	return major
+}
+
+// input is a chart, a values file within it or "", and the engine that platen renders them with.
+type input struct{ chart, values, engine string }
 
 // inputs adds, if $CI_VALUES is set, the values that a chart keeps for its own tests.
 func inputs(chart string) []input {
@@ -63,7 +75,7 @@ func inputs(chart string) []input {
 	if os.Getenv("CI_VALUES") != "" {
 		files, _ := fs.Glob(os.DirFS(chart), "ci/*.yaml")
 		for _, file := range files {
-			found = append(found, input{chart, file})
+			found = append(found, input{chart: chart, values: file})
 		}
 	}
 	return found
@@ -159,8 +171,8 @@ func repository(t *testing.T, in input, exclude []map[string]string) string {
 	targets, _ := json.Marshal(append([]map[string]string{}, exclude...))
 	files := map[string]string{
 		"cue.mod/module.cue": "module: \"example.com/parity\"\nlanguage: version: \"v0.17.0\"\n",
-		"platform/platform.cue": fmt.Sprintf("package platform\nclusters: test: {kubeVersion: \"1.%d\", components: %s: namespace: %q}\n",
-			kubeMinor, release, namespace),
+		"platform/platform.cue": fmt.Sprintf("package platform\nhelm: engine: %q\nclusters: test: {kubeVersion: \"1.%d\", components: %s: namespace: %q}\n",
+			in.engine, kubeMinor, release, namespace),
 		"components/" + release + "/component.cue": fmt.Sprintf("package component\nhelm: %s: chart: path: %s\nexclude: %s\nallowSecrets: [\"*\"]\nallowEmpty: true\n",
 			release, strconv.Quote("../../"+name), targets),
 	}

@@ -10,6 +10,11 @@ package platen
 	edition?: #Edition
 	// Defaults for every generated Flux Kustomization.
 	flux?: #Flux
+	// Defaults for every Helm release.
+	helm?: {
+		// The engine of each release that chooses none. Default: "v3".
+		engine?: #HelmEngine
+	}
 	// The clusters, by name. A name is a DNS label.
 	clusters?: [string]: #Cluster
 	// The projects, by name. A name is a DNS label.
@@ -298,10 +303,16 @@ package platen
 	optional?: bool
 }
 
+// #HelmEngine is a major version of Helm. platen has both built in.
+#HelmEngine: "v3" | "v4"
+
 // #Release is a Helm chart with its values.
 #Release: {
 	// The chart.
 	chart!: #Chart
+	// The major version of Helm that renders the chart. Default: the platform's
+	// helm.engine, or else "v3".
+	engine?: #HelmEngine
 	// The release name. Default: the key under helm.
 	release?: string
 	// Values files, merged in order by Helm's rules.
