@@ -61,15 +61,15 @@ func TestHelmsGoldenOutput(t *testing.T) {
 	testdata := helmTestdata(t)
 	const configMap = "configmap: {enabled: true}\nsubchartb: {enabled: true}"
 	for _, test := range []struct {
-		golden, chart, values, file, api string
-		minor                            int
-		crds                             bool
+		golden, chart, values, file, apis string
+		minor                             int
+		crds                              bool
 	}{
 		{golden: "template", chart: "subchart"},
 		{golden: "template-set", chart: "subchart", values: "service: {name: apache}"},
 		{golden: "template-values-files", chart: "subchart", file: "subchart/charts/subchartA/values.yaml"},
 		{golden: "template-with-kube-version", chart: "subchart", minor: 16},
-		{golden: "template-with-api-version", chart: "subchart", api: "helm.k8s.io/test"},
+		{golden: "template-with-api-version", chart: "subchart", apis: "helm.k8s.io/test helm.k8s.io/test2"},
 		{golden: "template-with-crds", chart: "subchart", crds: true},
 		{golden: "template-subchart-cm", chart: "subchart", values: configMap},
 		{golden: "template-subchart-cm-set", chart: "subchart", values: "configmap: {enabled: true, value: baz}\nsubchartb: {enabled: true}"},
@@ -80,7 +80,7 @@ func TestHelmsGoldenOutput(t *testing.T) {
 	} {
 		t.Run(test.golden, func(t *testing.T) {
 			req := helmRequest(t, testdata, test.chart, test.values)
-			req.Release.CRDs, req.Cluster.APIVersions = test.crds, []string{test.api}
+			req.Release.CRDs, req.Cluster.APIVersions = test.crds, strings.Fields(test.apis)
 			if test.minor > 0 {
 				req.Cluster.KubeVersion.Minor = test.minor
 			}

@@ -27,10 +27,13 @@ func TestValuesMergeInOrder(t *testing.T) {
 }
 
 func TestBadValuesFiles(t *testing.T) {
+	secondDocument := byEngine(
+		"Helm reads only the first document of a values file, and would ignore this one",
+		"warning: chart demo has no value b, and setting it changes nothing")
 	for text, want := range map[string]string{
 		"a: 1\n b: 2\n":        "a.yaml:2:1: invalid YAML: mapping values are not allowed in this context",
 		"- a\n":                "a.yaml:1:1: a values file holds a map, but this is a list",
-		"a: 1\n---\nb: 2\n":    "a.yaml:3:1: Helm reads only the first document of a values file, and would ignore this one",
+		"a: 1\n---\nb: 2\n":    "a.yaml:3:1: " + secondDocument,
 		"a: 1\nsops: {mac: x}": "a.yaml:2:1: the values file is encrypted, and the chart would get its ciphertext",
 		"a: 1\na: 2\n":         `a.yaml:2:1: warning: the key "a" appears twice in one map; the last one wins`,
 	} {
