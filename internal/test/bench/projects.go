@@ -50,7 +50,7 @@ func (b bench) projectRows() ([]row, error) {
 // project's image tag, so that a new number changes that project alone.
 func writeProjects(dir string, count, edit int) error {
 	var platform, export strings.Builder
-	platform.WriteString("package platform\n\nclusters: prod: kubeVersion: \"1.34\"\n")
+	platform.WriteString("package platform\n\nedition: 2\nclusters: prod: kubeVersion: \"1.34\"\n")
 	expansion, _ := workload.ReadFile("workload/project.cue.txt")
 	fmt.Fprintf(&export, "package export\n\n#Project: {\ninstance: namespace: string\n%s}\n", expansion)
 	export.WriteString(`objects: [

@@ -119,7 +119,7 @@ func writePlatform(dir string, charts []string) ([]release, error) {
 		releases []release
 		platform strings.Builder
 	)
-	fmt.Fprintf(&platform, "package platform\n\nclusters: [_]: kubeVersion: %q\n", kubeVersion)
+	fmt.Fprintf(&platform, "package platform\n\nedition: 2\nclusters: [_]: kubeVersion: %q\n", kubeVersion)
 	files := map[string]string{}
 	for _, chart := range charts {
 		files["components/"+chart+"/component.cue"] = fmt.Sprintf(
