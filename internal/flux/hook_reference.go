@@ -44,7 +44,7 @@ func refersTo(o, target *manifest.Object) bool {
 	return isFound
 }
 
-// awaitedJobs lists the Jobs of later stages that the init containers of an object name.
+// awaitedJobs lists the Jobs of later stages that the init containers of an object wait for.
 func (st *staging) awaitedJobs(user Staged) []workload.Need {
 	template, ok := workload.TemplateOf(user.Object)
 	if !ok {
@@ -60,6 +60,9 @@ func (st *staging) awaitedJobs(user Staged) []workload.Need {
 			if job.Stage > user.Stage && workload.IsJob(job.Object) && mentions(text, job.Object) {
 				needs = append(needs, workload.Need{ID: job.ID(), Path: container.Path})
 			}
+		}
+		for _, job := range st.awaitedMigrations(user, container) {
+			needs = append(needs, workload.Need{ID: job.ID(), Path: container.Path})
 		}
 	}
 	return needs
