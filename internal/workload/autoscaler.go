@@ -13,6 +13,8 @@ type Autoscaler struct {
 	Min, Max int64
 	// WakesTarget is set if the autoscaler also scales a target that has no replicas.
 	WakesTarget bool `json:",omitempty"`
+	// IsPaused is set if the autoscaler has been told to leave its target as it is.
+	IsPaused bool `json:",omitempty"`
 }
 
 // AutoscalerOf describes an autoscaler, and reports whether the object is one.
@@ -31,6 +33,8 @@ func AutoscalerOf(o *manifest.Object) (Autoscaler, bool) {
 		a.Min = specNumber(o, "idleReplicaCount", specNumber(o, "minReplicaCount", 0))
 		a.Max = specNumber(o, "maxReplicaCount", 100)
 		a.WakesTarget = true
+		// With paused-replicas, KEDA holds the target at that count, even if it is paused too.
+		a.IsPaused = o.Annotation("autoscaling.keda.sh/paused") == "true" && o.Annotation("autoscaling.keda.sh/paused-replicas") == ""
 	default:
 		return Autoscaler{}, false
 	}
@@ -54,7 +58,7 @@ func specNumber(o *manifest.Object, key string, fallback int64) int64 {
 func (a Autoscaler) Changes(replicas int64) bool {
 	isPinned := a.Min == replicas && a.Max == replicas
 	isSwitchedOff := replicas == 0 && !a.WakesTarget
-	return !isPinned && !isSwitchedOff
+	return !isPinned && !isSwitchedOff && !a.IsPaused
 }
 
 // HasOptionalReplicas reports whether a kind is known to be scaled by spec.replicas,
