@@ -17,6 +17,8 @@ type selection struct {
 	Path string
 	// Ports are the named ports that a Service asks of the Pods.
 	Ports []part `json:",omitempty"`
+	// IsHeadless is set for a Service whose clients connect straight to its Pods.
+	IsHeadless bool `json:",omitempty"`
 }
 
 // newSelection returns the selection of Pods with the labels, or nil if the templates

@@ -19,6 +19,9 @@ func (f *Facts) gatherService(o *manifest.Object, root field) {
 	}
 	selector := root.key("spec", "selector")
 	f.Selection = newSelection(selector, labelList(manifest.MapAt(selector.value)))
+	if f.Selection != nil {
+		f.Selection.IsHeadless = o.Text("spec", "clusterIP") == "None"
+	}
 	for _, port := range root.items("spec", "ports") {
 		f.Content.Ports = append(f.Content.Ports, port.text("port"))
 		if name := port.text("name"); name != "" {
@@ -54,12 +57,16 @@ func checkTargetPorts(service *Object, selected []*Object) []Finding {
 	slices.Sort(names)
 	names = slices.Compact(names)
 
+	// A headless Service often lists every port that its Pods can have, also one that is switched off.
+	isFound := func(port part) bool { return slices.Contains(names, port.Name) }
+	mayListMore := service.Facts.Selection.IsHeadless && slices.ContainsFunc(service.Facts.Selection.Ports, isFound)
+
 	var findings []Finding
 	for _, port := range service.Facts.Selection.Ports {
-		if slices.Contains(names, port.Name) || isMeshPort(port.Name) {
+		if isFound(port) || isMeshPort(port.Name) {
 			continue
 		}
-		if mayHaveMore && diag.Closest(port.Name, names) == "" {
+		if (mayHaveMore || mayListMore) && diag.Closest(port.Name, names) == "" {
 			continue
 		}
 		hint := "name the port in a container, or give its number"
