@@ -74,25 +74,11 @@ func knownWriter(s Subject, o *manifest.Object, empty []manifest.Path) string {
 			return other.String()
 		}
 	}
-	const controller = "a controller"
-	switch o.Text("type") {
-	case "kubernetes.io/service-account-token":
-		return controller
-	case "kubernetes.io/tls":
-		// Such a Secret is of no use until it has its certificate.
-		if slices.ContainsFunc(empty, func(path manifest.Path) bool { return path[1].Key == "tls.crt" }) {
-			return controller
-		}
-	}
-	for _, key := range []string{
-		"reflector.v1.k8s.emberstack.com/reflects",
-		"replicator.v1.mittwald.de/replicate-from",
-		"secret-generator.v1.mittwald.de/autogenerate",
-		"service.beta.openshift.io/inject-cabundle",
-	} {
-		if o.Annotation(key) != "" {
-			return controller
-		}
+	// A TLS Secret is of no use until it has its certificate.
+	isCertificate := func(path manifest.Path) bool { return path[1].Key == "tls.crt" }
+	awaitsCertificate := o.Text("type") == "kubernetes.io/tls" && slices.ContainsFunc(empty, isCertificate)
+	if awaitsCertificate || workload.AsksForKeys(o) {
+		return "a controller"
 	}
 	return ""
 }

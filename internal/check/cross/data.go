@@ -7,6 +7,7 @@ import (
 
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/workload"
 )
 
 // gatherData records the keys of a ConfigMap or a Secret. One without keys is a
@@ -14,10 +15,9 @@ import (
 func (f *Facts) gatherData(o *manifest.Object) {
 	annotations := manifest.MapAt(o.Fields, "metadata", "annotations")
 	f.Content.IsEverywhere = asksForCopies(annotations)
-	isToken := o.Text("type") == "kubernetes.io/service-account-token"
 	// Flux applies such an object only once, which is done so that others can change it.
 	isSeed := flux.Directs(o.Fields, "ssa", "IfNotPresent")
-	if !isToken && !isSeed && !asksForKeys(annotations) {
+	if !isSeed && !workload.AsksForKeys(o) {
 		f.Content.Keys = keysOf(o.Fields, "data", "stringData", "binaryData")
 	}
 }
@@ -38,16 +38,6 @@ func asksForCopies(annotations map[string]any) bool {
 		"reflector.v1.k8s.emberstack.com/reflection-auto-enabled",
 		"replicator.v1.mittwald.de/replicate-to",
 		"kubed.appscode.com/sync",
-	)
-}
-
-// asksForKeys reports whether a well-known controller is told to add keys to an object.
-func asksForKeys(annotations map[string]any) bool {
-	return hasKeyStarting(annotations,
-		"reflector.v1.k8s.emberstack.com/reflects",
-		"replicator.v1.mittwald.de/replicate-from",
-		"secret-generator.v1.mittwald.de/",
-		"service.beta.openshift.io/inject-cabundle",
 	)
 }
 
