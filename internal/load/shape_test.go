@@ -73,7 +73,7 @@ func TestShapesPanicOnCUEThatTheyDoNotKnow(t *testing.T) {
 
 // Editors unify with the schema and platen walks its shapes: they must agree.
 func TestShapesAgreeWithUnification(t *testing.T) {
-	pkg := New(t.Context(), Options{}).compile(source.New(os.DirFS("../..")), platen.SchemaDir, nil)
+	pkg := New(t.Context(), Options{}).compile(source.New(os.DirFS("../..")), packageRef{dir: platen.SchemaDir}, nil)
 	if len(pkg.problems) > 0 {
 		t.Fatal(pkg.problems)
 	}

@@ -73,7 +73,7 @@ func compilePlatform(t *testing.T, text string, tags ...string) *cuePackage {
 		"lib/lib.cue":           {Data: []byte("package lib\nimport \"a.example/m/gone\"\na: gone.a")},
 		"platform/platform.cue": {Data: []byte("package platform\n" + text)},
 	})
-	return New(t.Context(), Options{Tags: tags, Offline: true}).compile(files, platformDir, nil)
+	return New(t.Context(), Options{Tags: tags, Offline: true}).compile(files, packageRef{dir: platformDir}, nil)
 }
 
 func TestAFailedImportIsReducedToItsCause(t *testing.T) {
