@@ -34,6 +34,8 @@ type upstream struct {
 	packs, requests atomic.Int64
 	// cuts is how many more downloads break off.
 	cuts atomic.Int64
+	// stalls keeps the servers from answering at all.
+	stalls atomic.Bool
 }
 
 func (u *upstream) gitEnv() []string {
@@ -46,7 +48,12 @@ func (u *upstream) serveHTTP() string {
 	files := http.FileServer(http.Dir(u.dir))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		u.requests.Add(1)
-		if user, password, _ := r.BasicAuth(); u.password && (user != upstreamUser || password != upstreamPassword) {
+		if u.stalls.Load() {
+			<-r.Context().Done()
+			return
+		}
+		user, password, _ := r.BasicAuth()
+		if u.password && (user != upstreamUser || password != upstreamPassword) {
 			http.Error(w, "who are you?", http.StatusUnauthorized)
 			return
 		}
@@ -95,6 +102,10 @@ func (u *upstream) listen(serve func(net.Conn)) (string, error) {
 			u.requests.Add(1)
 			running.Go(func() {
 				defer connection.Close()
+				if u.stalls.Load() {
+					_, _ = io.Copy(io.Discard, connection)
+					return
+				}
 				serve(connection)
 			})
 		}

@@ -31,6 +31,7 @@ func TestFetch(t *testing.T) {
 				params.Condition = func(condition string) (bool, error) { return condition == "over-"+transport, nil }
 				maps.Copy(params.Cmds, map[string]func(*testscript.TestScript, bool, []string){
 					"release": releaseUpstream, "cut": cutDownloads, "packs": expectPacks, "requested": upstreamWasAsked, "damage": damageFiles,
+					"stall": func(ts *testscript.TestScript, _ bool, args []string) { upstreamOf(ts).stalls.Store(args[0] == "on") },
 				})
 				testscript.Run(t, params)
 			})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -53,8 +54,8 @@ func (a *assembly) source(reference spec.Reference) source.Place {
 	return place
 }
 
-// pullReference pulls the first reading of a reference that exists. After a failure it
-// returns the failure of the first reading.
+// pullReference pulls the first reading of a reference that exists. If none does, it
+// returns the first with its failure.
 func (s *Store) pullReference(ctx context.Context, reference spec.Reference) (spec.Remote, pulled) {
 	readings := s.lockedReadings(ctx, reference)
 	for _, remote := range readings {
@@ -62,7 +63,21 @@ func (s *Store) pullReference(ctx context.Context, reference spec.Reference) (sp
 			return remote, result
 		}
 	}
-	return readings[0], s.pull(ctx, sourceRequest(readings[0]))
+	first := s.pull(ctx, sourceRequest(readings[0]))
+	if len(readings) > 1 && !errors.Is(first.err, context.Canceled) {
+		first.err = withOtherFailure(first.err, s.pull(ctx, sourceRequest(readings[1])).err)
+	}
+	return readings[0], first
+}
+
+// withOtherFailure adds the failure of a reference's second reading to the hint of the first.
+func withOtherFailure(first, second error) error {
+	problem := diag.From(first, diag.Position{})[0]
+	other := diag.From(second, diag.Position{})[0]
+	if problem.Code == code.NotLocked {
+		return first
+	}
+	return problem.WithHint("%s", strings.TrimSpace(problem.Hint+"\nthe URL could be a file or a folder in git, and the other reading fails too: "+other.Message))
 }
 
 // lockedReadings returns the one reading that platen.lock settles, or else all of them.

@@ -68,7 +68,7 @@ func (b *Builder) Base(files *source.FS, base spec.Base, edition spec.Edition) (
 	// Another instance may have made the build. This one's Fetch must learn what it
 	// uses all the same. The build holds the problems already.
 	for _, f := range built.fetched {
-		b.fetch(f.reference)
+		_, _ = b.fetch(f.reference)
 	}
 	return slices.Clone(built.objects), append(problems, atBase(built.problems, dir, base)...)
 }

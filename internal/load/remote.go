@@ -27,15 +27,21 @@ func (d *decoder) git(n *node) spec.Remote {
 
 // gitChart decodes the git field of the chart n, which has the given access settings.
 func (d *decoder) gitChart(n *node, access spec.RepositoryAccess) spec.Remote {
+	remote := d.git(n.get("git"))
+	remote.Access = access
+	isWeb := strings.HasPrefix(remote.URL, "http://") || strings.HasPrefix(remote.URL, "https://")
 	for _, field := range n.items() {
 		switch field.key {
+		case "usernameEnv", "passwordEnv", "caFile":
+			if !isWeb && remote.URL != "" {
+				d.problems.Add(field.errorf(code.InvalidSetting, "%s is for https:// and http:// repositories", field.key).
+					WithHint("over SSH, platen logs in with the keys of ssh-agent and ~/.ssh"))
+			}
 		case "path", "repo", "name", "version", "plainHTTP":
 			d.problems.Add(field.errorf(code.InvalidSetting, "a chart from git cannot have %s", field.key).
 				WithHint("git's own url, ref and path say all of where the chart is"))
 		}
 	}
-	remote := d.git(n.get("git"))
-	remote.Access = access
 	return remote
 }
 

@@ -46,7 +46,8 @@ func (l login) or(next func() login) login {
 
 // authorize adds the credential to a request.
 func (l login) authorize(request *http.Request) {
-	switch sent := l.credential; {
+	sent := l.credential
+	switch {
 	case sent.AccessToken != "":
 		request.Header.Set("Authorization", "Bearer "+sent.AccessToken)
 	case sent.Password != "":

@@ -24,7 +24,10 @@ func (c *Client) gitOverStream(ctx context.Context, address string, location *ur
 		err := guard(ctx, c.slots, timeout, func(ctx context.Context, alive func()) error {
 			return c.talkOnce(ctx, location, dialogue, alive)
 		})
-		if err == nil || ctx.Err() != nil {
+		if err == nil {
+			return nil
+		}
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if errors.As(err, new(stallError)) {

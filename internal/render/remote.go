@@ -26,7 +26,7 @@ func (r *run) prefetch(ctx context.Context, d *draft) {
 	defer func() { r.cores <- struct{}{} }()
 	// The store keeps each result for the step that needs it, failures too.
 	_ = parallel.Each(ctx, downloaders, len(remotes), func(i int) error {
-		r.Charts.Source(ctx, d.files, spec.Reference{remotes[i]})
+		_, _, _ = r.Charts.Source(ctx, d.files, spec.Reference{remotes[i]})
 		return nil
 	})
 }
@@ -182,6 +182,6 @@ func (w *Workspace) SourceVersions(ctx context.Context, instance *spec.Instance)
 		return place, problems
 	}
 	// What cannot be read has been reported by the render, if it matters.
-	own.visitComponents(fetch, []*spec.Component{component})
+	_ = own.visitComponents(fetch, []*spec.Component{component})
 	return versions
 }
