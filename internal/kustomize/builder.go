@@ -54,7 +54,7 @@ func (b *Builder) Base(files *source.FS, base spec.Base, edition spec.Edition) (
 	if dir.IsFetched() {
 		key.tree = dir.Files
 	}
-	built := b.bases.Do(files, key, func(files *source.FS) builtBase {
+	build := func(files *source.FS) builtBase {
 		root := dir
 		if !root.IsFetched() {
 			// The memo's own view records the reads for every instance.
@@ -64,13 +64,25 @@ func (b *Builder) Base(files *source.FS, base spec.Base, edition spec.Edition) (
 		p.root = p.folder(root, site{}, nil)
 		objects := p.build()
 		return builtBase{objects: objects, fetched: p.fetched, problems: p.claimed()}
-	})
-	// Another instance may have made the build. This one's Fetch must learn what it
-	// uses all the same. The build holds the problems already.
-	for _, f := range built.fetched {
-		_, _ = b.fetch(f.reference)
+	}
+	built := b.bases.Do(files, key, build)
+	if !b.refetch(built.fetched) {
+		built = build(files)
 	}
 	return slices.Clone(built.objects), append(problems, atBase(built.problems, dir, base)...)
+}
+
+// refetch asks for all that a shared build asked for, so that this Builder's Fetch learns
+// what its instance uses. It reports whether each fetch fares as it did then. That may
+// not be so, since one Fetch may add to platen.lock and another may not.
+func (b *Builder) refetch(all []fetched) (faresAlike bool) {
+	for _, f := range all {
+		_, problems := b.fetch(f.reference)
+		if problems.HasErrors() != f.hasFailed {
+			return false
+		}
+	}
+	return true
 }
 
 // atBase returns a copy of the problems of the base in dir, each with a line of the user's.

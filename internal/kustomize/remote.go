@@ -17,7 +17,9 @@ type Fetch = func(spec.Reference) (source.Place, diag.List)
 // fetched is a remote file or folder that a plan uses.
 type fetched struct {
 	reference spec.Reference
+	// place is zero if hasFailed.
 	place     source.Place
+	hasFailed bool
 	// entry is the user's own line that leads to it, through any number of remote
 	// kustomizations. It is zero if that line names the base itself.
 	entry diag.Position
@@ -80,11 +82,9 @@ func (p *plan) resolveRemote(l *layer, text string, at site) (source.Place, bool
 		problem.Position = problem.Position.Or(at.position())
 		p.problems.Add(problem)
 	}
-	if problems.HasErrors() {
-		return source.Place{}, false
-	}
-	p.fetched = append(p.fetched, fetched{reference: reference, place: place, entry: entry})
-	return place, true
+	hasFailed := problems.HasErrors()
+	p.fetched = append(p.fetched, fetched{reference: reference, place: place, hasFailed: hasFailed, entry: entry})
+	return place, !hasFailed
 }
 
 // entryOf returns the user's line that leads to a fetched folder.
