@@ -46,6 +46,8 @@ linters:
             - "**/internal/{charts,check,fetch,flux,gitrepo,helm,kustomize,load,registry,releases,render,repair,substitute,tree}/**"
             - "!$test"
           deny:
+            - {pkg: platen.dev/platen/internal/edit, desc: a render does not know its users}
+            - {pkg: platen.dev/platen/internal/inventory, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/promote, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/publish, desc: a render does not know its users}

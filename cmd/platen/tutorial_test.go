@@ -13,10 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// TestTutorial saves each block that follows a file's name, and runs each console block.
-func TestTutorial(t *testing.T) {
+func TestTutorial(t *testing.T) { followPage(t, "../../docs/tutorial.md") }
+
+func TestPromotionGuide(t *testing.T) { followPage(t, "../../docs/promotion-guide.md") }
+
+// followPage saves each block that follows a file's name, and runs each console block.
+func followPage(t *testing.T, page string) {
 	t.Parallel()
-	const page = "../../docs/tutorial.md"
 	written, err := os.ReadFile(page)
 	if err != nil {
 		t.Fatal(err)

@@ -4,16 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
@@ -121,25 +115,7 @@ func (s *Store) markNeeded(needed map[string]bool, id string) error {
 func (c Changes) Write(ctx context.Context, root string) error {
 	names := slices.Sorted(maps.Keys(c))
 	slices.SortStableFunc(names, func(a, b string) int { return c.turn(a) - c.turn(b) })
-	if err := checkFolders(root, names); err != nil {
-		return err
-	}
-	before := Changes{}
-	for i, name := range names {
-		before[name], _ = os.ReadFile(filepath.Join(root, name)) // Nil stands for a file that is new.
-		err := ctx.Err()
-		if err == nil {
-			err = replace(root, name, c[name])
-		}
-		if err == nil {
-			continue
-		}
-		for _, done := range slices.Backward(names[:i]) {
-			_ = replace(root, done, before[done]) // The first error is the one to report.
-		}
-		return fmt.Errorf("cannot write %s: %w", name, err)
-	}
-	return nil
+	return tree.ReplaceFiles(ctx, root, names, c)
 }
 
 // turn orders the changes: new objects, then records, then the removal of objects.
@@ -151,36 +127,4 @@ func (c Changes) turn(name string) int {
 		return 2
 	}
 	return 0
-}
-
-// checkFolders refuses to write through a link, which could lead out of the repository.
-func checkFolders(root string, names []string) error {
-	checked := map[string]bool{".": true}
-	for _, name := range names {
-		for dir := path.Dir(name); !checked[dir]; dir = path.Dir(dir) {
-			checked[dir] = true
-			if info, err := os.Lstat(filepath.Join(root, dir)); err == nil && !info.IsDir() {
-				return diag.Errorf(code.FileInTheWay, diag.Position{File: dir}, "this is a link or a file, where platen needs a folder").WithHint("move it away")
-			}
-		}
-	}
-	return nil
-}
-
-// replace writes a file, or with nil data removes it and the folders that it leaves empty.
-func replace(root, name string, data []byte) error {
-	onDisk := filepath.Join(root, name)
-	if data != nil {
-		if err := os.MkdirAll(filepath.Dir(onDisk), 0o777); err != nil {
-			return err
-		}
-		return tree.ReplaceFile(onDisk, data)
-	}
-	if err := os.Remove(onDisk); err != nil {
-		return err
-	}
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		_ = os.Remove(filepath.Join(root, dir)) // This fails for a folder that is not empty.
-	}
-	return nil
 }

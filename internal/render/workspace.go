@@ -172,6 +172,16 @@ func (w *Workspace) Settings(instance *spec.Instance) map[string]any {
 	return w.loader.Settings(instance)
 }
 
+// Setting looks up one field of an instance of the work tree.
+func (w *Workspace) Setting(instance *spec.Instance, keys []string) load.Setting {
+	return w.loader.Setting(instance, keys)
+}
+
+// PlatformFiles returns the files that the platform was loaded from, sorted.
+func (w *Workspace) PlatformFiles() []string {
+	return slices.Compact(slices.Sorted(slices.Values(w.platformFiles.Accesses().Files())))
+}
+
 // SettingsBehind returns the platform's settings that give the value which an
 // instance's component writes at a position.
 func (w *Workspace) SettingsBehind(instance *spec.Instance, at diag.Position, value any) []spec.Text {
