@@ -98,7 +98,11 @@ type ciServer struct {
 	checksum string
 	mu       sync.Mutex
 	comments []map[string]any
+	// pulls are the pull requests that jobs have opened.
+	pulls []pullRequest
 }
+
+type pullRequest struct{ Title, Head, Base string }
 
 func newCIServer(t *testing.T) *ciServer {
 	platen, _ := exec.LookPath("platen")
@@ -131,9 +135,16 @@ func (s *ciServer) serveComments(w http.ResponseWriter, r *http.Request) {
 	const bot = "github-actions[bot]"
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var sent struct{ Body string }
+	var sent struct {
+		Body string
+		pullRequest
+	}
 	_ = json.NewDecoder(r.Body).Decode(&sent)
 	switch r.Method + " " + r.URL.Path {
+	case "GET /repos/a/b/pulls":
+		_ = json.NewEncoder(w).Encode(append([]pullRequest{}, s.pulls...))
+	case "POST /repos/a/b/pulls":
+		s.pulls = append(s.pulls, sent.pullRequest)
 	case "GET /user":
 		fmt.Fprintf(w, `{"username": %q}`, bot)
 	case "GET /repos/a/b/issues/7/comments", "GET /projects/1/merge_requests/7/notes":

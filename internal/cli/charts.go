@@ -52,6 +52,9 @@ A fresh clone then renders with --offline and an empty cache.`,
 		)
 		err := a.changeCharts(cmd.Context(), flags, func(workspace *render.Workspace, uses charts.Uses) (_ charts.Changes, problems diag.List) {
 			vendored, changes, problems = workspace.Charts.Vendor(cmd.Context(), uses)
+			held, more := keepReleasesVendored(cmd.Context(), workspace, &changes)
+			vendored += held
+			problems.Add(more...)
 			var err error
 			modules, err = workspace.VendorModules()
 			problems.Add(diag.From(err, diag.Position{})...)

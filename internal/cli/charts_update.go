@@ -39,6 +39,10 @@ present contents. Name one by its URL, or by the last part of that.`,
 		)
 		err := a.changeCharts(cmd.Context(), &renderFlags{}, func(workspace *render.Workspace, uses charts.Uses) (_ charts.Changes, problems diag.List) {
 			statuses, changes, problems = workspace.Charts.Update(cmd.Context(), uses, names, acceptRepublished)
+			if _, err := workspace.Files.Stat(charts.VendorDir); err == nil {
+				_, more := keepReleasesVendored(cmd.Context(), workspace, &changes)
+				problems.Add(more...)
+			}
 			return changes, problems
 		})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -52,10 +53,14 @@ func (b bench) run() error {
 	if err != nil {
 		return err
 	}
+	waves, err := b.waveRows()
+	if err != nil {
+		return err
+	}
 	fmt.Printf("Medians of %d runs in turn, on %d cores (%s/%s).\n\n", b.runs, runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "WORK\tPLATEN\tCPU\tPEAK\tBASELINE\tTIME\tCPU\tPEAK\tRATIO")
-	for _, r := range append(releases, projects...) {
+	for _, r := range slices.Concat(releases, projects, waves) {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.work, r.platen, r.baselineName, r.baseline, r.ratio())
 	}
 	return table.Flush()

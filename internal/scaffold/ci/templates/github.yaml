@@ -1,4 +1,4 @@
-# Reviews each pull request with platen, and publishes each merge.
+# Reviews each pull request with platen, publishes each merge, and proposes promotions.
 name: platen
 
 on:
@@ -9,6 +9,11 @@ on:
     # What platen commits starts no run, whichever token pushes it.
     paths-ignore: [<% quote (join .Root "rendered/**") %>]
 <%- end %>
+  workflow_dispatch:
+    inputs:
+      wave: {description: The wave to promote, required: true}
+  # To propose a promotion regularly, name the wave in the variable PROMOTE_WAVE and add:
+  # schedule: [{cron: "0 6 * * 1-5"}]
 
 permissions: {}
 
@@ -27,7 +32,7 @@ env:
 <%- end %>
 
 concurrency:
-  group: platen-${{ github.ref }}
+  group: platen-${{ github.event_name }}-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
@@ -122,3 +127,36 @@ jobs:
       - name: Publish
         run: |
           <% template "platen" . %> publish --push --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>
+
+  # A pull request that the job's own token opens starts no review. So set the secret
+  # PLATEN_PROMOTE_TOKEN to a token that may write contents and pull requests.
+  promote:
+    if: github.event_name == 'workflow_dispatch' || github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write
+      pull-requests: write
+    env:
+      PROMOTE_WAVE: ${{ inputs.wave || vars.PROMOTE_WAVE }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          ref: <% quote .SourceBranch %>
+          token: ${{ secrets.PLATEN_PROMOTE_TOKEN || github.token }}
+      - name: Install platen
+        run: |
+          <% script "install" 10 %>
+          echo "$tools" >> "$GITHUB_PATH"
+      - name: Promote
+        env:
+          TOKEN: ${{ secrets.PLATEN_PROMOTE_TOKEN || github.token }}
+        run: |
+          <% script "promote" 10 %>
+          git push --force origin "HEAD:refs/heads/$branch"
+          api() { curl --fail --silent --show-error --header "Authorization: Bearer $TOKEN" --header 'Content-Type: application/json' "$@"; }
+          pulls="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls"
+          open=$(api "$pulls?head=${GITHUB_REPOSITORY%%/*}:$branch")
+          if [ "$(printf '%s' "$open" | jq length)" -eq 0 ]; then
+            jq --null-input --arg title "$title" --arg head "$branch" '{$title, $head, base: <% quote .SourceBranch %>}' | api --data-binary @- "$pulls" > /dev/null
+          fi

@@ -1,4 +1,4 @@
-# Reviews each merge request with platen, and publishes each merge.
+# Reviews each merge request with platen, publishes each merge, and proposes promotions.
 #
 # It takes two project access tokens, as masked CI/CD variables:
 #   PLATEN_PUSH_TOKEN     scope write_repository, a role that may push to <% or .PublishBranch .SourceBranch %>; protected
@@ -93,9 +93,18 @@ platen:publish:
   script:
     # A credential helper keeps the token out of URLs, command lines and files.
     - |
-      : "${PLATEN_PUSH_TOKEN:?set it to a token that may push}"
-      export GIT_CONFIG_COUNT=2
-      export GIT_CONFIG_KEY_0=credential.helper GIT_CONFIG_VALUE_0=
-      export GIT_CONFIG_KEY_1="credential.$CI_SERVER_URL.helper" GIT_CONFIG_VALUE_1='!f() { echo "password=$PLATEN_PUSH_TOKEN"; }; f'
-      remote="${CI_PROJECT_URL%%://*}://oauth2@${CI_PROJECT_URL#*://}.git"
+      <% script "gitlab login" 6 %>
       <% template "platen" . %> publish --push --remote "$remote" --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>
+
+# Start a pipeline with the variable PROMOTE_WAVE, by hand or on a schedule.
+platen:promote:
+  extends: .platen
+  stage: deploy
+  resource_group: platen-promote
+  rules:
+    - if: $CI_COMMIT_BRANCH == <% quote .SourceBranch %> && $PROMOTE_WAVE
+  script:
+    - |
+      <% script "promote" 6 %>
+      <% script "gitlab login" 6 %>
+      git push --force -o merge_request.create -o merge_request.target=<% .SourceBranch %> -o merge_request.remove_source_branch "$remote" "HEAD:refs/heads/$branch"
