@@ -2,7 +2,9 @@ package charts
 
 import (
 	"cmp"
+	"maps"
 	"path"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -42,14 +44,12 @@ type SourceVersion struct {
 	ID string
 }
 
-// LocksSources reports whether platen.lock holds a git repository or a URL.
+// LocksSources reports whether platen.lock holds a git repository or a URL, or is about to.
 func (s *Store) LocksSources() bool {
-	for key := range s.locked {
-		if key.Kind != lockfile.Chart {
-			return true
-		}
-	}
-	return false
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(s.locked)), maps.Keys(s.used))
+	return slices.ContainsFunc(keys, func(key lockfile.Key) bool { return key.Kind != lockfile.Chart })
 }
 
 // IdentifySource returns the version of a source without fetching it.

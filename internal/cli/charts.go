@@ -47,6 +47,7 @@ A fresh clone then renders with --offline and an empty cache.`,
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		var (
 			vendored int
+			noun     = "chart"
 			modules  load.VendoredModules
 			changes  charts.Changes
 		)
@@ -54,6 +55,9 @@ A fresh clone then renders with --offline and an empty cache.`,
 			vendored, changes, problems = workspace.Charts.Vendor(cmd.Context(), uses)
 			held, more := keepReleasesVendored(cmd.Context(), workspace, &changes)
 			vendored += held
+			if workspace.Charts.LocksSources() {
+				noun = "archive"
+			}
 			problems.Add(more...)
 			var err error
 			modules, err = workspace.VendorModules()
@@ -68,7 +72,7 @@ A fresh clone then renders with --offline and an empty cache.`,
 		if vendored == 0 {
 			fmt.Fprintln(a.Stdout, "the platform uses no remote chart")
 		} else {
-			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(vendored, "chart"))
+			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(vendored, noun))
 		}
 		if modules.Count > 0 {
 			fmt.Fprintf(a.Stdout, "%s/ holds %s\n", charts.VendorDir, diag.Count(modules.Count, "CUE module"))
