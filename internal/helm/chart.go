@@ -47,6 +47,8 @@ type chartNode struct {
 	schema    func() valuesSchema
 	mentions  func() *mentions
 	crds      func() ([]*manifest.Object, diag.List)
+	// laterDefaults is the position of defaults that only Helm 4 reads, if there are any.
+	laterDefaults func() diag.Position
 }
 
 // templateFile is a template as its author wrote it.
@@ -121,6 +123,7 @@ func (p *parsedChart) add(loaded *engine.Chart, dir string) *chartNode {
 	node.schema = sync.OnceValue(func() valuesSchema { return compileSchema(loaded.Schema) })
 	node.crds = sync.OnceValues(func() ([]*manifest.Object, diag.List) { return decodeCRDs(loaded, dir) })
 	node.mentions = sync.OnceValue(func() *mentions { return mentionsOf(node) })
+	node.laterDefaults = sync.OnceValue(func() diag.Position { return findLaterDefaults(node) })
 	p.nodes[loaded] = node
 	for _, file := range loaded.Templates {
 		template := &templateFile{path: path.Join(dir, file.Name), text: string(file.Data)}

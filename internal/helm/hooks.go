@@ -48,5 +48,5 @@ func readHook(document any, mode spec.HookMode) (hook *manifest.Hook, keep bool,
 
 func hookEventHint(event string) string {
 	events := []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback", "test"}
-	return diag.Suggest(event, events, "Helm 3 leaves it out too; the events are "+strings.Join(events, ", "))
+	return diag.Suggest(event, events, "Helm leaves it out too; the events are "+strings.Join(events, ", "))
 }

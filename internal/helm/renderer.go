@@ -1,5 +1,5 @@
-// Package helm turns a chart and its values into objects, with Helm's own
-// engine, as `helm template --include-crds` would on a real cluster.
+// Package helm turns a chart and its values into objects, with the engine of
+// Helm 3 or 4, as `helm template --include-crds` would on a real cluster.
 //
 // It also reports what Helm passes over in silence: values that do nothing,
 // and output that differs from one render to the next.
@@ -103,6 +103,7 @@ func (r *Renderer) render(req Request) (*Output, diag.List) {
 	}
 	objects, more := rel.objects(run)
 	problems.Add(more...)
+	problems.Add(rel.checkDefaults(run)...)
 	problems.Add(rel.checkKeys(run)...)
 	problems.Add(rel.checkNumbers(run, slices.DeleteFunc(slices.Clone(objects), rel.isExcluded))...)
 	problems.Add(rel.checkLookups(run, objects)...)

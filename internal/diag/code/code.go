@@ -178,7 +178,8 @@ const (
 	StaleReference  Code = "stale-reference"
 
 	// Charts.
-	ChartOwnCRD Code = "chart-own-crd"
+	ChartOwnCRD     Code = "chart-own-crd"
+	IgnoredDefaults Code = "ignored-defaults"
 
 	// Flux's own kinds.
 	FluxSchema Code = "flux-schema"

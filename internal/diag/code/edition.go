@@ -39,6 +39,7 @@ func NewInEdition2() []Code {
 
 		// Charts.
 		ChartOwnCRD,
+		IgnoredDefaults,
 
 		// Flux's own kinds.
 		FluxSchema,
