@@ -68,7 +68,7 @@ type matchKey struct {
 	owner owner
 }
 
-// match pairs the objects in three rounds, from the closest match to the
+// match pairs the objects in four rounds, from the closest match to the
 // loosest. Objects that no round pairs are removed or added.
 func (c *comparison) match(oldObjects, newObjects []Object) {
 	before, after := pointers(oldObjects), pointers(newObjects)
@@ -81,6 +81,7 @@ func (c *comparison) match(oldObjects, newObjects []Object) {
 	before, after = c.matchBy(Replaced, before, after, func(o *Object) matchKey {
 		return matchKey{id: withoutContentHash(c.identify(o)), owner: o.owner()}
 	})
+	before, after = c.matchBy(Replaced, before, after, c.jobKey)
 	for _, o := range before {
 		c.addPair(o, nil, Removed)
 	}
@@ -88,6 +89,16 @@ func (c *comparison) match(oldObjects, newObjects []Object) {
 		c.addPair(nil, o, Added)
 	}
 	slices.SortStableFunc(c.pairs, comparePairs)
+}
+
+// jobKey is the same for all runs of a hook Job within its instance. A new edition
+// may give the Job another stage, or take the hash out of its name.
+func (c *comparison) jobKey(o *Object) matchKey {
+	id := c.identify(o)
+	if id.GroupKind == (manifest.GroupKind{Group: "batch", Kind: "Job"}) {
+		id.Name = strings.TrimSuffix(withoutContentHash(id).Name, "/")
+	}
+	return matchKey{id: id, owner: owner{address: o.Address}}
 }
 
 // matchBy pairs the objects that have the same key, and returns the other

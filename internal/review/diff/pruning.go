@@ -45,7 +45,7 @@ func (c *comparison) findPruning() {
 		losesObjects:   map[owner]bool{},
 	}
 	for _, p := range c.pairs {
-		leavesOwner := p.action == Removed || p.action == Moved
+		leavesOwner := p.action == Removed || p.action == Moved || (p.action == Replaced && p.before.owner() != p.after.owner())
 		if !leavesOwner || p.before.isGenerated() {
 			continue
 		}
