@@ -20,17 +20,26 @@ import (
 //
 // The inputs that are known before rendering make up the entry's key. Other
 // inputs are found only by rendering. Those are listed in the entry and checked
-// on every hit: the files, the entries of platen.lock, and the CRDs in Output.Lookups.
+// on every hit: the files, the entries of platen.lock, the answers of the cluster's
+// existing, and the CRDs in Output.Lookups.
 type entry struct {
 	// Accesses are the files and folders that the instance looked at.
 	Accesses source.Accesses
 	// Digest is the hash of what those accesses found.
 	Digest []byte
 	Pins   []charts.Pin
+	// Asked is what the instance asked of its cluster's existing.
+	Asked  []existingAnswer
 	Output *output
 	// Files lists the rendered files. An entry is stored as one line of JSON,
 	// followed by the bytes of these files in this order.
 	Files []cachedFile
+}
+
+// existingAnswer says whether a cluster's existing gives an object by its very name.
+type existingAnswer struct {
+	ID      manifest.ID
+	IsNamed bool
 }
 
 type cachedFile struct {
@@ -82,6 +91,10 @@ func (r *run) restoreFromCache(j *job) bool {
 	if slices.ContainsFunc(e.Pins, func(pin charts.Pin) bool { return !r.Charts.Holds(pin) }) {
 		return false
 	}
+	existing := j.instance.Cluster.Existing
+	if slices.ContainsFunc(e.Asked, func(a existingAnswer) bool { return existing.Names(a.ID) != a.IsNamed }) {
+		return false
+	}
 	e.Output.Files = make(tree.Files, len(e.Files))
 	for _, file := range e.Files {
 		e.Output.Files[file.Path] = files[:file.Size:file.Size]
@@ -102,7 +115,7 @@ func (r *run) storeInCache(j *job, d *draft) {
 		return
 	}
 	defer j.timing.measure(StepCache)()
-	e := entry{Accesses: d.files.Accesses(), Pins: d.pins, Output: j.out}
+	e := entry{Accesses: d.files.Accesses(), Pins: d.pins, Asked: d.asked, Output: j.out}
 	// The key holds no positions, so that a new line in the platform keeps the
 	// other instances cached. But a warning that points into the platform holds a
 	// line number, so its entry must depend on the platform's files.

@@ -27,6 +27,8 @@ type draft struct {
 	files *source.FS
 	// pins are the entries of platen.lock that the instance used.
 	pins []charts.Pin
+	// asked is what the instance asked of its cluster's existing.
+	asked []existingAnswer
 	// kustomize is the run's builder, which adds to pins what it fetches for the instance.
 	kustomize *kustomize.Builder
 	// missingAPIs are the APIs that a chart asked for and was denied.
@@ -36,6 +38,14 @@ type draft struct {
 
 func (d *draft) hasCustomKinds() bool {
 	return slices.ContainsFunc(d.objects, func(o *manifest.Object) bool { return !isBuiltIn(o.GroupKind()) })
+}
+
+// isExisting reports whether the cluster's existing gives an object by its very name.
+// It records the answer, which the cache must check.
+func (d *draft) isExisting(id manifest.ID) bool {
+	isNamed := d.instance.Cluster.Existing.Names(id)
+	d.asked = append(d.asked, existingAnswer{ID: id, IsNamed: isNamed})
+	return isNamed
 }
 
 // isExcluded reports whether the component's exclude will drop an object of a source.

@@ -100,7 +100,10 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	}
 	objects, more := withoutCopies(objects)
 	problems.Add(more...)
-	objects, more = repair.Instance(repair.Subject{Namespace: d.instance.Namespace, Component: d.component, Edition: d.instance.Edition, Flux: d.instance.Flux, Objects: objects, CRD: crd})
+	objects, more = repair.Instance(repair.Subject{
+		Namespace: d.instance.Namespace, Component: d.component, Edition: d.instance.Edition, Flux: d.instance.Flux,
+		Objects: objects, IsExisting: d.isExisting, CRD: crd,
+	})
 	problems.Add(more...)
 	staged, more := flux.Stages(d.instance, d.component, objects)
 	problems.Add(more...)

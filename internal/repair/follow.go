@@ -135,7 +135,12 @@ func (f *follower) missedTargets(o *manifest.Object, r reference) (targets []*ma
 			written = cmp.Or(r.namespace, "default")
 		}
 		hasMoved := slices.Contains(h.namespaces, written) && !bindsAlready(o, target)
-		if isInReach || hasMoved {
+		// The user may have said that the reference finds an object as it is written.
+		asWritten := manifest.ID{GroupKind: target.GroupKind(), Name: r.name}
+		if !target.ClusterScoped {
+			asWritten.Namespace = namespace
+		}
+		if (isInReach || hasMoved) && (lacksNamespace || !f.IsExisting(asWritten)) {
 			targets = append(targets, target)
 		}
 	}

@@ -18,6 +18,8 @@ type Subject struct {
 	Namespace string
 	// Objects have their namespace filled in, ClusterScoped set, and a name.
 	Objects []*manifest.Object
+	// IsExisting reports whether the cluster's existing gives an object by its very name.
+	IsExisting func(manifest.ID) bool
 	// CRD returns what the cluster knows of a kind. Do not call it for a built-in kind.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
 }
