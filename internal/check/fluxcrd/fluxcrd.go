@@ -1,5 +1,7 @@
 // Package fluxcrd holds the schemas of Flux's own kinds. Every cluster that platen
 // renders for runs Flux, so it has these kinds without saying so.
+//
+// The schemas are the work of the Flux authors, under the Apache License 2.0.
 package fluxcrd
 
 import (
