@@ -111,7 +111,7 @@ func differs(base *node, value cue.Value) bool {
 	if value.Kind() == cue.BottomKind || isOpenList {
 		return false
 	}
-	r := reader{incomplete: func(n *node, err error) diag.List { return diag.From(err, diag.Position{}) }}
+	r := reader{incomplete: func(_ *node, err error) diag.List { return diag.From(err, diag.Position{}) }}
 	given := &node{}
 	r.read(given, value, nil, 0)
 	return base == nil || !reflect.DeepEqual(base.plain(), given.plain())

@@ -94,7 +94,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // attempt sends the request once.
 func (t *transport) attempt(request *http.Request, limit int64) (response *http.Response, err error) {
 	err = guard(request.Context(), t.slots, t.timeout, func(ctx context.Context, alive func()) error {
-		response, err = t.exchange(request.Clone(ctx), limit, alive)
+		response, err = t.exchange(request.Clone(ctx), limit, alive) //nolint:bodyclose // attempt returns the response, and its caller closes it.
 		return err
 	})
 	if err != nil {

@@ -46,7 +46,7 @@ func (f *Facts) refer(r reference) {
 
 // referenceAt returns a required reference to the object whose name is in the field.
 func referenceAt(name field, kind manifest.GroupKind, namespace string) reference {
-	return reference{To: manifest.ID{GroupKind: kind, Namespace: namespace, Name: name.text()}, Path: name.path.String()}
+	return reference{To: manifest.ID{GroupKind: kind, Namespace: namespace, Name: name.text()}, Path: name.path.String(), Need: required}
 }
 
 // portAt returns a required reference to a port of a Service.

@@ -25,8 +25,12 @@ func (l *loaded) describe(c *chart.Chart) *engine.Chart {
 		Name: c.Name(), Version: c.Metadata.Version, Type: c.Metadata.Type, KubeVersion: c.Metadata.KubeVersion,
 		Files: describeFiles(c.Raw), Templates: describeFiles(c.Templates), Values: c.Values, Schema: c.Schema,
 	}
-	withoutSubcharts := chart.Chart{Files: c.Files}
-	described.CRDs = describeFiles(withoutSubcharts.CRDs())
+	withoutSubcharts := chart.Chart{Metadata: c.Metadata, Files: c.Files}
+	var crds []*common.File
+	for _, crd := range withoutSubcharts.CRDObjects() {
+		crds = append(crds, crd.File)
+	}
+	described.CRDs = describeFiles(crds)
 	for _, d := range c.Metadata.Dependencies {
 		dependency := engine.Dependency{Name: d.Name, Alias: d.Alias, Condition: d.Condition, Tags: d.Tags, ImportValues: d.ImportValues}
 		described.Dependencies = append(described.Dependencies, dependency)
