@@ -28,7 +28,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Fprintln(a.Stdout, "platen", a.version())
-			engines := map[string]string{"cuelang.org/go": "cue", "helm.sh/helm/v3": "helm", "helm.sh/helm/v4": "helm", "sigs.k8s.io/kustomize/api": "kustomize/api"}
+			engines := map[string]string{"cuelang.org/go": "cue", "helm.sh/helm/v3": "helm", "helm.sh/helm/v4": "helm4", "sigs.k8s.io/kustomize/api": "kustomize/api"}
 			if info, ok := debug.ReadBuildInfo(); ok {
 				for _, module := range info.Deps {
 					if name, ok := engines[module.Path]; ok {
