@@ -35,7 +35,7 @@ func (r *Report) Brief() *Report {
 const manyChanges = 20
 
 // withoutDetails drops the images that the risks name already. Of a CRD's schema,
-// it names only the properties that go, and counts the rest.
+// it names only the properties that go, and counts the rest. A text keeps less context.
 func withoutDetails(change Change) []Field {
 	var fields []Field
 	for _, field := range change.Fields {
@@ -43,9 +43,24 @@ func withoutDetails(change Change) []Field {
 			continue
 		}
 		field.Summary = cmp.Or(field.shortSummary, field.Summary)
+		field.Lines = withoutOuterContext(field.Lines)
 		fields = append(fields, field)
 	}
 	return fields
+}
+
+// withoutOuterContext keeps one line before a text's first change, and one after its last.
+func withoutOuterContext(lines []Line) []Line {
+	isOuter := func(line Line) bool {
+		return line.Op == Context || strings.HasSuffix(line.Text, unchangedLines) && line.Op == Remark
+	}
+	for len(lines) > 1 && isOuter(lines[0]) && isOuter(lines[1]) {
+		lines = lines[1:]
+	}
+	for len(lines) > 1 && isOuter(lines[len(lines)-1]) && isOuter(lines[len(lines)-2]) {
+		lines = lines[:len(lines)-1]
+	}
+	return lines
 }
 
 // isNewImage reports whether the field replaces an image within an object's spec.
