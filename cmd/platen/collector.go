@@ -2,9 +2,9 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"time"
 )
 
 // headroom is how much garbage may pile up before the next collection. CUE and
@@ -13,24 +13,44 @@ import (
 // the headroom grows too. A large heap gets a smaller share, to bound memory.
 func headroom(live uint64) uint64 {
 	const least = 192 << 20
-	forSmallHeap := min(4*live, 512<<20)
+	// A small heap may grow to this size, garbage included.
+	const smallHeapGoal = 640 << 20
+	forSmallHeap := min(4*live, smallHeapGoal-min(live, smallHeapGoal))
 	forLargeHeap := live / 2
 	return max(least, forSmallHeap, forLargeHeap)
 }
 
-// paceCollector sets the next collection's goal, now and after each collection.
-// It does nothing if the user has set GOGC.
+// paceCollector keeps the next collection's goal in step with the live heap, until
+// the process ends. It does nothing if the user has set GOGC.
 func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
+	paced := liveHeap()
+	setGoal(paced)
+	// The runtime has no prompt signal of a finished collection. A cleanup can come a
+	// whole collection late, and the old percentage would let a grown heap double.
+	go func() {
+		for range time.Tick(50 * time.Millisecond) {
+			live := liveHeap()
+			if live != paced {
+				setGoal(live)
+				paced = live
+			}
+		}
+	}()
+}
+
+// liveHeap returns the bytes that the last collection kept.
+func liveHeap() uint64 {
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+func setGoal(live uint64) {
 	// The runtime also applies the percentage to its minimum heap of 4 MiB, so a
 	// smaller live heap would give too high a goal.
-	live := max(sample[0].Value.Uint64(), 4<<20)
+	live = max(live, 4<<20)
 	debug.SetGCPercent(int(100 * headroom(live) / live))
-	// The new array is garbage at once, so its cleanup runs after the next
-	// collection. Go may batch a smaller allocation with one that stays alive.
-	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }
