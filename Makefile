@@ -16,6 +16,9 @@ RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 test:
 	go test $(RACE) -timeout 30m ./...
 
+# golangci-lint caches findings with their absolute paths, and then looks for
+# nolint comments at those paths. So each checkout needs a cache of its own.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint:
 	test -z "$$(gofmt -l . | tee /dev/stderr)"
 	go vet -tags e2e ./...
