@@ -8,8 +8,10 @@ GOLANGCI_LINT ?= golangci-lint
 render: build
 	bin/platen render
 
+# Go itself records no commit in a linked work tree, or with -buildvcs=false.
+COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*')
 build:
-	go build -o bin/platen ./cmd/platen
+	go build -ldflags "-X main.commit=$(COMMIT)" -o bin/platen ./cmd/platen
 
 # RACE= leaves out the race detector, which needs a C compiler on some systems.
 RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
@@ -43,12 +45,12 @@ parity: build
 e2e:
 	go test -tags e2e -count=1 -timeout 40m ./internal/test/e2e ./internal/review/report
 
-# Static release archives and their checksums, in dist/.
+# What a release holds, in dist/, except the container image. Nothing is uploaded.
 GORELEASER ?= goreleaser
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty))
 dist:
 	@command -v $(GORELEASER) >/dev/null || { echo "make dist needs GoReleaser 2.11 or later"; exit 2; }
-	VERSION="$(VERSION)" $(GORELEASER) release --snapshot --clean --timeout 2h $(DISTFLAGS)
+	VERSION="$(VERSION)" $(GORELEASER) release --snapshot --clean --skip docker --timeout 2h $(DISTFLAGS)
 
 # Shows that the code compiles for one other system.
 cross:

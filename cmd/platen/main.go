@@ -11,8 +11,8 @@ import (
 	"platen.dev/platen/internal/cli/crash"
 )
 
-// version is stamped into releases.
-var version string
+// The linker sets these: see the Makefile and .goreleaser.yaml.
+var version, commit, repository string
 
 func main() {
 	if len(os.Args) == 2 && os.Args[1] == crash.ReporterArgument {
@@ -24,6 +24,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	paceCollector()
 	os.Exit(cli.Run(ctx, cli.Process{
-		Args: os.Args[1:], Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr, Version: version,
+		Args: os.Args[1:], Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr,
+		Stamp: cli.Stamp{Version: version, Commit: commit, Repository: repository},
 	}))
 }

@@ -9,7 +9,7 @@ import (
 func TestPipelinesProposeAPromotion(t *testing.T) {
 	t.Parallel()
 	needPipelineTools(t)
-	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+	for _, system := range ciSystems() {
 		t.Run(system.name, func(t *testing.T) {
 			t.Parallel()
 			f, s := newForge(t), newCIServer(t)

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +32,10 @@ type ciSystem struct {
 	name string
 	// scripts returns the environment and the shell of a job's steps.
 	scripts func(w *workCopy, job string, given map[string]string) (env, steps []string)
+}
+
+func ciSystems() []ciSystem {
+	return []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}}
 }
 
 func (w *workCopy) readYAML(name string, into any) {
@@ -60,6 +66,7 @@ func gitHubScripts(w *workCopy, job string, given map[string]string) (env, steps
 		"${{ vars.PLATEN_URL }}", given["PLATEN_URL"], "${{ vars.PLATEN_SHA256 }}", given["PLATEN_SHA256"],
 		"${{ vars.PLATEN_CREDENTIAL_HOSTS || 'none' }}", "none",
 		"${{ github.base_ref }}", "main", "${{ runner.temp }}/report", filepath.Join(w.dir, "platen-diff"), "${{ github.token }}", forgeToken,
+		"${{ runner.temp }}/platen.patch", filepath.Join(w.dir, "platen.patch"), "${{ github.head_ref }}", botBranch,
 		"${{ github.event.pull_request.number }}", "7", "${{ needs.review.outputs.page }}", given["CI_PIPELINE_URL"],
 	).Replace
 	env = expandAll(workflow.Env, expand)
@@ -80,7 +87,7 @@ func gitHubScripts(w *workCopy, job string, given map[string]string) (env, steps
 
 func gitLabScripts(w *workCopy, name string, given map[string]string) (env, steps []string) {
 	var jobs map[string]struct {
-		Extends   string
+		Extends   json.RawMessage
 		Variables map[string]string
 		Before    []string `json:"before_script"`
 		Script    []string
@@ -88,8 +95,13 @@ func gitLabScripts(w *workCopy, name string, given map[string]string) (env, step
 	w.readYAML(ci.GitLabFile, &jobs)
 	job := jobs["platen:"+name]
 	expand := func(text string) string { return os.Expand(text, func(name string) string { return given[name] }) }
-	env = slices.Concat(expandAll(jobs[job.Extends].Variables, expand), expandAll(job.Variables, expand))
-	return env, slices.Concat([]string{"apk() { :; }"}, jobs[job.Extends].Before, job.Before, job.Script)
+	steps = []string{"apk() { :; }"}
+	// extends is one name or a list of names.
+	for _, parent := range regexp.MustCompile(`\.[a-z-]+`).FindAllString(string(job.Extends), -1) {
+		env = append(env, expandAll(jobs[parent].Variables, expand)...)
+		steps = append(steps, jobs[parent].Before...)
+	}
+	return append(env, expandAll(job.Variables, expand)...), slices.Concat(steps, job.Before, job.Script)
 }
 
 // ciServer serves a release archive, and the comments of one pull request in pages of one.
@@ -102,6 +114,12 @@ type ciServer struct {
 	pulls []pullRequest
 }
 
+// Where a ciServer has the release 1.2.3.
+const (
+	releasePath    = "/releases/download/v1.2.3/"
+	releaseArchive = "platen_1.2.3_linux_" + runtime.GOARCH + ".tar.gz"
+)
+
 type pullRequest struct{ Title, Head, Base string }
 
 func newCIServer(t *testing.T) *ciServer {
@@ -113,11 +131,14 @@ func newCIServer(t *testing.T) *ciServer {
 	s := &ciServer{checksum: strings.TrimPrefix(chartstest.Digest(packed.Layer.Data), "sha256:")}
 	s.add("someone", "<!-- platen diff -->\nquoted by someone else")
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/platen.tar.gz" {
+		switch {
+		case r.URL.Path == "/platen.tar.gz" || r.URL.Path == releasePath+releaseArchive:
 			_, _ = w.Write(packed.Layer.Data)
-		} else if r.Header.Get("Authorization") == "Bearer "+forgeToken {
+		case r.URL.Path == releasePath+"checksums.txt":
+			fmt.Fprintf(w, "%064d  %s.sbom\n%s  %s\n", 0, releaseArchive, s.checksum, releaseArchive)
+		case r.Header.Get("Authorization") == "Bearer "+forgeToken:
 			s.serveComments(w, r)
-		} else {
+		default:
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	}))
@@ -167,7 +188,8 @@ func (c ciSystem) run(f *forge, s *ciServer, w *workCopy, job string, more ...st
 		"GITHUB_PATH": filepath.Join(temp, "path"), "GITHUB_STEP_SUMMARY": filepath.Join(temp, "summary"), "GITHUB_API_URL": s.URL, "GITHUB_REPOSITORY": "a/b",
 		"CI_PROJECT_DIR": w.dir, "CI_PROJECT_URL": strings.TrimSuffix(f.url, ".git"), "CI_SERVER_URL": strings.TrimSuffix(f.url, "/platform.git"),
 		"CI_API_V4_URL": s.URL, "CI_PIPELINE_URL": s.URL + "/run", "CI_MERGE_REQUEST_PROJECT_ID": "1", "CI_MERGE_REQUEST_IID": "7",
-		"CI_MERGE_REQUEST_DIFF_BASE_SHA": f.tip("main"), "PLATEN_PUSH_TOKEN": forgeToken, "PLATEN_COMMENT_TOKEN": forgeToken,
+		"CI_MERGE_REQUEST_SOURCE_BRANCH_NAME": botBranch,
+		"CI_MERGE_REQUEST_DIFF_BASE_SHA":      f.tip("main"), "PLATEN_PUSH_TOKEN": forgeToken, "PLATEN_COMMENT_TOKEN": forgeToken,
 	}
 	env, steps := c.scripts(w, job, given)
 	// The stand-in for the binary comes out of an archive that has no modes.
@@ -196,7 +218,7 @@ func needPipelineTools(t *testing.T) {
 func TestPipelinesRun(t *testing.T) {
 	t.Parallel()
 	needPipelineTools(t)
-	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+	for _, system := range ciSystems() {
 		for _, way := range []struct{ render, branch, root string }{{"merge", "deploy", "infra"}, {"commit", "", "."}} {
 			t.Run(path.Join(system.name, way.render), func(t *testing.T) {
 				t.Parallel()
@@ -216,7 +238,7 @@ func TestPipelinesRun(t *testing.T) {
 func TestPipelinesSendOnlyTiedVariables(t *testing.T) {
 	t.Parallel()
 	needPipelineTools(t)
-	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+	for _, system := range ciSystems() {
 		charts := chartstest.Serve(chartstest.Options{})
 		t.Cleanup(charts.Close)
 		charts.Publish("extra", "1.0.0", chartstest.Chart("extra", "1.0.0"))
@@ -254,7 +276,7 @@ helm: extra: chart: {repo: %q, name: "extra", version: "1.0.0", passwordEnv: "CI
 func TestPipelineRemovesAClusterFromAnotherBranch(t *testing.T) {
 	t.Parallel()
 	needPipelineTools(t)
-	for _, system := range []ciSystem{{name: "github", scripts: gitHubScripts}, {name: "gitlab", scripts: gitLabScripts}} {
+	for _, system := range ciSystems() {
 		f, s := newForge(t), newCIServer(t)
 		f.author.platen(0, "init --ci "+system.name+" --ci-render commit --ci-publish-branch deploy")
 		f.merge("platform/platform.cue", colourPlatform("red", "dev", "prod"))
@@ -281,7 +303,7 @@ func (c ciSystem) publishes(f *forge, s *ciServer, branch, colour string) {
 	w := f.job(f.tip("main"))
 	if c.name == "github" {
 		w.git("checkout", "-b", "main")
-		w.git("remote", "set-url", "origin", strings.Replace(f.url, "//", "//ci:"+forgeToken+"@", 1))
+		w.logInAsCheckoutDoes(f)
 	}
 	f.serveWith(requireToken)
 	defer f.intercept.Store(nil)
@@ -291,6 +313,15 @@ func (c ciSystem) publishes(f *forge, s *ciServer, branch, colour string) {
 	c.wantLimits(f, w, "publish")
 	c.mustRun(f, s, w, "publish")
 	f.wantColour(branch, "prod", colour)
+}
+
+// logInAsCheckoutDoes saves the token as actions/checkout does: as a header, in a
+// file that the repository's configuration includes.
+func (w *workCopy) logInAsCheckoutDoes(f *forge) {
+	file := filepath.Join(w.t.TempDir(), "credentials.config")
+	login := base64.StdEncoding.EncodeToString([]byte("x-access-token:" + forgeToken))
+	w.git("config", "--file", file, "http."+f.url+".extraheader", "AUTHORIZATION: basic "+login)
+	w.git("config", "includeIf.gitdir:"+w.git("rev-parse", "--absolute-git-dir")+".path", file)
 }
 
 // wantLimits wants both limits on each line of a job that runs platen.

@@ -21,7 +21,7 @@ func (a *app) initCommand() *cobra.Command {
 		Short: "Start a repository that renders offline",
 		Long: `Write a CUE module, platen's schema for editors, and a small platform with one
 component. No file is overwritten, and a platform that exists is left alone.`,
-		Example: "  platen init shop\n  platen init --module example.com/shop",
+		Example: "  platen init shop\n  platen init --module example.com/shop\n  platen init --ci github --renovate",
 		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().StringVar(&module, "module", scaffold.DefaultModule, "the CUE module `PATH`, which imports within the repository start with")

@@ -24,8 +24,8 @@ import (
 type Process struct {
 	Args, Env      []string
 	Stdout, Stderr io.Writer
-	// Version is the stamped version of a release, or "".
-	Version string
+	// Stamp says which build of platen this is.
+	Stamp Stamp
 }
 
 // exitStatus is the error of a command that has printed its result already. Run
@@ -86,6 +86,12 @@ func (a *app) execute(ctx context.Context) int {
 	}
 	a.printProblems(diag.From(err, diag.Position{}).Merged())
 	return int(exitFailed)
+}
+
+// Commands returns the tree of commands, for a program that documents them.
+func Commands() *cobra.Command {
+	a := &app{Process: Process{Stdout: io.Discard, Stderr: io.Discard}}
+	return a.rootCommand()
 }
 
 func (a *app) rootCommand() *cobra.Command {

@@ -28,7 +28,9 @@ const (
 
 // PipelineTokens returns the variables that hold the tokens of the generated
 // pipelines. No server that a repository's files name is ever sent one.
-func PipelineTokens() []string { return []string{"PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN"} }
+func PipelineTokens() []string {
+	return []string{"PLATEN_PUSH_TOKEN", "PLATEN_COMMENT_TOKEN", "PLATEN_BOT_TOKEN"}
+}
 
 // Read returns the value of the named variable, for a request to server. Its
 // error says why there is no value to send, in words that fit into a hint.

@@ -1,4 +1,5 @@
-// Package ci writes the CI pipelines that review a change and publish it.
+// Package ci writes the CI pipelines that review a change and publish it, and
+// the configuration of the bot that proposes upgrades.
 package ci
 
 import (
@@ -42,9 +43,50 @@ type Options struct {
 	SourceBranch string
 	// PublishBranch is the branch that receives the render. The default is SourceBranch.
 	PublishBranch string
-	// URL and SHA256 name platen's release archive. If they are empty, the
-	// pipeline reads them from variables of the CI system.
+	// URL and SHA256 name an archive of platen. If they are empty, the pipeline
+	// takes them from Release, or else from variables of the CI system.
 	URL, SHA256 string
+	// Release is the release that this platen is, if it is one.
+	Release Release
+}
+
+// Release is a version of platen that a repository on GitHub offers for download.
+type Release struct {
+	Repository, Version string
+}
+
+// InstallsRelease reports whether the pipeline downloads Release.
+func (o Options) InstallsRelease() bool {
+	return o.URL == "" && o.Release.Repository != "" && o.Release.Version != ""
+}
+
+// MissingVariables returns the variables of the CI system that the pipeline
+// needs to install platen.
+func (o Options) MissingVariables() []string {
+	if o.InstallsRelease() {
+		return nil
+	}
+	var names []string
+	if o.URL == "" {
+		names = append(names, "PLATEN_URL")
+	}
+	if o.SHA256 == "" {
+		names = append(names, "PLATEN_SHA256")
+	}
+	return names
+}
+
+// BotPaths returns the paths that the pipeline may change on a bot's branch,
+// each quoted for the shell after the prefix.
+func (o Options) BotPaths(prefix string) string {
+	names := []string{"platen.lock", "platen.vendor"}
+	if !o.RendersOnMerge {
+		names = append(names, "rendered")
+	}
+	for i, name := range names {
+		names[i] = "'" + prefix + path.Join(o.Root, name) + "'"
+	}
+	return strings.Join(names, " ")
 }
 
 // PublishesChanges reports whether the publish job is the first to put a change
@@ -101,14 +143,19 @@ func Files(o Options) ([]scaffold.File, error) {
 		data, err := expand("github.yaml", o)
 		return []scaffold.File{{Path: GitHubFile, Data: data}}, err
 	}
-	data, err := expand("gitlab.yml", o)
-	return []scaffold.File{
-		{Path: GitLabFile, Data: data},
-		{Path: GitLabMain, Data: []byte("include:\n  - local: " + GitLabFile + "\n")},
-	}, err
+	jobs, err := expand("gitlab.yml", o)
+	if err != nil {
+		return nil, err
+	}
+	main, err := GitLabMainText(o)
+	return []scaffold.File{{Path: GitLabFile, Data: jobs}, {Path: GitLabMain, Data: main}}, err
 }
 
-// expand runs the template of one CI system.
+// GitLabMainText returns what GitLabMain needs to hold. Its workflow rules apply
+// to all of a repository's jobs, so GitLabFile does not impose them.
+func GitLabMainText(o Options) ([]byte, error) { return expand("gitlab-main.yml", o) }
+
+// expand runs the template of one file.
 func expand(name string, o Options) ([]byte, error) {
 	// GitHub's own expressions use Go's usual delimiters.
 	set := template.New(name).Delims("<%", "%>")

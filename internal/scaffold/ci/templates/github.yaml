@@ -1,4 +1,5 @@
-# Reviews each pull request with platen, publishes each merge, and proposes promotions.
+# Reviews each pull request with platen, publishes each merge, proposes promotions,
+# and completes Renovate's pull requests.
 name: platen
 
 on:
@@ -18,9 +19,13 @@ on:
 permissions: {}
 
 env:
+<%- if .InstallsRelease %>
+  <% script "release variables" 2 %>
+<%- else %>
   # A release archive of platen for Linux, and its checksum.
   PLATEN_URL: <% if .URL %><% quote .URL %><% else %>${{ vars.PLATEN_URL }}<% end %>
   PLATEN_SHA256: <% if .SHA256 %><% quote .SHA256 %><% else %>${{ vars.PLATEN_SHA256 }}<% end %>
+<%- end %>
   # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
   PLATEN_CREDENTIAL_HOSTS: ${{ vars.PLATEN_CREDENTIAL_HOSTS || 'none' }}
   # What one platen command may take. Past either, it fails and changes nothing.
@@ -46,7 +51,7 @@ jobs:
     outputs:
       page: ${{ steps.upload.outputs.artifact-url }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -54,7 +59,7 @@ jobs:
         run: |
           <% script "install" 10 %>
           echo "$tools" >> "$GITHUB_PATH"
-      - uses: actions/cache/restore@v4
+      - uses: actions/cache/restore@v5
         with:
           path: ~/.cache/platen
           key: platen-${{ github.sha }}
@@ -68,7 +73,7 @@ jobs:
           cat "$REPORT/diff.md" >> "$GITHUB_STEP_SUMMARY"
       - id: upload
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: platen-diff
           path: ${{ runner.temp }}/report
@@ -87,7 +92,7 @@ jobs:
     permissions:
       pull-requests: write
     steps:
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: platen-diff
       - name: Keep one comment up to date
@@ -107,6 +112,60 @@ jobs:
             api --data-binary @comment.json "$comments" > /dev/null
           fi
 
+  # Renovate changes a version, and platen.lock must follow. This job evaluates the new
+  # chart, so it can only read. It leaves a patch for the next job.
+  bot-render:
+    if: github.event.pull_request.head.repo.full_name == github.repository && startsWith(github.head_ref, 'renovate/')
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+          persist-credentials: false
+      - name: Install platen
+        run: |
+          <% script "install" 10 %>
+          echo "$tools" >> "$GITHUB_PATH"
+      - name: Render
+        env:
+          PATCH: ${{ runner.temp }}/platen.patch
+        run: |
+          <% script "bot render" 10 %>
+      - uses: actions/upload-artifact@v7
+        with:
+          name: platen-patch
+          path: ${{ runner.temp }}/platen.patch
+          overwrite: true
+
+  # This job can write, so it does not run platen. It pushes only if the branch has not moved.
+  # After a push with the job's own token, the next review waits for approval. To avoid that,
+  # set the secret PLATEN_BOT_TOKEN to a token that may write contents.
+  bot-push:
+    needs: bot-render
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.head.sha }}
+          token: ${{ secrets.PLATEN_BOT_TOKEN || github.token }}
+      - uses: actions/download-artifact@v8
+        with:
+          name: platen-patch
+          path: ${{ runner.temp }}
+      - name: Push
+        env:
+          BRANCH: ${{ github.head_ref }}
+          PATCH: ${{ runner.temp }}/platen.patch
+        run: |
+          <% script "bot commit" 10 %>
+          git push --force-with-lease="$lease" origin "HEAD:refs/heads/$BRANCH"
+
   publish:
     if: github.event_name == 'push'
     runs-on: ubuntu-latest
@@ -114,12 +173,12 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Install platen
         run: |
           <% script "install" 10 %>
           echo "$tools" >> "$GITHUB_PATH"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ~/.cache/platen
           key: platen-${{ github.sha }}
@@ -128,7 +187,8 @@ jobs:
         run: |
           <% template "platen" . %> publish --push --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>
 
-  # A pull request that the job's own token opens starts no review. So set the secret
+  # The job's own token may open a pull request only if the repository's settings for Actions
+  # allow it, and the review then waits for approval. To avoid both, set the secret
   # PLATEN_PROMOTE_TOKEN to a token that may write contents and pull requests.
   promote:
     if: github.event_name == 'workflow_dispatch' || github.event_name == 'schedule'
@@ -140,7 +200,7 @@ jobs:
     env:
       PROMOTE_WAVE: ${{ inputs.wave || vars.PROMOTE_WAVE }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           ref: <% quote .SourceBranch %>
           token: ${{ secrets.PLATEN_PROMOTE_TOKEN || github.token }}

@@ -1,16 +1,24 @@
-# Reviews each merge request with platen, publishes each merge, and proposes promotions.
+# Reviews each merge request with platen, publishes each merge, proposes promotions,
+# and completes Renovate's merge requests.
 #
-# It takes two project access tokens, as masked CI/CD variables:
+# The jobs push with their own token. Allow that under Settings > CI/CD > Job token
+# permissions, or set access tokens as masked CI/CD variables:
 #   PLATEN_PUSH_TOKEN     scope write_repository, a role that may push to <% or .PublishBranch .SourceBranch %>; protected
-#   PLATEN_COMMENT_TOKEN  scope api, role Reporter; without it there is no comment
+#   PLATEN_BOT_TOKEN      scope write_repository, role Developer; for Renovate's branches
+# The diff is an artifact of the review. For a comment too, set:
+#   PLATEN_COMMENT_TOKEN  scope api, role Reporter
 
 .platen:
   image: alpine:3
   timeout: 30m
   variables:
+<%- if .InstallsRelease %>
+    <% script "release variables" 4 %>
+<%- else %>
     # A release archive of platen for Linux, and its checksum. CI/CD variables of these names win.
     PLATEN_URL: <% quote .URL %>
     PLATEN_SHA256: <% quote .SHA256 %>
+<%- end %>
     # Which variables platen may send to which chart servers, such as CHARTS_TOKEN=charts.example.com.
     # Set it as a CI/CD variable, which wins over this file.
     PLATEN_CREDENTIAL_HOSTS: none
@@ -80,6 +88,41 @@ platen:comment:
         api --data-binary @comment.json "$comments" > /dev/null
       fi
 
+.platen-bot:
+  stage: test
+  interruptible: true
+  rules:
+    - if: $CI_MERGE_REQUEST_SOURCE_BRANCH_NAME =~ /^renovate\// && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID && $CI_MERGE_REQUEST_EVENT_TYPE != "merge_train"
+  variables:
+    PATCH: platen.patch
+
+# Renovate changes a version, and platen.lock must follow. This job evaluates the new
+# chart, and leaves a patch for the next job.
+platen:bot-render:
+  extends: [.platen, .platen-bot]
+  script:
+    - |
+      <% script "gitlab bot checkout" 6 %>
+      <% script "bot render" 6 %>
+  artifacts:
+    paths: [platen.patch]
+
+# This job does not run platen. It pushes only if the branch has not moved.
+platen:bot-push:
+  extends: .platen-bot
+  image: alpine:3
+  needs: ["platen:bot-render"]
+  before_script:
+    - apk add --no-cache git
+  script:
+    - |
+      BRANCH=$CI_MERGE_REQUEST_SOURCE_BRANCH_NAME
+      <% script "gitlab bot checkout" 6 %>
+      <% script "bot commit" 6 %>
+      export PLATEN_PUSH_TOKEN="$PLATEN_BOT_TOKEN"
+      <% script "gitlab login" 6 %>
+      git push --force-with-lease="$lease" "$remote" "HEAD:refs/heads/$BRANCH"
+
 platen:publish:
   extends: .platen
   stage: deploy
@@ -96,7 +139,8 @@ platen:publish:
       <% script "gitlab login" 6 %>
       <% template "platen" . %> publish --push --remote "$remote" --source-branch <% .SourceBranch %><% template "target" . %><% template "limits" %>
 
-# Start a pipeline with the variable PROMOTE_WAVE, by hand or on a schedule.
+# Start a pipeline with the variable PROMOTE_WAVE, by hand or on a schedule. That takes the
+# role under Settings > CI/CD > Variables > Minimum role to use pipeline variables.
 platen:promote:
   extends: .platen
   stage: deploy
