@@ -2,7 +2,7 @@ HELM ?= helm
 CUE ?= cue
 GOLANGCI_LINT ?= golangci-lint
 
-.PHONY: render build test lint vuln e2e bench parity dist cross
+.PHONY: render build test test-all lint vuln e2e bench parity dist cross
 
 # Render this repository's own platform.
 render: build
@@ -13,10 +13,14 @@ COMMIT ?= $(shell git describe --always --dirty --abbrev=40 --exclude '*')
 build:
 	go build -ldflags "-X main.commit=$(COMMIT)" -o bin/platen ./cmd/platen
 
-# RACE= leaves out the race detector, which needs a C compiler on some systems.
-RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# The quick run. It skips the long property tests, and the repeats with other servers and engines.
 test:
-	go test $(RACE) -timeout 30m ./...
+	go test -short ./...
+
+# Every test. RACE= leaves out the race detector, which needs a C compiler on some systems.
+RACE ?= $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+test-all:
+	go test $(RACE) -timeout 40m ./...
 
 # golangci-lint caches findings with their absolute paths, and then looks for
 # nolint comments at those paths. So each checkout needs a cache of its own.

@@ -25,6 +25,9 @@ func TestRemoteCharts(t *testing.T) {
 		"registry-password":   {OCI: true, Password: true, Tokens: true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "repository" {
+				t.Skip("repeats the scripts with another server")
+			}
 			t.Parallel()
 			params := scriptParams("testdata/script/charts/remote")
 			params.UpdateScripts = false // the four runs would overwrite each other

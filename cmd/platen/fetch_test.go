@@ -24,6 +24,9 @@ func TestFetch(t *testing.T) {
 	for folder, transports := range folders {
 		for _, transport := range transports {
 			t.Run(folder+"-"+transport, func(t *testing.T) {
+				if testing.Short() && transport != "http" {
+					t.Skip("repeats the scripts over another transport")
+				}
 				t.Parallel()
 				params := scriptParams("testdata/script/fetch/" + folder)
 				params.UpdateScripts = false // the ports differ from run to run

@@ -11,6 +11,9 @@ import (
 // TestScriptsUnderHelm4 runs the scripts about charts again, on a platform whose
 // engine is v4. They must find the same problems, in the same words, at the same lines.
 func TestScriptsUnderHelm4(t *testing.T) {
+	if testing.Short() {
+		t.Skip("repeats scripts that TestScripts runs")
+	}
 	for _, pattern := range []string{"helm/*", "hooks/upgrade", "explain/settings", "limits/time", "substitute/chart"} {
 		scripts, err := filepath.Glob(filepath.Join("testdata/script", pattern+".txtar"))
 		if err != nil || len(scripts) == 0 {

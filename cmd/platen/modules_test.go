@@ -26,6 +26,9 @@ func TestModules(t *testing.T) {
 		"password": {OCI: true, Password: true, Tokens: true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && name != "open" {
+				t.Skip("repeats the scripts with another server")
+			}
 			t.Parallel()
 			params := scriptParams("testdata/modules")
 			params.UpdateScripts = false // the two runs would overwrite each other

@@ -75,6 +75,9 @@ type waveModel struct {
 // each, every instance must equal a render without promotion: of the work tree on the
 // first wave, and else of the sources as they stood when its release left that wave.
 func TestLaterWavesChangeOnlyByPromotion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders after each of 120 steps")
+	}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()

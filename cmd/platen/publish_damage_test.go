@@ -20,6 +20,9 @@ import (
 // publish must refuse and change nothing, or commit just what the whole checkout gives.
 // It must not refuse if only paths with "unused" in their names were damaged.
 func TestDamagedCheckoutPublishesAllOrNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("publishes from 32 clones")
+	}
 	t.Parallel()
 	origin := newDamageOrigin(t)
 	whole := origin.clone(t)

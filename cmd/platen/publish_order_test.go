@@ -15,6 +15,9 @@ import (
 const racers = 8
 
 func TestRacingClustersAllArrive(t *testing.T) {
+	if testing.Short() {
+		t.Skip("races many publishers")
+	}
 	forBothTargets(t, func(t *testing.T, branch, publish string) {
 		f := newForge(t)
 		var clusters []string
@@ -94,6 +97,9 @@ func (f *forge) startHeld(publish func()) (finish func()) {
 }
 
 func TestRacingCommitsEndWithTheNewest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("races many publishers")
+	}
 	forBothTargets(t, func(t *testing.T, branch, publish string) {
 		f := newForge(t)
 		var (

@@ -174,6 +174,9 @@ func newEditable(t *testing.T) editable {
 }
 
 func TestCachedRenderEqualsFreshOneAfterAnyEdit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders 440 times")
+	}
 	t.Parallel()
 	e := newEditable(t)
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(e.versions)), func(name string) bool { return len(e.versions[name]) == 1 })

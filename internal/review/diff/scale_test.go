@@ -74,6 +74,9 @@ func BenchmarkChartBump(b *testing.B) {
 }
 
 func TestManyFilesFitAComment(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compares thousands of files")
+	}
 	t.Parallel()
 	before, after := tree.Files{}, tree.Files{}
 	for n := range 3750 {
