@@ -7,12 +7,10 @@ env:
   - PLATEN_REPOSITORY={{ envOrDefault "PLATEN_REPOSITORY" "" }}
   - IMAGE={{ tolower (envOrDefault "PLATEN_IMAGE" "platen") }}
   - TAP={{ envOrDefault "HOMEBREW_TAP" "/" }}
-  # The date of the man pages.
-  - SOURCE_DATE_EPOCH={{ .CommitTimestamp }}
 
 before:
   hooks:
-    - go run ./internal/cli/gendoc bin/doc
+    - env SOURCE_DATE_EPOCH={{ .CommitTimestamp }} go run ./internal/cli/gendoc bin/doc
 
 builds:
   - main: ./cmd/platen

@@ -30,13 +30,14 @@ func TestPipelinesProposeAPromotion(t *testing.T) {
 				t.Fatal("there is a branch although nothing waits")
 			}
 			// The second run replaces the branch, and opens no second pull request.
-			for _, colour := range []string{"blue", "green"} {
-				f.mergeColour(colour)
+			for _, run := range []struct{ colour, ignored string }{{"blue", ""}, {"green", ".platen-cache"}} {
+				f.author.write(".gitignore", run.ignored)
+				f.mergeColour(run.colour)
 				promote()
-				f.wantColour(branch, "prod", colour)
-			}
-			if files := f.origin.git("ls-tree", "--name-only", branch); strings.Contains(files, ".platen-cache") {
-				t.Errorf("the cache was committed:\n%s", files)
+				f.wantColour(branch, "prod", run.colour)
+				if files := f.origin.git("ls-tree", "--name-only", branch); strings.Contains(files, ".platen-cache") {
+					t.Errorf("the cache was committed:\n%s", files)
+				}
 			}
 			want := []pullRequest{{Title: "Promote the wave prod", Head: branch, Base: "main"}}
 			if system.name == "github" && !slices.Equal(s.pulls, want) {
