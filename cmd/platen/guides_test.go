@@ -16,7 +16,7 @@ import (
 )
 
 func TestGuides(t *testing.T) {
-	for _, page := range []string{"tutorial", "guides/team", "guides/promote", "guides/edition", "guides/not-ready"} {
+	for _, page := range []string{"../README", "tutorial", "guides/team", "guides/promote", "guides/edition", "guides/not-ready"} {
 		t.Run(page, func(t *testing.T) { followPage(t, page, nil) })
 	}
 	t.Run("guides/secrets", func(t *testing.T) {

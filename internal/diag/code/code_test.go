@@ -7,16 +7,15 @@ import (
 	"testing"
 )
 
-// TestTheManualHasEachCodeOnce wants the codes of edition 2 in docs/editions.md,
-// and all others in docs/problems.md.
+// TestTheManualHasEachCodeOnce wants every code in docs/problems.md, and the
+// codes of edition 2 in docs/editions.md too.
 func TestTheManualHasEachCodeOnce(t *testing.T) {
 	const row = "(?m)^\\| `([a-z0-9-]+)` \\|"
 	var inProblems, inEditions []Code
 	for _, c := range findAll(t, "code.go", `Code = "(.*)"`) {
+		inProblems = append(inProblems, c)
 		if c.IsNewInEdition2() {
 			inEditions = append(inEditions, c)
-		} else {
-			inProblems = append(inProblems, c)
 		}
 	}
 	for page, want := range map[string][]Code{"problems.md": inProblems, "editions.md": inEditions} {
