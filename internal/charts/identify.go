@@ -2,6 +2,7 @@ package charts
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"path"
 	"slices"
@@ -73,4 +74,14 @@ func (v SourceVersion) Contrast(other SourceVersion) (own, others string) {
 		return v.ID, other.ID
 	}
 	return v.Ref + "@" + v.ID, other.Ref + "@" + other.ID
+}
+
+// ManifestDigest asks an OCI registry for the digest of the manifest of a chart's exact version.
+func (s *Store) ManifestDigest(ctx context.Context, chart spec.Chart) (string, error) {
+	wanted, err := s.newRequest(chart.Repo, chart.Name, chart.Version.Value, chart.Access)
+	if err != nil {
+		return "", err
+	}
+	release, err := s.find(ctx, wanted, chart.Version.Value)
+	return release.ManifestDigest, err
 }

@@ -144,9 +144,9 @@ func (f *chartFlags) resolve(ctx context.Context, root string, store *charts.Sto
 }
 
 // fromRoot turns a path from the command line into a path from the root.
-func (f *chartFlags) fromRoot(root, name string) (string, error) {
+func (a *app) fromRoot(root, name string) (string, error) {
 	outside := diag.Errorf(code.Usage, diag.Position{}, "%s is outside the repository", name).WithHint("copy it into the repository first")
-	absolute, err := filepath.Abs(f.path(name))
+	absolute, err := filepath.Abs(a.path(name))
 	if err != nil {
 		return "", outside
 	}

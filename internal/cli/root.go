@@ -117,7 +117,7 @@ or either with * for any text. Exit status: 0 success, 1 differences, 2 errors.`
 	root.PersistentFlags().StringArrayVarP(&a.tags, "tag", "t", nil, "set a CUE @tag, as `key=value`")
 	_ = root.MarkPersistentFlagDirname("directory")
 	root.AddCommand(a.initCommand(), a.renderCommand(), a.showCommand(), a.listCommand(), a.graphCommand(), a.versionCommand())
-	root.AddCommand(a.promoteCommand(), a.setCommand(), a.versionsCommand(), a.imagesCommand())
+	root.AddCommand(a.promoteCommand(), a.setCommand(), a.versionsCommand(), a.imagesCommand(), a.importCommand())
 	root.AddCommand(slices.Concat(
 		a.addCommands(), a.chartsCommands(), a.explainCommands(), a.typesCommands(),
 		a.diffCommands(), a.publishCommands(), a.steerCommands(),

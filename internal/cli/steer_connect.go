@@ -48,6 +48,15 @@ func (f *clusterFlags) checkContexts(clusters []*spec.Cluster) error {
 	return nil
 }
 
+// access says how to reach a cluster.
+func (a *app) access(flags *clusterFlags, c *spec.Cluster) live.Access {
+	access := live.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
+	if flags.kubeconfig != "" {
+		access.Kubeconfig = a.path(string(flags.kubeconfig))
+	}
+	return access
+}
+
 // connect opens all clusters at once. The result has an entry for each cluster,
 // which is nil if that cluster could not be opened.
 func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec.Cluster, selection spec.Selection) ([]*live.Flux, diag.List) {
@@ -59,12 +68,8 @@ func (a *app) connect(ctx context.Context, flags *clusterFlags, clusters []*spec
 	problems := make([]diag.List, len(clusters))
 	var opening parallel.Group
 	for i, c := range clusters {
-		access := live.Access{Context: cmp.Or(string(flags.context), c.Context), Getenv: a.getenv}
-		if flags.kubeconfig != "" {
-			access.Kubeconfig = a.path(string(flags.kubeconfig))
-		}
 		opening.Go(func() {
-			client, err := live.Connect(access)
+			client, err := live.Connect(a.access(flags, c))
 			if err != nil {
 				problems[i] = problemsAt(err, c.Name)
 				return

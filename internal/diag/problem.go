@@ -63,6 +63,9 @@ type Problem struct {
 	Message string
 	// Hint says what to do about it, in one line or a few.
 	Hint string
+	// Entry is what the hint says to add to a list, such as the path of a value for
+	// uncheckedValues. It is set only where `platen import` adds that entry itself.
+	Entry string `json:",omitempty"`
 	// Related are the places that Message or Hint names. The render cache must
 	// know them, because the text goes stale when a line moves in such a file.
 	Related []Position

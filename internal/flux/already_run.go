@@ -1,11 +1,14 @@
 package flux
 
 import (
+	"cmp"
 	"slices"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
+	"platen.dev/platen/internal/workload"
 )
 
 // hasAlreadyRun reports whether the instance's alreadyRun leaves a run out.
@@ -32,4 +35,13 @@ func (st *staging) checkAlreadyRun(runs []run) {
 		}
 		st.problems.Add(diag.Errorf(code.UnmatchedTarget, entry.Position, "alreadyRun matches no hook Job: %q", entry.Value).WithHint("%s", hint))
 	}
+}
+
+// RunName returns the entry of alreadyRun that leaves a rendered object out, or "" if it is no hook Job.
+func (s Staged) RunName() string {
+	if !s.Member().IsHookJob {
+		return ""
+	}
+	template, _ := workload.TemplateOf(s.Object)
+	return cmp.Or(manifest.TextAt(template.Fields, "metadata", "annotations", runKey), s.Name())
 }

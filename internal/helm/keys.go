@@ -191,6 +191,7 @@ func (rel *release) unknownValueProblem(s suspect) diag.Problem {
 	if elsewhere := rel.chart.declared().pathsTo(s.key); len(elsewhere) > 0 {
 		hints = append(hints, "the chart has "+diag.Enumerate(elsewhere, 3))
 	}
+	problem.Entry = path.String()
 	advice := cmp.Or(strings.Join(hints, "\n"), "remove it, or see the chart's values.yaml for its name")
 	return problem.WithHint("%s\nto keep it, add %q to the release's uncheckedValues", advice, path.String())
 }

@@ -20,7 +20,9 @@ func (rel *release) checkShapes() (problems diag.List) {
 		key := path[len(path)-1].Key
 		fault, hint := rel.chart.declared().at(path).misfit(key, value)
 		if fault != "" {
-			problems.Add(diag.Warnf(code.ValueShape, rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault).WithHint("%s", hint))
+			problem := diag.Warnf(code.ValueShape, rel.valuePosition(path), "value %s is %s, %s", path, manifest.TypeName(value), fault)
+			problem.Entry = path.String()
+			problems.Add(problem.WithHint("%s", hint))
 		}
 	})
 	return problems

@@ -11,6 +11,7 @@ import (
 	"github.com/fluxcd/pkg/ssa/normalize"
 	"github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -134,7 +135,9 @@ func (p *preview) dryRun(ctx context.Context, it *item, path string) error {
 	case it.live == nil:
 		it.wanted = it.Fields
 	default:
-		outcome = p.undoManualChanges(ctx, it, path, outcome)
+		managed := (&unstructured.Unstructured{Object: outcome}).GetManagedFields()
+		outcome = p.undoManualChanges(ctx, it, path, outcome, managed)
+		outcome = p.withoutHelmsFields(ctx, it, path, outcome, managed)
 		it.live, it.wanted = it.settings.withoutIgnored(withoutDryRunNoise(it.live), withoutDryRunNoise(outcome))
 	}
 	return nil
@@ -157,14 +160,18 @@ func (c *Client) tryPatch(ctx context.Context, path string, kind types.PatchType
 
 // undoManualChanges removes the fields that only kubectl has set. Flux does that
 // by rewriting managedFields before it applies, which no single dry run can show.
-func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, outcome map[string]any) map[string]any {
-	managed := (&unstructured.Unstructured{Object: outcome}).GetManagedFields()
+func (p *preview) undoManualChanges(ctx context.Context, it *item, path string, outcome map[string]any, managed []metav1.ManagedFieldsEntry) map[string]any {
 	manual, others := splitFields(managed, isManualChange)
 	if len(manual) == 0 || flux.Directs(it.Fields, "ssa", "Merge") || flux.Directs(it.live, "ssa", "Merge") {
 		return outcome
 	}
 	undone, _ := withoutFields(outcome, manual, others).(map[string]any)
-	// Some of those fields have defaults, which only the server can put back.
+	return p.withDefaults(ctx, it, path, undone)
+}
+
+// withDefaults returns a form of the live object from which fields were removed. Some of
+// those fields have defaults, which only the server can put back.
+func (p *preview) withDefaults(ctx context.Context, it *item, path string, undone map[string]any) map[string]any {
 	from, _ := json.Marshal(comparedFields(it.live))
 	to, _ := json.Marshal(comparedFields(undone))
 	patch, err := jsonpatch.CreateMergePatch(from, to)

@@ -135,7 +135,7 @@ func (t *Tag) Digest(ctx context.Context) (digest string, err error) {
 // Annotations returns the artifact's annotations, or none if there is no such tag.
 func (t *Tag) Annotations(ctx context.Context) (annotations map[string]string, err error) {
 	err = t.do(ctx, "fetch", func(ctx context.Context) error {
-		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
+		manifest, _, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
 		if status(err) == http.StatusNotFound {
 			return nil
 		}
@@ -151,7 +151,7 @@ func (t *Tag) Annotations(ctx context.Context) (annotations map[string]string, e
 // Layer returns the first layer of the artifact, or nil if there is no such tag.
 func (t *Tag) Layer(ctx context.Context) (data []byte, err error) {
 	err = t.do(ctx, "fetch", func(ctx context.Context) error {
-		manifest, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
+		manifest, _, err := t.registry.manifest(ctx, t.repository, t.at.String(), t.at.reference.Reference)
 		switch {
 		case status(err) == http.StatusNotFound:
 			return nil

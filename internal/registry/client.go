@@ -66,6 +66,8 @@ type Release struct {
 	Version string
 	// Digest is the archive's digest as the repository states it, or empty.
 	Digest string
+	// ManifestDigest is the digest of the manifest in an OCI registry, and otherwise empty.
+	ManifestDigest string
 	// Download returns the archive, which the caller must verify.
 	Download func(context.Context) ([]byte, error)
 }

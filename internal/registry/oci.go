@@ -151,7 +151,7 @@ func (r *ociRegistry) Find(ctx context.Context, name, version string) (Release, 
 			return Release{}, err
 		}
 		tag := strings.ReplaceAll(version, "+", "_")
-		manifest, err := r.manifest(ctx, chart, "the manifest of "+name+" "+version, tag)
+		manifest, manifestDigest, err := r.manifest(ctx, chart, "the manifest of "+name+" "+version, tag)
 		if status(err) == http.StatusNotFound {
 			return Release{}, ErrNoVersion
 		}
@@ -173,6 +173,7 @@ func (r *ociRegistry) Find(ctx context.Context, name, version string) (Release, 
 			}
 			return data, nil
 		}}
+		release.ManifestDigest = manifestDigest
 		if layer.Digest.Algorithm() == "sha256" {
 			release.Digest = layer.Digest.String()
 		}
@@ -180,20 +181,20 @@ func (r *ociRegistry) Find(ctx context.Context, name, version string) (Release, 
 	})
 }
 
-// manifest downloads the manifest of a tag. subject names the download in progress events.
-func (r *ociRegistry) manifest(ctx context.Context, chart *oras.Repository, subject, tag string) (manifest ocispec.Manifest, err error) {
+// manifest downloads the manifest of a tag, and gives its digest. subject names the download in progress events.
+func (r *ociRegistry) manifest(ctx context.Context, chart *oras.Repository, subject, tag string) (manifest ocispec.Manifest, digest string, err error) {
 	ctx, end := r.client.beginDownload(ctx, subject, maxAnswerSize)
 	defer end()
 	descriptor, body, err := chart.FetchReference(ctx, tag)
 	if err != nil {
-		return manifest, err
+		return manifest, "", err
 	}
 	defer body.Close()
 	data, err := content.ReadAll(body, descriptor)
 	if err != nil || json.Unmarshal(data, &manifest) != nil {
-		return manifest, errors.New("the answer is not an intact manifest")
+		return manifest, "", errors.New("the answer is not an intact manifest")
 	}
-	return manifest, nil
+	return manifest, descriptor.Digest.String(), nil
 }
 
 // layer downloads a layer, and verifies it against its descriptor.

@@ -65,8 +65,9 @@ func (c *clusterRun) checkAPIVersions() {
 			version, isServed := served[api.Value]
 			isDeclined := slices.Contains(c.spec.DeclinedAPIs, api.Value) || slices.Contains(c.spec.DeclinedAPIs, version)
 			if isServed && !isDeclined {
-				c.problems.Add(diag.Warnf(code.DeniedAPI, api.Position, "the chart asked for the API %s and was told no, although the cluster has its CRD", api.Value).
-					At(j.instance.Address.String()).WithHint("set apiVersions: %q: true on the cluster, or false to keep it from charts", api.Value))
+				problem := diag.Warnf(code.DeniedAPI, api.Position, "the chart asked for the API %s and was told no, although the cluster has its CRD", api.Value)
+				problem.Entry = api.Value
+				c.problems.Add(problem.At(j.instance.Address.String()).WithHint("set apiVersions: %q: true on the cluster, or false to keep it from charts", api.Value))
 			}
 		}
 	}

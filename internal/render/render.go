@@ -82,32 +82,11 @@ func (w *Workspace) Render(ctx context.Context, req Request) (*Result, diag.List
 	})
 }
 
-// Inspect renders one instance afresh and returns its objects with their
-// history, also where they fail a check.
-func (w *Workspace) Inspect(ctx context.Context, existing *tree.Tree, address spec.Address) ([]flux.Staged, diag.List) {
-	objects, problems := untilCancelled(ctx, func() (*[]flux.Staged, diag.List) {
-		selection, err := spec.ParseSelection([]string{address.String()}, nil)
-		if err != nil {
-			return nil, diag.From(err, diag.Position{})
-		}
-		r := &run{Workspace: w, req: Request{Selection: selection, Existing: existing, Preview: true, Thaw: true}, inspecting: true}
-		_, problems := r.render(ctx)
-		for _, j := range r.jobs(func(j *job) bool { return j.instance.Address == address && j.out != nil }) {
-			return &j.out.staged, problems
-		}
-		return nil, problems
-	})
-	if objects == nil {
-		return nil, problems
-	}
-	return *objects, problems
-}
-
 // run is one call of Render.
 type run struct {
 	*Workspace
 	req Request
-	// inspecting is set for Inspect. The run then keeps each object with its
+	// inspecting is set for Inspect and InspectAll. The run then keeps each object with its
 	// history, and does not read the cache.
 	inspecting bool
 	clusters   []*clusterRun

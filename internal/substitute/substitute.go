@@ -31,6 +31,11 @@ const exemption = "kustomize.toolkit.fluxcd.io/substitute"
 
 const stepName = "substitute"
 
+// IsExempt reports whether an object asks to be left as it is.
+func IsExempt(o *manifest.Object) bool {
+	return o.Label(exemption) == "disabled" || o.Annotation(exemption) == "disabled"
+}
+
 // Object returns the object with its variables replaced.
 func (v Variables) Object(o *manifest.Object) (*manifest.Object, diag.List) {
 	return v.replaceIn(o, o.Fields)
@@ -39,8 +44,7 @@ func (v Variables) Object(o *manifest.Object) (*manifest.Object, diag.List) {
 // replaceIn gives o the fields that result from template, which is o's own fields
 // or an escaped copy of them.
 func (v Variables) replaceIn(o *manifest.Object, template map[string]any) (*manifest.Object, diag.List) {
-	isExempt := o.Label(exemption) == "disabled" || o.Annotation(exemption) == "disabled"
-	if isExempt {
+	if IsExempt(o) {
 		return o, nil
 	}
 	replaced, problems := v.Data(spec.Data{Fields: template, Locate: o.Locate})

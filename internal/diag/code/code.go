@@ -139,10 +139,17 @@ const (
 	ClusterUnreachable Code = "cluster-unreachable"
 	ServerRefusal      Code = "server-refusal"
 	ForeignObject      Code = "foreign-object"
+	HelmOwnedField     Code = "helm-owned-field"
 	NotInCluster       Code = "not-in-cluster"
 	Suspended          Code = "suspended"
 	NotReady           Code = "not-ready"
 	PlatformUnreadable Code = "platform-unreadable"
+)
+
+// Import.
+const (
+	NotImportable  Code = "not-importable"
+	CutoverRefused Code = "cutover-refused"
 )
 
 // The checks and corrections of edition 2. NewInEdition2 must list each.

@@ -1,0 +1,197 @@
+package adopt
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/adopt/cuetext"
+	"platen.dev/platen/internal/adopt/plan"
+	"platen.dev/platen/internal/load"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
+
+const valuesFile = "values.yaml"
+
+// component writes the files of one unit in one folder.
+type component struct {
+	*plan.Unit
+	dir        string
+	exceptions *exceptions
+}
+
+// files returns the component's files by their paths from the root.
+func (c component) files() (map[string][]byte, error) {
+	var sections []cuetext.Struct
+	var from string
+	files := map[string][]byte{}
+	if c.Release != nil {
+		from = c.Release.From
+		sections = append(sections,
+			cuetext.Struct{{Comment: "What a cluster can set for itself.", Label: "config", Value: cuetext.Raw("{chart: {...}, values: {...}}")}},
+			cuetext.Struct{{Label: "helm", Value: cuetext.Struct{{Label: c.releaseKey(), Value: c.release()}}}},
+		)
+		if shared := c.Release.Values.Shared; shared != nil {
+			files[path.Join(c.dir, valuesFile)] = shared
+		}
+	}
+	if c.Plain != nil {
+		from = c.Plain.From
+		sections = append(sections, c.sources())
+	}
+	var rest cuetext.Struct
+	rest.Add("kustomization", c.lastStep())
+	rest.Add(string(allowSecrets), c.exceptions.items(c.Key, allowSecrets))
+	rest.Add(string(unchecked), c.exceptions.items(c.Key, unchecked))
+	if len(c.Objects()) == 0 {
+		rest.Add("allowEmpty", true)
+	}
+	name := path.Base(c.dir)
+	text, err := cuetext.File("Imported from "+from+".", cuetext.Package(name), append(sections, rest)...)
+	files[path.Join(c.dir, name+".cue")] = text
+	return files, err
+}
+
+func (c component) relative(names []string) []string {
+	relative := make([]string, len(names))
+	for i, name := range names {
+		relative[i] = plan.Relative(c.dir, name)
+	}
+	return relative
+}
+
+// releaseKey returns the key under helm. The key config would hide the component's own config.
+func (c component) releaseKey() string {
+	if c.Release.Name == "config" {
+		return "release"
+	}
+	return c.Release.Name
+}
+
+func (c component) release() cuetext.Struct {
+	r := c.Release
+	var fields cuetext.Struct
+	if c.releaseKey() != r.Name {
+		fields.Add("release", r.Name)
+	}
+	fields.Add("engine", string(r.Engine))
+	fields.Add("chart", c.chart())
+	fields.Add("chart", cuetext.Raw("config.chart"))
+	files := c.relative(r.Values.Files)
+	if r.Values.Shared != nil {
+		files = append(files, valuesFile)
+	}
+	fields.Add("valuesFiles", files)
+	fields.Add("values", cuetext.Raw("config.values"))
+	if r.SkipCRDs {
+		fields.Add("crds", false)
+	}
+	if r.SkipHooks {
+		fields.Add("hooks", string(spec.HooksNone))
+	}
+	if r.SkipSchema {
+		fields.Add(string(skipSchema), true)
+	}
+	for _, f := range []field{skipSchema, allowLookup} {
+		for _, x := range c.exceptions.of(c.Key, f) {
+			fields.AddWithComment(x.problem.Message, string(f), true)
+		}
+	}
+	for _, x := range c.exceptions.of(c.Key, renderAs) {
+		fields.AddWithComment(x.problem.Message, string(renderAs), x.entry)
+	}
+	fields.Add(string(uncheckedValues), c.exceptions.items(c.Key, uncheckedValues))
+	return fields
+}
+
+// versionAsComment stands above each versionAs.
+const versionAsComment = "Templates saw this version under Flux. Without it, Pods with the version in a label would restart."
+
+func (c component) chart() cuetext.Struct {
+	chart := c.Release.Chart
+	var fields cuetext.Struct
+	versionAs := cuetext.Default(chart.VersionAs)
+	switch {
+	case chart.Path.Value != "":
+		fields.Add("path", plan.Relative(c.dir, chart.Path.Value))
+	case chart.Git.IsGit():
+		fields.Add("git", cuetext.Struct{{Label: "url", Value: chart.Git.URL}, {Label: "ref", Value: cuetext.Default(chart.Git.Ref)}, {Label: "path", Value: chart.Git.Path}})
+	default:
+		fields.Add("repo", chart.Repo)
+		fields.Add("name", chart.Name)
+		fields.Add("version", cuetext.Default(chart.Version.Value))
+	}
+	if chart.Access.PlainHTTP {
+		fields.Add("plainHTTP", true)
+	}
+	switch {
+	case chart.VersionAs == "":
+	case chart.Repo == "":
+		fields.AddWithComment(versionAsComment, "versionAs", versionAs)
+	default:
+		// The condition ends the pretence with the next upgrade.
+		fields.AddWithComment(versionAsComment, "", cuetext.Raw("if version == "+load.Quote(chart.Version.Value)+" {versionAs: "+string(versionAs)+"}"))
+	}
+	return fields
+}
+
+// sources returns the fields that give the unit's plain objects.
+func (c component) sources() cuetext.Struct {
+	var fields, bases cuetext.Struct
+	names := plan.Names{}
+	for _, dir := range c.Plain.Bases {
+		base := cuetext.Struct{{Label: "path", Value: plan.Relative(c.dir, dir)}}
+		if slices.Contains(c.Plain.LooseBases, dir) {
+			base.AddWithComment("The base has a patch that matches nothing.", "optionalPatches", true)
+		}
+		bases.Add(names.Take(path.Base(dir)), base)
+	}
+	fields.Add("kustomize", bases)
+	fields.Add("files", c.relative(c.Plain.Files))
+	var excluded []any
+	for _, id := range c.Plain.Exclude {
+		excluded = append(excluded, targetText(id))
+	}
+	fields.Add("exclude", excluded)
+	fields.Add("resources", literalObjects(c.Plain.Literal))
+	return fields
+}
+
+// literalObjects returns objects as the field resources takes them.
+func literalObjects(objects []*manifest.Object) map[string]any {
+	resources := map[string]any{}
+	for _, o := range objects {
+		key := o.Name()
+		for manifest.Dig(resources, o.Kind(), key) != nil {
+			key += "/" + o.Namespace()
+		}
+		resources = manifest.With(resources, manifest.Without(o.Fields, "kind"), o.Kind(), key)
+	}
+	return resources
+}
+
+func (c component) lastStep() map[string]any {
+	if c.Plain == nil {
+		return c.Release.LastStep
+	}
+	step := maps.Clone(c.Plain.LastStep)
+	if components := manifest.TextsAt(step, "components"); len(components) > 0 {
+		step["components"] = c.relative(components)
+	}
+	return step
+}
+
+// withoutVersions returns a component's CUE without the lines that say which version of its chart it takes.
+func withoutVersions(text []byte) string {
+	var kept strings.Builder
+	for line := range strings.Lines(string(text)) {
+		line = strings.Join(strings.Fields(line), " ")
+		isVersion := strings.HasPrefix(line, "version: *") || strings.HasPrefix(line, "versionAs: *") || strings.HasPrefix(line, "if version == ")
+		if !isVersion && line != "// "+versionAsComment {
+			kept.WriteString(line + "\n")
+		}
+	}
+	return kept.String()
+}

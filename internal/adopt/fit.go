@@ -1,0 +1,165 @@
+package adopt
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"platen.dev/platen/internal/adopt/plan"
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/manifest"
+)
+
+// fitter changes what the next attempt writes.
+type fitter struct {
+	origin     plan.Origin
+	exceptions *exceptions
+}
+
+// finding is a problem of one unit.
+type finding struct {
+	diag.Problem
+	unit *plan.Unit
+}
+
+// improve reports whether it has found something to change. It takes one kind of change at a
+// time, the most basic first, because each may settle problems of the later kinds.
+func (f *fitter) improve(a *attempt) bool {
+	findings := a.findings()
+	for _, step := range []func(*attempt, []finding) bool{f.describe, f.retreat, f.accept} {
+		if step(a, findings) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *attempt) findings() []finding {
+	var findings []finding
+	for _, problem := range a.problems.WithoutNotes() {
+		for _, unit := range a.plan.Units {
+			if slices.Contains(problem.Addresses, a.written.cluster+"/"+unit.Name) {
+				findings = append(findings, finding{Problem: problem, unit: unit})
+			}
+		}
+	}
+	return findings
+}
+
+// describe adds the settings that tell platen more about the cluster or a chart, and those that let an error pass.
+func (f *fitter) describe(a *attempt, findings []finding) (changed bool) {
+	for _, found := range findings {
+		if setting, ok := settingFor(a, found); ok && f.exceptions.add(found, setting) {
+			changed = true
+		}
+	}
+	return changed
+}
+
+// settingFor returns the narrowest setting that settles a problem, other than an entry under accept.
+func settingFor(a *attempt, found finding) (setting, bool) {
+	subject := manifest.IDOf(found.Subject)
+	hasSubject := subject.Name != ""
+	release := found.unit.Release
+	switch found.Code {
+	case code.DeniedAPI:
+		return setting{field: apiVersions, entry: found.Entry}, true
+	case code.NoCRD:
+		return setting{field: scopes, object: manifest.ID{GroupKind: subject.GroupKind}, entry: scopeOf(a.plan, subject.GroupKind)}, hasSubject
+	case code.UnknownValue, code.ValueShape:
+		return setting{field: uncheckedValues, entry: found.Entry}, found.Entry != ""
+	case code.ValuesSchema:
+		return setting{field: skipSchema}, true
+	case code.ChartLookup:
+		return setting{field: allowLookup}, true
+	case code.UpgradeDiffers:
+		if release.Upgraded == nil {
+			return setting{field: renderAs, entry: "install"}, true
+		}
+		return setting{field: renderAs, entry: "upgrade"}, true
+	case code.PlainSecret:
+		return setting{field: allowSecrets, entry: subject.Name}, hasSubject && holdsNoSecret(release, subject)
+	case code.InvalidField, code.UnknownField:
+		return setting{field: unchecked, object: subject}, hasSubject && found.Severity == diag.Error
+	}
+	return setting{}, false
+}
+
+// scopeOf tells the scope of a custom kind from how its objects are written. Flux refuses a
+// namespaced object without a namespace. The other mistake is harmless: the server ignores a namespace.
+func scopeOf(p *plan.Plan, kind manifest.GroupKind) string {
+	lacksNamespace := func(o *manifest.Object) bool { return o.GroupKind() == kind && o.Namespace() == "" }
+	for _, unit := range p.Units {
+		if unit.Plain != nil && slices.ContainsFunc(unit.Plain.Objects, lacksNamespace) {
+			return "Cluster"
+		}
+	}
+	return "Namespaced"
+}
+
+// holdsNoSecret reports whether id is a Secret of the release's chart in which none of the user's
+// values stands whose key suggests a secret. Charts keep much plain configuration in Secrets.
+func holdsNoSecret(release *plan.Release, id manifest.ID) bool {
+	if release == nil {
+		return false
+	}
+	i := slices.IndexFunc(release.Installed, func(o *manifest.Object) bool { return o.IsSecret() && o.Name() == id.Name })
+	if i < 0 {
+		return false
+	}
+	contents := string(manifest.AppendYAML(nil, release.Installed[i].Fields["data"]))
+	for _, value := range manifest.MapAt(release.Installed[i].Fields, "data") {
+		decoded, _ := base64.StdEncoding.DecodeString(manifest.TextAt(value))
+		contents += string(decoded)
+	}
+	for _, value := range manifest.MapAt(release.Installed[i].Fields, "stringData") {
+		contents += manifest.TextAt(value)
+	}
+	return !slices.ContainsFunc(plan.SecretTexts(release.Values.Whole), func(text string) bool { return strings.Contains(contents, text) })
+}
+
+// retreat gives up the present form of each unit that fails, or renders other objects than it must.
+func (f *fitter) retreat(a *attempt, findings []finding) (changed bool) {
+	for _, unit := range a.plan.Units {
+		reason := ""
+		for _, found := range slices.Backward(findings) {
+			if found.unit == unit && (found.Severity == diag.Error || isCausedByForm(found)) {
+				reason = plan.Reason(diag.List{found.Problem})
+			}
+		}
+		// After an error elsewhere, an instance may lack a CRD that it needs.
+		if !a.problems.HasErrors() && reason == "" {
+			reason = a.proof.faults[unit.Name]
+		}
+		if reason != "" {
+			f.origin.Retreat(unit, reason)
+			f.exceptions.forget(unit)
+			changed = true
+		}
+	}
+	return changed
+}
+
+// isCausedByForm reports whether a warning goes away if the unit is written in another way.
+func isCausedByForm(found finding) bool {
+	isShared := found.unit.Release != nil && found.unit.Plain != nil
+	switch found.Code {
+	case code.HookPrerequisite, code.LaterPrerequisite:
+		return isShared
+	case code.EmptyFile, code.UnmatchedTarget:
+		return true
+	}
+	return false
+}
+
+// accept adds an entry under accept for each warning that is left.
+func (f *fitter) accept(_ *attempt, findings []finding) (changed bool) {
+	for _, found := range findings {
+		entry := setting{field: accept, entry: string(found.Code), object: manifest.IDOf(found.Subject)}
+		if found.Severity == diag.Warning && found.Code.IsAcceptable() && f.exceptions.add(found, entry) {
+			changed = true
+		}
+	}
+	return changed
+}

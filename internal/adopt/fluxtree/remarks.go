@@ -1,0 +1,72 @@
+package fluxtree
+
+import (
+	"path"
+	"slices"
+
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/tree"
+)
+
+// addRemarks says what becomes of each object that no instance renders as it is.
+func (p *planner) addRemarks() {
+	result := p.result
+	for _, g := range p.groups {
+		if g.stays != "" && (g == p.root || g.parent.isConverted()) {
+			result.Left = append(result.Left, remark(g.applied, "%s", g.stays))
+		}
+	}
+	for _, r := range p.releases {
+		if !r.group.isConverted() {
+			continue
+		}
+		if r.stays != "" {
+			result.Left = append(result.Left, remark(r.applied, "%s", r.stays))
+		}
+		if r.isConverted() || r.chart == nil {
+			for _, doubt := range r.doubts {
+				result.Doubts = append(result.Doubts, remark(r.applied, "%s", doubt))
+			}
+		}
+	}
+	if count := len(p.withFate(bootstrapped)); count > 0 {
+		result.Left = append(result.Left, remark(p.root.applied, "it starts Flux, and goes on applying %s of %s", diag.Count(count, "object"), p.root.dir))
+	}
+	for _, o := range p.withFate(secret) {
+		result.Left = append(result.Left, remark(o, "a Secret in plain text is not copied. It stays in the cluster, but after the cut-over "+
+			"Flux applies it only if you encrypt it and take it out of exclude"))
+	}
+	for _, o := range p.withFate(needless) {
+		result.Replaced = append(result.Replaced, remark(o, "only converted releases use it"))
+	}
+	for _, o := range p.withFate(repeated) {
+		first := p.objects[o.ID()]
+		if manifest.Equal(first.Fields, o.Fields) {
+			result.Replaced = append(result.Replaced, remark(o, "the %s applies the same object", first.group.ID()))
+		} else {
+			result.Doubts = append(result.Doubts, remark(o, "the %s applies it too, with other contents; that one is kept", first.group.ID()))
+		}
+	}
+	for _, o := range p.withFate(rendered) {
+		if o.HasSOPS() && len(o.group.variables) > 0 {
+			result.Doubts = append(result.Doubts, remark(o, "Flux replaces variables in it after decrypting. If its values hold a ${ or a $$, give its instance flux: postBuild"))
+		}
+	}
+}
+
+// addFiles adds the record for the cut-over, and lets Flux see rendered/.
+func (p *planner) addFiles() {
+	p.result.Files = map[string][]byte{RecordFile(p.cluster): p.record().encode()}
+	sample := path.Join(tree.Dir, tree.FluxDir(p.cluster), "any.yaml")
+	given, _ := p.sourceSpec(p.ownSource)
+	isCheckedOut := len(given.SparseCheckout) == 0 ||
+		slices.ContainsFunc(given.SparseCheckout, func(dir string) bool { return isWithin(sample, CleanPath(dir)) })
+	artifact := p.artifactOf(p.ownSource)
+	switch {
+	case artifact.IsHiddenBySpec(sample) || !isCheckedOut:
+		p.result.Doubts = append(p.result.Doubts, remark(p.objects[p.ownSource], "its ignore or sparseCheckout hides %s/ from Flux; change that before the cut-over", tree.Dir))
+	case artifact.Hides(sample):
+		p.result.Files[path.Join(tree.Dir, ".sourceignore")] = []byte("# Flux must see these files, whatever the .sourceignore above says.\n!*\n")
+	}
+}
