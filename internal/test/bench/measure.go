@@ -71,8 +71,8 @@ func measure(dir, out, program string, args ...string) (sample, error) {
 }
 
 // render measures `platen render` with whatever cache and rendered/ there are.
-func (b bench) render(dir string, into *samples) error {
-	s, err := measure(dir, "out/platen.txt", b.platen, "render")
+func (b bench) render(dir string, into *samples, selectors ...string) error {
+	s, err := measure(dir, "out/platen.txt", b.platen, append([]string{"render"}, selectors...)...)
 	*into = append(*into, s)
 	return err
 }
@@ -96,9 +96,14 @@ func (b bench) renderCold(dir string, into *samples) error {
 	return b.render(dir, into)
 }
 
-// writeFiles creates a repository in dir.
+// The file that makes a folder the root of a repository, and its text.
+const (
+	moduleFile = "cue.mod/module.cue"
+	moduleText = "module: \"example.com/bench@v0\"\nlanguage: version: \"v0.16.0\"\n"
+)
+
+// writeFiles writes files below dir, and makes the folder out/ for what programs print.
 func writeFiles(dir string, files map[string]string) error {
-	files["cue.mod/module.cue"] = "module: \"example.com/bench@v0\"\nlanguage: version: \"v0.16.0\"\n"
 	files["out/.keep"] = ""
 	for name, text := range files {
 		name = filepath.Join(dir, name)

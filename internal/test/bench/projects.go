@@ -69,6 +69,7 @@ func writeProjects(dir string, count, edit int) error {
 		fmt.Fprintf(&export, "_projects: p%05d: %s\n", i, config)
 	}
 	return writeFiles(dir, map[string]string{
+		moduleFile:                       moduleText,
 		"platform/platform.cue":          platform.String(),
 		"components/project/project.cue": "package project\n\nimport \"platen.dev/platen\"\n\ninstance: platen.#Instance\n" + string(expansion),
 		"export/export.cue":              export.String(),

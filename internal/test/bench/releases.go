@@ -68,7 +68,7 @@ func (b bench) copyCharts(dir string) ([]string, error) {
 	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
-	if err := writeFiles(dir, map[string]string{}); err != nil {
+	if err := writeFiles(dir, map[string]string{moduleFile: moduleText}); err != nil {
 		return nil, err
 	}
 	if b.charts == "" {
