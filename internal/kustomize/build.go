@@ -3,8 +3,6 @@ package kustomize
 import (
 	"cmp"
 	"errors"
-	"hash/fnv"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -80,63 +78,6 @@ func repeatedObject(object, first *manifest.Object) diag.Problem {
 	return diag.Errorf(code.DuplicateObject, object.Position(), "%s is in the kustomization twice; it is also at %s", object, first.Position()).
 		WithHint("remove or rename one; to change an object, use a patch").
 		Naming(first.Position())
-}
-
-// batchSize is the average number of objects in a batch. Some of Kustomize's
-// steps take quadratic time, so many small runs are faster than a large run.
-const batchSize = 48
-
-var errNeedsWholeBuild = errors.New("the plan cannot be built in parts")
-
-// inBatches builds a large plan in several runs, which is possible if each step
-// treats every object by itself. Objects with the same name share a batch.
-// After an error or a rename it returns errNeedsWholeBuild, because either may
-// concern objects in other batches.
-func (p *plan) inBatches(v variant) ([]built, error) {
-	count := uint32(len(p.inputs) / batchSize)
-	if count < 2 || p.schemaUse == replacesSchema || slices.ContainsFunc(p.steps, (*step).relatesObjects) {
-		return nil, errNeedsWholeBuild
-	}
-	var results []built
-	for batch := range count {
-		v.names = func(name string) bool {
-			hash := fnv.New32a()
-			hash.Write([]byte(name))
-			return hash.Sum32()%count == batch
-		}
-		part, err := p.run(v)
-		if isProbeHit(err) {
-			// A match in one batch is all that probeTarget wants to know.
-			return nil, err
-		}
-		if err != nil || slices.ContainsFunc(part, p.renamed) {
-			return nil, errNeedsWholeBuild
-		}
-		results = append(results, part...)
-	}
-	// A single run would keep the order of the inputs.
-	slices.SortFunc(results, func(a, b built) int {
-		i, _ := a.input()
-		j, _ := b.input()
-		return cmp.Compare(i, j)
-	})
-	return results, nil
-}
-
-// relatesObjects reports whether the step's effect on one object can depend on
-// another object, as when a rename also changes the references to the name.
-func (s *step) relatesObjects() bool {
-	return !s.early && !slices.Contains([]string{"patches", "labels", "commonAnnotations", "replicas", "images"}, s.field)
-}
-
-// renamed reports whether a result is new, or has another identity than its input.
-func (p *plan) renamed(result built) bool {
-	input, ok := result.input()
-	if !ok {
-		return true
-	}
-	before := manifest.Object{Fields: p.inputs[input].Fields}
-	return result.object().ID() != before.ID()
 }
 
 // clearClusterNamespaces takes back the namespace that Kustomize gives to a

@@ -177,27 +177,6 @@ func manyObjects(t testing.TB, count int) []*manifest.Object {
 	return decode(t, text.String())
 }
 
-func TestALargeBuildInPartsEqualsTheWhole(t *testing.T) {
-	const steps = `
-images: [{name: app, newTag: "2"}]
-replicas: [{name: web-7, count: 2}]
-patches:
-- patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: web-9}, $patch: delete}'
-- {target: {name: web-1.}, patch: '[{op: add, path: /spec/paused, value: true}]'}
-`
-	objects := manyObjects(t, 2*batchSize)
-	p := &plan{namespace: "shop"}
-	p.root = p.newLayer(source.Place{Files: repository(""), Path: "."}, "", site{}, nil)
-	p.addObjects(p.root, objects)
-	p.read(p.root, data(t, steps).Fields)
-	parts, partsErr := p.inBatches(variant{steps: len(p.steps)})
-	whole, err := p.run(variant{steps: len(p.steps)})
-	if partsErr != nil || err != nil || len(whole) != len(objects)-1 {
-		t.Fatalf("in parts: %v; whole: %d objects, %v", partsErr, len(whole), err)
-	}
-	equalText(t, fmt.Sprint(parts), fmt.Sprint(whole))
-}
-
 func BenchmarkFinishImages(b *testing.B) {
 	for _, count := range []int{9, 1000, 4000} {
 		objects, step := manyObjects(b, count), data(b, `images: [{name: app, newTag: "2"}]`)

@@ -27,6 +27,8 @@ type built struct {
 	fields map[string]any
 	// token is the number of an input, a generatedToken, or "" if unknown.
 	token string
+	// isGuessed is set if the object had lost its token.
+	isGuessed bool
 }
 
 func (b built) object() *manifest.Object { return &manifest.Object{Fields: b.fields} }
@@ -59,6 +61,7 @@ func (p *plan) collect(resources resmap.ResMap) ([]built, error) {
 		// A step may have cleared the annotations, or copied them from another object.
 		if token := objects[i].token; token == "" || claims[token] > 1 {
 			objects[i].token = p.recognize(objects[i].object(), claims)
+			objects[i].isGuessed = true
 		}
 		// The token may have been the only annotation.
 		metadata := manifest.MapAt(objects[i].fields, "metadata")

@@ -32,8 +32,10 @@ type step struct {
 	patch *manifest.Document
 	// target is the patch's target, if it has one.
 	target *types.Selector
-	// subject is the name of the only objects that the step can change, if known.
+	// subject is the name of the only objects that the step can make or change, if known.
 	subject string
+	// inputsBefore is how many of the plan's inputs Kustomize has read when the step runs.
+	inputsBefore int
 	// early marks a transformer that must run before replicas, images and replacements.
 	early bool
 	// plugin is the configuration that a transformers or generators entry holds.
@@ -61,6 +63,7 @@ func (p *plan) addStep(l *layer, field string, value any, at site) {
 	entry := manifest.MapAt(value)
 	switch field {
 	case "configMapGenerator", "secretGenerator":
+		s.subject = manifest.TextAt(entry, "name")
 		p.prepareGenerator(&s, entry)
 	case "generators", "transformers", "validators":
 		p.addPlugins(s)
@@ -90,6 +93,7 @@ func (p *plan) addStep(l *layer, field string, value any, at site) {
 
 func (p *plan) appendStep(s step) {
 	s.index = len(p.steps)
+	s.inputsBefore = len(p.inputs)
 	p.steps = append(p.steps, &s)
 	s.layer.steps = append(s.layer.steps, &s)
 }
