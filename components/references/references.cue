@@ -32,12 +32,17 @@ import (
 	}
 	_isProject: {for homes in _homes for home in homes {(home): true}}
 
-	// Whatever may have Pods, as NAMESPACE/NAME.
+	// Whatever may have Pods, as NAMESPACE/NAME. The body of each loop must be one
+	// plain field: a `for` or `if` in there takes CUE a time that grows with the
+	// cube of the instances.
 	_exists: {
 		for name, all in _layers for layer in all if layer.components != _|_
-		for instance, settings in layer.components {
-			for home in _homes[name] {"\(home)/\(instance)": true}
-			if settings.namespace != _|_ {"\(settings.namespace)/\(instance)": true}
+		for instance, _ in layer.components for home in _homes[name] {
+			"\(home)/\(instance)": true
+		}
+		for all in _layers for layer in all if layer.components != _|_
+		for instance, settings in layer.components if settings.namespace != _|_ {
+			"\(settings.namespace)/\(instance)": true
 		}
 		for cluster in #clusters if cluster.components != _|_
 		for instance, settings in cluster.components {
