@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 	"platen.dev/platen/internal/tree/ignore"
@@ -59,7 +59,7 @@ Nothing is written unless everything renders and passes its checks.`,
 		if job.watch {
 			return job.runOnSave(cmd.Context(), root)
 		}
-		return job.print(job.run(cmd.Context(), root, os.DirFS(root)))
+		return job.print(job.run(cmd.Context(), root, source.Disk(root)))
 	}
 	return cmd
 }
@@ -106,12 +106,13 @@ func (j *renderJob) run(ctx context.Context, root string, fsys fs.FS) outcome {
 func (j *renderJob) findChanges(ctx context.Context, root string, fsys fs.FS) outcome {
 	opts := j.renderOptions(j.flags)
 	opts.Locked = j.check
-	repo, problems := loadRepository(ctx, root, fsys, opts)
+	repo, problems := loadClusters(ctx, root, fsys, opts, j.request.Selection)
 	var result *render.Result
 	if repo != nil {
 		var more diag.List
 		request := j.request
 		request.Existing = repo.existing
+		request.FilesOnly = true
 		result, more = repo.Render(ctx, request)
 		problems.Add(more...)
 	}

@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/gitrepo"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
@@ -44,12 +45,17 @@ func openSources(ctx context.Context, root string, disk fs.FS, opts render.Optio
 // loadRepository reads the sources in fsys and the rendered/ of root, both at once.
 // The caller holds the lock. The result is nil if there are errors.
 func loadRepository(ctx context.Context, root string, fsys fs.FS, opts render.Options) (*repository, diag.List) {
+	return loadClusters(ctx, root, fsys, opts, spec.Selection{})
+}
+
+// loadClusters is loadRepository with only that part of rendered/ which a selection can touch.
+func loadClusters(ctx context.Context, root string, fsys fs.FS, opts render.Options, selection spec.Selection) (*repository, diag.List) {
 	var (
 		repo    = &repository{}
 		reading parallel.Group
 		err     error
 	)
-	reading.Go(func() { repo.existing, err = tree.Read(ctx, os.DirFS(root)) })
+	reading.Go(func() { repo.existing, err = tree.ReadPart(ctx, source.Disk(root), tree.OfClusters(selection)) })
 	workspace, problems := openSources(ctx, root, fsys, opts)
 	reading.Wait()
 	// After Ctrl-C, render.Open has reported the interruption already.

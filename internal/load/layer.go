@@ -47,9 +47,9 @@ func (n *node) isDependencyList() bool {
 // asSet converts a list of names to a struct of true values, so that an override
 // can add or remove single names.
 func (n *node) asSet() *node {
-	set := &node{kind: cue.StructKind, key: n.key, parent: n.parent, pos: n.pos}
+	set := &node{kind: cue.StructKind, key: n.key, parent: n.parent, at: n.at}
 	for _, item := range n.children {
-		set.children = append(set.children, &node{kind: cue.BoolKind, key: item.text(), parent: set, scalar: true, pos: item.pos})
+		set.children = append(set.children, &node{kind: cue.BoolKind, key: item.text(), parent: set, scalar: true, at: item.at})
 	}
 	return set
 }

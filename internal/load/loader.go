@@ -31,12 +31,16 @@ type Options struct {
 	VendorDir string
 	// Env is the environment, for CUE_REGISTRY and CUE's cache.
 	Env []string
+	// Cache, if set, keeps the evaluated platform from one run to the next.
+	Cache Cache
 }
 
 // Loader loads one repository for one run. Once Platform has returned, it is
 // safe for concurrent use.
 type Loader struct {
 	tags       []string
+	env        []string
+	cache      Cache
 	modules    *modules
 	schema     func() schema
 	components source.Memo[string, *cuePackage]
@@ -49,6 +53,8 @@ type Loader struct {
 func New(ctx context.Context, opts Options) *Loader {
 	return &Loader{
 		tags:     opts.Tags,
+		env:      opts.Env,
+		cache:    opts.Cache,
 		modules:  newModules(ctx, opts),
 		schema:   sync.OnceValue(compileSchema),
 		inputs:   map[*spec.Instance]inputs{},

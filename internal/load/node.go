@@ -28,9 +28,9 @@ type node struct {
 	scalar any
 
 	// value is kept so that the position can be looked up later. The lookup is
-	// slow, and most nodes never need it. detach replaces value with pos.
+	// slow, and most nodes never need it. detach replaces value with at.
 	value cue.Value
-	pos   token.Pos
+	at    *diag.Position
 }
 
 // typesDir holds what `platen types` writes.
@@ -55,11 +55,10 @@ func position(pos token.Pos) diag.Position {
 // position returns where the user wrote the node, or else its nearest ancestor.
 func (n *node) position() diag.Position {
 	for ; n != nil; n = n.parent {
-		pos := n.pos
-		if !pos.IsValid() {
-			pos = n.value.Pos()
+		if n.at != nil {
+			return *n.at
 		}
-		if found := position(pos); found.IsValid() {
+		if found := position(n.value.Pos()); found.IsValid() {
 			return found
 		}
 	}
@@ -69,11 +68,15 @@ func (n *node) position() diag.Position {
 // detach stores each node's position and drops its CUE value. The evaluation,
 // which is many times larger than the nodes, can then be freed.
 func (n *node) detach(outlines []*outline) {
+	var pos token.Pos
 	if n.kind == cue.StructKind && len(outlines) > 0 {
-		n.pos = outlines[0].pos
+		pos = outlines[0].pos
 	}
-	if !n.pos.IsValid() {
-		n.pos = n.value.Pos()
+	if !pos.IsValid() {
+		pos = n.value.Pos()
+	}
+	if found := position(pos); found.IsValid() {
+		n.at = &found
 	}
 	// TopKind marks a policy's require, whose CUE value is needed later.
 	if n.kind != cue.TopKind {

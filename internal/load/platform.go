@@ -15,12 +15,55 @@ import (
 
 const platformDir = "platform"
 
-// Platform evaluates platform/. The result is nil if there are errors.
+// Platform evaluates platform/, unless the cache has its value. files must be a tracked
+// view if there is a cache. The result is nil if there are errors.
 func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	if _, err := files.Stat(platformDir); errors.Is(err, fs.ErrNotExist) {
 		return nil, diag.List{diag.Errorf(code.NoRepository, diag.Position{}, "the repository has no %s/ folder", platformDir).
 			WithHint("`platen init` adds one, and overwrites nothing")}
 	}
+	var problems diag.List
+	value, isCached := l.restorePlatform(files)
+	if !isCached {
+		value, problems = l.evaluatePlatform(files)
+	}
+	if value == nil {
+		return nil, problems
+	}
+	d := platformDecoder{loader: l, root: value.root, requirementOf: value.requirementOf, drafts: map[string]*clusterDraft{}}
+	d.problems.Add(problems...)
+	platform := d.platform()
+	if !isCached && len(problems) == 0 && !d.problems.HasErrors() {
+		l.storePlatform(files, value, platform.Policies)
+	}
+	if !d.problems.HasErrors() {
+		d.problems.Add(l.unusedTags(files, value.tags, platform)...)
+		dirs := map[string]bool{platformDir: true}
+		for instance := range l.inputs {
+			dirs[instance.Path.Value] = true
+		}
+		// No instance's output depends on the search for stray files. Tracked gives
+		// the search a record of its own, which keeps its reads out of the cache.
+		d.problems.Add(strayFiles(files.Tracked(), dirs)...)
+	}
+	if d.problems.HasErrors() {
+		return nil, d.problems
+	}
+	return platform, d.problems
+}
+
+// platformValue is the platform package once CUE's work is done.
+type platformValue struct {
+	root *node
+	// tags are the -t tags that the package uses.
+	tags []string
+	// requirementOf returns the `require` of an entry of policies.
+	requirementOf func(policy *node) (policyRule, error)
+}
+
+// evaluatePlatform runs CUE on platform/. It may return a value beside errors,
+// so that the errors of decoding are reported in the same run.
+func (l *Loader) evaluatePlatform(files *source.FS) (*platformValue, diag.List) {
 	pkg := l.compile(files, packageRef{dir: platformDir}, l.schema().platform)
 	if pkg.problems.HasErrors() {
 		return nil, pkg.problems
@@ -36,24 +79,9 @@ func (l *Loader) Platform(files *source.FS) (*spec.Platform, diag.List) {
 	if r.problems.HasErrors() {
 		return nil, r.problems
 	}
-	d := platformDecoder{loader: l, root: root, drafts: map[string]*clusterDraft{}}
-	d.problems.Add(checkOverridePatterns(root, pkg.outline)...)
+	problems := checkOverridePatterns(root, pkg.outline)
 	root.detach([]*outline{pkg.outline})
-	platform := d.platform()
-	if !d.problems.HasErrors() {
-		d.problems.Add(l.unusedTags(files, pkg.tags, platform)...)
-		dirs := map[string]bool{platformDir: true}
-		for instance := range l.inputs {
-			dirs[instance.Path.Value] = true
-		}
-		// No instance's output depends on the search for stray files. Tracked gives
-		// the search a record of its own, which keeps its reads out of the cache.
-		d.problems.Add(strayFiles(files.Tracked(), dirs)...)
-	}
-	if d.problems.HasErrors() {
-		return nil, d.problems
-	}
-	return platform, d.problems
+	return &platformValue{root: root, tags: pkg.tags, requirementOf: ruleOf}, problems
 }
 
 // decoder turns nodes that fit the schema into package spec's types.
@@ -105,9 +133,10 @@ func (d *decoder) checkLabel(n *node, what, name string) {
 // platformDecoder decodes the platform package.
 type platformDecoder struct {
 	decoder
-	loader *Loader
-	root   *node
-	drafts map[string]*clusterDraft
+	loader        *Loader
+	root          *node
+	requirementOf func(policy *node) (policyRule, error)
+	drafts        map[string]*clusterDraft
 }
 
 // clusterDraft is a cluster while its instances are being collected.

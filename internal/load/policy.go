@@ -30,7 +30,7 @@ func (d *platformDecoder) policy(n *node) spec.Policy {
 		}
 		policy.Except = append(policy.Except, selector)
 	}
-	required, err := newRequirement(n.get("require").value)
+	required, err := d.requirementOf(n)
 	if err != nil {
 		problem := diag.From(err, n.get("require").position())[0]
 		problem.Message = fmt.Sprintf("the policy %q %s", n.key, problem.Message)
@@ -40,6 +40,21 @@ func (d *platformDecoder) policy(n *node) spec.Policy {
 	policy.Require = required.check
 	policy.Digest = required.digest
 	return policy
+}
+
+// policyRule is what a spec.Policy takes from a requirement.
+type policyRule struct {
+	check  func(fields map[string]any) []spec.Violation
+	digest string
+}
+
+// ruleOf returns the rule of an entry of policies that still has its CUE value.
+func ruleOf(policy *node) (policyRule, error) {
+	required, err := newRequirement(policy.get("require").value)
+	if err != nil {
+		return policyRule{}, err
+	}
+	return policyRule{check: required.check, digest: required.digest}, nil
 }
 
 // selects reports whether selector matches any instance, even one that is disabled

@@ -149,7 +149,7 @@ func (l *Loader) StoredInstance(cluster *spec.Cluster, address spec.Address, set
 // ForRelease returns a Loader for the files of a release. It knows the same instances
 // as l, and compiles their components anew, with the release's own tags.
 func (l *Loader) ForRelease(tags []string) *Loader {
-	return &Loader{tags: tags, modules: l.modules, schema: l.schema, inputs: l.inputs, clusters: l.clusters}
+	return &Loader{tags: tags, env: l.env, modules: l.modules, schema: l.schema, inputs: l.inputs, clusters: l.clusters}
 }
 
 // TagsOf returns the values of -t that an instance's component takes.

@@ -11,7 +11,8 @@ import (
 	"strings"
 
 	"cuelang.org/go/cue"
-	"cuelang.org/go/cue/token"
+
+	"platen.dev/platen/internal/diag"
 )
 
 // Releases store settings as JSON that keeps all that a component can tell apart: the
@@ -66,7 +67,10 @@ func appendScalar(out []byte, scalar any) []byte {
 func parseStored(data []byte, file string) (*node, error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	root := &node{pos: token.NewFile("/"+file, -1, 1).Pos(0, token.NoRelPos)}
+	root := &node{}
+	if file != "" {
+		root.at = &diag.Position{File: file, Line: 1, Column: 1}
+	}
 	return root, root.readJSON(decoder)
 }
 

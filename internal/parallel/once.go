@@ -14,3 +14,12 @@ func (o *Once[K, V]) Do(key K, compute func() V) V {
 	}
 	return value.(func() V)()
 }
+
+// Keys returns the keys that have been asked for, in any order.
+func (o *Once[K, V]) Keys() []K {
+	var keys []K
+	for key := range o.values.Range {
+		keys = append(keys, key.(K))
+	}
+	return keys
+}

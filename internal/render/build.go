@@ -94,7 +94,7 @@ func (r *run) alone(work func()) {
 // buildUntilCRDs takes a job as far as it can go without its cluster's CRDs.
 func (r *run) buildUntilCRDs(ctx context.Context, j *job) {
 	if j.state != selected {
-		j.out = readExisting(j)
+		j.out = r.keptOutput(j)
 		return
 	}
 	if r.restoreFromCache(j) {

@@ -5,11 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"platen.dev/platen/internal/charts"
 	"platen.dev/platen/internal/diag"
-	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
@@ -23,8 +23,10 @@ import (
 // on every hit: the files, the entries of platen.lock, the answers of the cluster's
 // existing, and the CRDs in Output.Lookups.
 type entry struct {
-	// Accesses are the files and folders that the instance looked at.
-	Accesses source.Accesses
+	// Accesses are the files and folders that the instance looked at. They are
+	// stored beside the JSON, in which they would be slow to read.
+	Accesses     source.Accesses `json:"-"`
+	AccessesSize int
 	// Digest is the hash of what those accesses found.
 	Digest []byte
 	Pins   []charts.Pin
@@ -32,7 +34,7 @@ type entry struct {
 	Asked  []existingAnswer
 	Output *output
 	// Files lists the rendered files. An entry is stored as one line of JSON,
-	// followed by the bytes of these files in this order.
+	// followed by Accesses, and then by the bytes of these files in this order.
 	Files []cachedFile
 }
 
@@ -50,9 +52,7 @@ type cachedFile struct {
 // sharedKey is the part of the key that all instances have in common.
 // Every platform-wide setting that can change an instance's output belongs here.
 func (r *run) sharedKey() []byte {
-	key := fmt.Appendf(nil, "%q %q\n", r.opts.Getenv("CUE_EXPERIMENT"), r.opts.Getenv("CUE_DEBUG"))
-	// With other dependencies, checking an old entry would fetch the modules that it read.
-	key = fmt.Appendf(key, "%q\n", load.Dependencies(r.Files))
+	key := r.loader.Surroundings(r.Files)
 	for _, policy := range r.Platform.Policies {
 		key = fmt.Appendf(key, "%q %s %q %s %q %s\n", policy.Name, policy.Match, policy.Message, policy.Severity, policy.Except, policy.Digest)
 	}
@@ -79,9 +79,8 @@ func (r *run) restoreFromCache(j *job) bool {
 		return false
 	}
 	defer j.timing.measure(StepCache)()
-	header, files, ok := bytes.Cut(r.cache.Get(r.key(j)), []byte("\n"))
-	var e entry
-	if !ok || json.Unmarshal(header, &e) != nil {
+	e := r.readEntry(j)
+	if e == nil {
 		return false
 	}
 	digest := r.Files.Digest(e.Accesses)
@@ -95,17 +94,40 @@ func (r *run) restoreFromCache(j *job) bool {
 	if slices.ContainsFunc(e.Asked, func(a existingAnswer) bool { return existing.Names(a.ID) != a.IsNamed }) {
 		return false
 	}
-	e.Output.Files = make(tree.Files, len(e.Files))
-	for _, file := range e.Files {
-		e.Output.Files[file.Path] = files[:file.Size:file.Size]
-		files = files[file.Size:]
-	}
-	for _, d := range e.Output.CRDs {
-		d.attach(e.Output.Files[d.File])
-	}
 	j.out = e.Output
 	j.timing.Cached = true
 	return true
+}
+
+// readEntry returns what is stored under the job's key, or nil. It checks no input.
+func (r *run) readEntry(j *job) *entry {
+	header, rest, ok := bytes.Cut(r.cache.Get(r.key(j)), []byte("\n"))
+	var e entry
+	if !ok || json.Unmarshal(header, &e) != nil {
+		return nil
+	}
+	e.Accesses = source.Accesses(rest[:e.AccessesSize])
+	rest = rest[e.AccessesSize:]
+	e.Output.Files = make(tree.Files, len(e.Files))
+	for _, file := range e.Files {
+		e.Output.Files[file.Path] = rest[:file.Size:file.Size]
+		rest = rest[file.Size:]
+	}
+	j.shareExisting(e.Output)
+	for _, d := range e.Output.CRDs {
+		d.attach(e.Output.Files[d.File])
+	}
+	return &e
+}
+
+// shareExisting gives out the job's files in rendered/ if they equal its own, so
+// that only one copy stays in memory.
+func (j *job) shareExisting(out *output) {
+	existing := j.cluster.existing[j.instance.Address]
+	if maps.EqualFunc(existing, out.Files, bytes.Equal) {
+		out.Files = existing
+		out.isAsExisting = true
+	}
 }
 
 func (r *run) storeInCache(j *job, d *draft) {
@@ -131,7 +153,8 @@ func (r *run) storeInCache(j *job, d *draft) {
 	}
 	digest := r.Files.Digest(e.Accesses)
 	e.Digest = digest[:]
-	parts := make([][]byte, 1, 1+len(j.out.Files))
+	e.AccessesSize = len(e.Accesses)
+	parts := [][]byte{nil, []byte(e.Accesses)}
 	for name, data := range j.out.Files {
 		e.Files = append(e.Files, cachedFile{Path: name, Size: len(data)})
 		parts = append(parts, data)

@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -19,6 +20,13 @@ import (
 
 // missing is the version of a file in which it does not exist.
 const missing = "\x00"
+
+// link starts the version of a file in which it is a link.
+const link = "\x01"
+
+func podUsing(configMap string) string {
+	return "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i, envFrom: [{configMapRef: {name: " + configMap + "}}]}]}}"
+}
 
 func configMap(name, more string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\n" + more
@@ -65,20 +73,36 @@ projects: pay: {clusters: dev: {}, path: "components/operator", components: api:
 			`policies: p: {match: name: "cue", require: data: text: "set", severity: "warning", except: ["prod"]}`,
 			`import "example.com/test/lib"`+"\n"+`policies: p: {match: name: "cue", require: data: team: lib.team + "", message: "m"}`,
 			`policies: p: {match: name: "cue", require: data: team: "one"}`),
+		"platform/more.cue": {
+			"package platform\n",
+			"package platform\n" + `clusters: dev: components: app: frozen: true`,
+			"package platform\n" + `clusters: dev: components: base: disabled: true`,
+			"package platform\n" + `edition: 2, clusters: dev: existing: []`,
+			"package platform\n" + `import "example.com/test/lib"` + "\n" + `clusters: prod: components: app: config: text: lib.team`,
+			"@extern(embed)\npackage platform\n" + `clusters: prod: components: app: config: _ @embed(file=config.json)`,
+			"package platform\n" + `clusters: prod: components: app: config: kinds: [1, -1.0, 1e30, 'bytes', true, false, null, "", {}, []]`,
+		},
+		"platform/config.json":                {`{"text": "one"}`, `{"text": "two"}`, "\n" + `{"txet": "two"}`},
+		"platform/sub/stray.cue":              {missing, missing, "package platform\n"},
+		"components/app/linked.yaml":          {link + "../../common/a.yaml", link + "../../common/b.yaml", link + "nowhere"},
+		"common/b.yaml":                       {configMap("linked", "")},
+		"components/app/manifests/pod.yaml":   {podUsing("a"), podUsing("b"), podUsing("more")},
+		"components/app/manifests/role.yaml":  {missing, "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: r, namespace: void}}"},
 		"notes.json":                          {"{}", "[]"},
 		"lib/lib.cue":                         {"package lib\nteam: \"one\"\n", "package lib\nteam: \"two\"\n"},
 		"cue.mod/gen/example.org/kinds/a.cue": {"package kinds\nversion: \"v1\"\n", "package kinds\nversion: \"v2\"\n"},
 		"components/parent.cue":               {missing, "package app\nresources: ConfigMap: inherited: apiVersion: \"v1\"\n"},
 		"components/app/app.cue": {`@extern(embed)
 package app
-import ("example.com/test/lib", "example.org/kinds", "platen.dev/platen")
+import ("encoding/json", "example.com/test/lib", "example.org/kinds", "platen.dev/platen")
 instance: platen.#Instance
-config: text: *"default" | string
+config: {text: *"default" | string, kinds: *[] | [...]}
 _zone: *"" | string @tag(zone)
 helm: app: {chart: path: "chart", valuesFiles: ["values.yaml"]}
-files: ["manifests/**/*.yaml"]
+files: ["manifests/**/*.yaml", "linked.yaml"]
 resources: ConfigMap: cue: {apiVersion: kinds.version, data: {
 	text: config.text, team: lib.team, zone: instance.cluster.facts.zone + _zone
+	known: json.Marshal(config.kinds)
 	conf: _ @embed(file=app.conf,type=text)
 }}
 resources: Widget: app: {apiVersion: "example.com/v1", size: 1}
@@ -116,19 +140,27 @@ resources: Widget: app: {apiVersion: "example.com/v1", size: 1}
 type observed struct {
 	Files    map[string]string
 	Problems string
-	Lock     string
+	// Lock is set only if it has changed.
+	Lock      string
+	Instances string
 }
 
 func observe(t *testing.T, fsys fstest.MapFS, opts Options, req Request) (observed, *Result) {
 	t.Helper()
-	workspace, problems := Open(t.Context(), fsys, opts)
+	workspace, loading := Open(t.Context(), fsys, opts)
 	if workspace == nil {
-		return observed{Problems: problems.Error()}, nil
+		return observed{Problems: loading.Error()}, nil
 	}
 	result, problems := workspace.Render(t.Context(), req)
-	seen := observed{Files: map[string]string{}, Problems: problems.Error()}
+	seen := observed{Files: map[string]string{}, Problems: loading.Error() + problems.Error()}
 	if result != nil {
-		seen.Lock = fmt.Sprint(string(result.Lock), result.LockChanged)
+		if result.LockChanged {
+			seen.Lock = "changed to " + string(result.Lock)
+		}
+		seen.Instances = fmt.Sprint(result.Selected, result.Held)
+		for _, timing := range result.Timings.Instances {
+			seen.Instances += " " + timing.Address.String()
+		}
 		for name, data := range result.Files {
 			seen.Files[name] = string(data)
 		}
@@ -144,11 +176,21 @@ type editable struct {
 }
 
 func (e editable) set(name string, version int) {
-	if text := e.versions[name][version]; text == missing {
+	text := e.versions[name][version]
+	target, isLink := strings.CutPrefix(text, link)
+	switch {
+	case text == missing:
 		delete(e.MapFS, name)
-	} else {
+	case isLink:
+		e.MapFS[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
+	default:
 		e.MapFS[name] = &fstest.MapFile{Data: []byte(text)}
 	}
+}
+
+// changeable returns the files that have more than one version, sorted.
+func (e editable) changeable() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.versions)), func(name string) bool { return len(e.versions[name]) == 1 })
 }
 
 func newEditable(t *testing.T) editable {
@@ -179,7 +221,7 @@ func TestCachedRenderEqualsFreshOneAfterAnyEdit(t *testing.T) {
 	}
 	t.Parallel()
 	e := newEditable(t)
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(e.versions)), func(name string) bool { return len(e.versions[name]) == 1 })
+	names := e.changeable()
 	r := rand.New(rand.NewPCG(9, 10))
 	var history []string
 	var hits, failures int

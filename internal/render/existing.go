@@ -2,6 +2,8 @@ package render
 
 import (
 	"path"
+	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
@@ -10,6 +12,27 @@ import (
 	"platen.dev/platen/internal/spec"
 	"platen.dev/platen/internal/tree"
 )
+
+// keptOutput returns the output of an instance whose files stay as they are. Parsing them
+// is slow, so it first looks for a cache entry with the very same files. Whether that
+// entry's sources have changed does not matter, since only its files are described.
+func (r *run) keptOutput(j *job) *output {
+	if r.cache == nil || j.state != skipped && j.state != frozen {
+		return readExisting(j)
+	}
+	e := r.reading(j.instance).readEntry(j)
+	if e == nil || !e.Output.isAsExisting || e.Output.NeedsParsing {
+		return readExisting(j)
+	}
+	out := &output{Files: e.Output.Files, Objects: e.Output.Objects, CRDs: e.Output.CRDs}
+	// What follows leaves nothing that the files do not tell.
+	slices.SortFunc(out.Objects, func(a, b member) int { return strings.Compare(a.File, b.File) })
+	slices.SortFunc(out.CRDs, func(a, b *definition) int { return strings.Compare(a.File, b.File) })
+	for i, m := range out.Objects {
+		out.Objects[i].GivenName = flux.NameWithoutRun(m.ID)
+	}
+	return out
+}
 
 // readExisting reads the output of an instance from rendered/, in place of rendering it.
 func readExisting(j *job) *output {

@@ -30,7 +30,11 @@ type output struct {
 	Problems    diag.List
 	// Accept holds the entries under the component's accept.
 	Accept []spec.Acceptance
+	// NeedsParsing is set if Objects are not just what parsing Files would give.
+	NeedsParsing bool
 
+	// isAsExisting is set if Files are known to equal the instance's files in rendered/.
+	isAsExisting bool
 	// staged holds the objects with their history. Only Inspect keeps them.
 	staged []flux.Staged
 }
@@ -146,6 +150,9 @@ func (out *output) encode(instance *spec.Instance, dir string, staged []flux.Sta
 			listed[s.Stage] = append(listed[s.Stage], path.Base(file))
 		}
 		out.record(s, file)
+		// A file does not tell that its namespace is void, and a SOPS file gets checks of its own.
+		hasVoidNamespace := s.ClusterScoped && s.Namespace() != ""
+		out.NeedsParsing = out.NeedsParsing || hasVoidNamespace || s.Encrypted != nil
 	}
 	for stage, names := range listed {
 		slices.Sort(names)

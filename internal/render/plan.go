@@ -31,6 +31,8 @@ type clusterRun struct {
 	// flux holds the wanted files of flux/.
 	flux     tree.Files
 	problems diag.List
+	// hasShownReplaced is set once a check has seen an object that this render deletes or changes.
+	hasShownReplaced bool
 }
 
 // state says where an instance's output comes from.

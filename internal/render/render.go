@@ -32,6 +32,9 @@ type Request struct {
 	Preview bool
 	// Thaw renders frozen instances like any others.
 	Thaw bool
+	// FilesOnly says that the caller needs neither Clusters nor an unchanged Lock of the
+	// result. A full render in which nothing has changed can then skip all its steps.
+	FilesOnly bool
 }
 
 // Result is a render without errors.
@@ -115,6 +118,11 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if r.req.Existing == nil {
 		r.req.Existing = &tree.Tree{}
 	}
+	if result, problems := r.restoreSettled(ctx); result != nil {
+		result.Timings.Build = time.Since(start)
+		return result, problems
+	}
+	defer r.cache.Trim()
 	problems := r.plan(ctx)
 	problems.Add(r.checkReleases()...)
 	if problems.HasErrors() {
@@ -136,7 +144,6 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if err := r.locateFindings(ctx); err != nil {
 		return nil, diag.From(err, diag.Position{})
 	}
-	r.cache.Trim()
 	for _, c := range r.clusters {
 		problems.Add(r.judge(c)...)
 	}
@@ -151,6 +158,7 @@ func (r *run) render(ctx context.Context) (*Result, diag.List) {
 	if problems.HasErrors() {
 		return nil, problems
 	}
+	r.storeSettled(result, problems)
 	return result, problems
 }
 

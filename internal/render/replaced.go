@@ -46,6 +46,7 @@ func (c *clusterRun) replaced() []*cross.Instance {
 			}
 		}
 		instances = append(instances, instance)
+		c.hasShownReplaced = c.hasShownReplaced || len(instance.Objects) > 0
 	}
 	return instances
 }

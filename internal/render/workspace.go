@@ -92,7 +92,13 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 	return untilCancelled(ctx, func() (*Workspace, diag.List) {
 		defer opts.Guard.Begin(limit.Task{})()
 		start := time.Now()
-		loader := load.New(ctx, load.Options{Tags: opts.Tags, Offline: opts.Offline, VendorDir: charts.VendorDir, Env: opts.Env})
+		loadOptions := load.Options{Tags: opts.Tags, Offline: opts.Offline, VendorDir: charts.VendorDir, Env: opts.Env}
+		var results *cache.Cache
+		if !opts.NoCache && opts.CacheDir != "" {
+			results = cache.Open(opts.CacheDir, cache.DefaultLimit)
+			loadOptions.Cache = results
+		}
+		loader := load.New(ctx, loadOptions)
 		w := &Workspace{
 			Files:     loader.Sources(fsys),
 			fsys:      fsys,
@@ -101,6 +107,7 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 			helm:      helm.NewRenderer(),
 			kustomize: kustomize.NewBuilder(),
 			checker:   check.New(),
+			cache:     results,
 		}
 		w.platformFiles = w.Files.Tracked()
 		var problems diag.List
@@ -112,9 +119,6 @@ func Open(ctx context.Context, fsys fs.FS, opts Options) (*Workspace, diag.List)
 		problems.Add(w.openCharts()...)
 		if problems.HasErrors() {
 			return nil, problems
-		}
-		if !opts.NoCache && opts.CacheDir != "" {
-			w.cache = cache.Open(opts.CacheDir, cache.DefaultLimit)
 		}
 		problems.Add(w.holdLaterWaves(ctx)...)
 		if problems.HasErrors() {

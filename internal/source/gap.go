@@ -63,6 +63,9 @@ func (f *FS) WithGaps(problems diag.List, fallback diag.Position) diag.List {
 	return reported
 }
 
+// HasGaps reports whether this tracked view ran into a gap.
+func (f *FS) HasGaps() bool { return len(f.log.allGaps()) > 0 }
+
 // Lacks reports whether the contents of a file are not at hand. Unlike a read, the
 // question alone makes no error in WithGaps. It is for a reader that can tell later
 // whether it needed the file, and then reads it.

@@ -175,15 +175,24 @@ func (s *store) digest(a access) Digest {
 			}
 			return sha256.Sum256(fmt.Append([]byte{0}, file.err))
 		case opList:
-			entries, err := s.list(name)
-			text := fmt.Append(nil, err)
-			for _, e := range entries {
-				text = fmt.Append(text, "\x00", e.name, "\x00", uint32(e.mode))
-			}
-			return sha256.Sum256(text)
+			return digestListing(s.list(name))
+		case opFolder:
+			listing := s.folder(name)
+			return digestListing(listing.entries, listing.err)
+		case opLink:
+			target := s.target(name)
+			return sha256.Sum256(fmt.Appendf(nil, "%q %v", target.path, target.err))
 		default: // opStat
 			_, mode, err := s.resolve(name)
 			return sha256.Sum256(fmt.Append(nil, uint32(mode), err))
 		}
 	})
+}
+
+func digestListing(entries []entry, err error) Digest {
+	text := fmt.Append(nil, err)
+	for _, e := range entries {
+		text = fmt.Append(text, "\x00", e.name, "\x00", uint32(e.mode))
+	}
+	return sha256.Sum256(text)
 }

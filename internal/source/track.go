@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"iter"
@@ -21,6 +22,9 @@ const (
 	opStat = "s"
 	opPeek = "p" // FS.Lacks
 	opRaw  = "b" // FS.ReadRaw, beside opRead
+	// Only FS.Everything has these two. Their paths have no links on the way.
+	opFolder = "f" // a listing in which links are not followed
+	opLink   = "k" // the target of a link
 )
 
 // Accesses are looks at the repository. They are text so that they can be
@@ -126,6 +130,27 @@ func (f *FS) Tracked() *FS { return &FS{store: f.store, log: &accessLog{}} }
 // a component then share one digest. Two sets are joined with +.
 func (f *FS) Accesses() Accesses { return f.log.text() }
 
+// Repeat records accesses as if this view had made them. It is for a result that
+// comes from a cache, in place of the work that made them.
+func (f *FS) Repeat(accesses Accesses) {
+	for item := range accesses.all() {
+		f.log.add(item[:1], item[1:], nil)
+	}
+}
+
+// Everything returns the accesses of all views of these files so far, tracked or not.
+// While their Digest stays the same, so does every answer that any view has given.
+func (f *FS) Everything() Accesses {
+	var items []string
+	for op, names := range map[string][]string{opRead: f.store.files.Keys(), opFolder: f.store.folders.Keys(), opLink: f.store.targets.Keys()} {
+		for _, name := range names {
+			items = append(items, op+name+"\x00")
+		}
+	}
+	slices.Sort(items)
+	return Accesses(strings.Join(items, ""))
+}
+
 // Digest hashes what the accesses find in this run.
 func (f *FS) Digest(accesses Accesses) Digest {
 	return f.store.totals.Do(accesses, func() Digest {
@@ -135,6 +160,16 @@ func (f *FS) Digest(accesses Accesses) Digest {
 			hash.Write(digest[:])
 		}
 		return Digest(hash.Sum(nil))
+	})
+}
+
+// Prefetch does the reading for a Digest of many accesses on all cores.
+func (f *FS) Prefetch(ctx context.Context, accesses Accesses) {
+	items := slices.Collect(accesses.all())
+	// After an interruption, Digest reads the rest.
+	_ = parallel.Each(ctx, 0, len(items), func(i int) error {
+		f.store.digest(access(items[i]))
+		return nil
 	})
 }
 

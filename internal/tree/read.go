@@ -7,12 +7,14 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/source"
+	"platen.dev/platen/internal/spec"
 )
 
 // stagingName is the folder in rendered/ where new files wait until all are whole.
@@ -21,6 +23,13 @@ const stagingName = ".platen-staging"
 // Read reads rendered/ below the root of fsys, which must be safe for
 // concurrent use. It follows no link.
 func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
+	return ReadPart(ctx, fsys, func(string) bool { return true })
+}
+
+// ReadPart is Read for the folders that enters picks, by their paths below rendered/.
+// Of any other folder, the result knows only that it exists. If a writer was
+// interrupted, all folders are read, because the next one must clean them all up.
+func ReadPart(ctx context.Context, fsys fs.FS, enters func(dir string) bool) (*Tree, error) {
 	t := &Tree{Files: Files{}, Foreign: map[string]Foreign{}, Dirs: map[string]bool{}}
 	info, err := fs.Lstat(fsys, Dir)
 	switch {
@@ -48,8 +57,31 @@ func Read(ctx context.Context, fsys fs.FS) (*Tree, error) {
 			t.add(f)
 			level = append(level, f.subfolders...)
 		}
+		if !t.Interrupted {
+			level = slices.DeleteFunc(level, func(dir string) bool { return !enters(dir) })
+		}
 	}
 	return t, nil
+}
+
+// OfClusters picks, for ReadPart, the folders of the clusters that a selection can touch.
+func OfClusters(selection spec.Selection) func(dir string) bool {
+	clusters := selection.Clusters()
+	return func(dir string) bool {
+		return strings.Contains(dir, "/") || clusters.Matches(spec.Address{Cluster: dir}, nil)
+	}
+}
+
+// Above picks, for ReadPart, the folders on the way to the changes. That is all that
+// Stage needs, and all that Obstacles needs to judge their paths.
+func Above(changes []Change) func(dir string) bool {
+	dirs := map[string]bool{}
+	for _, change := range changes {
+		for dir := path.Dir(change.Path); dir != "."; dir = path.Dir(dir) {
+			dirs[dir] = true
+		}
+	}
+	return func(dir string) bool { return dirs[dir] }
 }
 
 // folder is the listing of one folder of rendered/.

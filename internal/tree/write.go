@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/parallel"
+	"platen.dev/platen/internal/source"
 )
 
 // Staged is a set of changes whose new files are written but not yet in place.
@@ -76,12 +78,21 @@ func (s *Staged) stage(ctx context.Context) error {
 			return err
 		}
 		for _, change := range byDir[dirs[i]] {
-			if err := os.WriteFile(s.staged(change.Path), change.Data, 0o666); err != nil {
+			if err := writeNew(s.staged(change.Path), change.Data); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+func writeNew(name string, data []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|source.Unpolled, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
 }
 
 // Discard drops the staged files.

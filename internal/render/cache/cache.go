@@ -17,6 +17,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"platen.dev/platen/internal/source"
 )
 
 // DefaultLimit is the size in bytes past which old entries are dropped.
@@ -27,7 +29,7 @@ const DefaultLimit = 1 << 30
 const touchAfter = time.Hour
 
 // Key names an entry by a hash of its inputs.
-type Key [sha256.Size]byte
+type Key = [sha256.Size]byte
 
 // Cache is a folder of entries. It is safe for concurrent use.
 type Cache struct {
@@ -79,7 +81,7 @@ const checksumSize = 12
 // Get returns an entry, or nil if it is missing or damaged.
 func (c *Cache) Get(key Key) []byte {
 	name := c.name(key)
-	file, err := os.Open(filepath.Join(c.dir, name))
+	file, err := os.OpenFile(filepath.Join(c.dir, name), os.O_RDONLY|source.Unpolled, 0)
 	if err != nil {
 		return nil
 	}
@@ -113,7 +115,7 @@ func (c *Cache) Put(key Key, parts ...[]byte) {
 		return
 	}
 	name := c.name(key)
-	file, err := os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := os.OpenFile(filepath.Join(c.dir, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|source.Unpolled, 0o600)
 	if err != nil {
 		return
 	}
