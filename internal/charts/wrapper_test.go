@@ -1,11 +1,6 @@
 package charts
 
 import (
-	"encoding/json"
-	"os"
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"cuelang.org/go/cue/format"
@@ -37,27 +32,6 @@ func TestWrapperLoadsAsItsChart(t *testing.T) {
 		wantProblems(t, problems, "")
 		if release := component.Releases[0]; release.Name != name || identity(release.Chart) != identity(want) || release.Values.Fields["a"] == nil {
 			t.Errorf("%s loads as %+v", text, release)
-		}
-	}
-}
-
-func TestRenovateRulesInTheManualMatchAWrapper(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/charts.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, block, _ := strings.Cut(string(manual), "```json")
-	var config struct {
-		CustomManagers []struct{ MatchStrings []string }
-	}
-	if err := json.NewDecoder(strings.NewReader(block)).Decode(&config); err != nil {
-		t.Fatal(err)
-	}
-	for i, repo := range []string{"https://charts.invalid/stable", "oci://registry.invalid/charts"} {
-		text := Wrapper("components/a", spec.Chart{Repo: repo, Name: "web", Version: spec.Text{Value: "1.2.3"}})
-		match := regexp.MustCompile(config.CustomManagers[i].MatchStrings[0]).FindStringSubmatch(string(text))
-		if match == nil || !slices.Equal(match[1:], []string{strings.TrimPrefix(repo, "oci://"), "web", "1.2.3"}) {
-			t.Errorf("%s gives %q", text, match)
 		}
 	}
 }

@@ -40,6 +40,9 @@ func TestUsingAMapInsideItselfIsRefused(t *testing.T) {
 
 // A function that follows a cycle ends the process, and so fails this test.
 func TestNoFunctionFollowsAMapInsideItself(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders every template function 11 times")
+	}
 	functions := append(helmFunctions(t), strings.Fields("and call eq ge gt html index js le len lt ne not or print printf println slice urlquery")...)
 	for name := range maps.Keys(sprig.TxtFuncMap()) {
 		functions = append(functions, name)
