@@ -2,11 +2,11 @@ package publish
 
 import (
 	"context"
-	"os"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -87,10 +87,11 @@ func (j *branchJob) checkOut(ctx context.Context, p plan, commit gitrepo.Commit)
 	return j.repo.Stage(ctx, editsOf(changes))
 }
 
-// pendingOnDisk returns the work tree's rendered/, and the changes that it does
-// not have yet. Like git, it refuses to overwrite uncommitted or staged edits.
+// pendingOnDisk returns the part of the work tree's rendered/ that the changes touch, and
+// the changes that it does not have yet. Like git, it refuses to overwrite uncommitted
+// or staged edits.
 func (j *branchJob) pendingOnDisk(ctx context.Context, committed *tree.Tree, changes []tree.Change) (*tree.Tree, []tree.Change, error) {
-	disk, err := tree.Read(ctx, os.DirFS(j.Root))
+	disk, err := tree.ReadPart(ctx, source.Disk(j.Root), tree.Above(changes))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -108,7 +109,7 @@ func (j *branchJob) pendingOnDisk(ctx context.Context, committed *tree.Tree, cha
 			wanted[change.Path] = change.Data
 		}
 	}
-	problems := disk.Obstacles(wanted)
+	problems := disk.InTheWay(wanted)
 	pending := tree.Compare(present, wanted)
 	edited := editedAmong(pending, tree.Compare(before, present))
 	if len(edited) > 0 {

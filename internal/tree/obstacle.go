@@ -13,12 +13,7 @@ import (
 // Obstacles reports the files, links and folders that are in the way of the wanted
 // files, and that platen may not replace. It also reports those that it may not remove.
 func (t *Tree) Obstacles(wanted Files) diag.List {
-	var problems diag.List
-	for name, data := range wanted {
-		if _, owned := t.Files[name]; !owned {
-			problems.Add(t.obstaclesTo(name, data)...)
-		}
-	}
+	problems := t.InTheWay(wanted)
 	for name, foreign := range t.Foreign {
 		if isFluxIndex(name) {
 			problems.Add(t.checkFluxIndex(name, foreign.Data, wanted)...)
@@ -26,6 +21,18 @@ func (t *Tree) Obstacles(wanted Files) diag.List {
 		if _, isWanted := wanted[name]; !isWanted && t.isLeftover(name, wanted) {
 			problems.Add(diag.Errorf(code.DamagedOutput, diag.Position{File: Dir + "/" + name}, "platen wrote this file and would remove it, but it no longer starts with platen's header").
 				WithHint("delete it, and keep tools that edit headers out of %s/; if the file is your own, give it another name and no such header", Dir))
+		}
+	}
+	return problems.Merged()
+}
+
+// InTheWay is the part of Obstacles that concerns the paths of the files themselves. So
+// files need not be the whole wanted tree.
+func (t *Tree) InTheWay(files Files) diag.List {
+	var problems diag.List
+	for name, data := range files {
+		if _, owned := t.Files[name]; !owned {
+			problems.Add(t.obstaclesTo(name, data)...)
 		}
 	}
 	return problems.Merged()

@@ -73,7 +73,7 @@ func OfClusters(selection spec.Selection) func(dir string) bool {
 }
 
 // Above picks, for ReadPart, the folders on the way to the changes. That is all that
-// Stage needs, and all that Obstacles needs to judge their paths.
+// Stage needs, and all that InTheWay needs.
 func Above(changes []Change) func(dir string) bool {
 	dirs := map[string]bool{}
 	for _, change := range changes {
