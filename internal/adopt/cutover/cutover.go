@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/adopt/fluxtree"
+	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
@@ -163,9 +164,11 @@ func (j *Job) handOver(ctx context.Context, root *manifest.Object) (*Step, error
 	}, err
 }
 
-// backFromHandOver begins with a suspension, because Flux deletes the objects of any other Kustomization that it removes.
+// backFromHandOver begins with a suspension, because Flux deletes the objects of any other Kustomization
+// that it removes. The earlier steps go together, because a HelmRelease that is created suspended is never ready.
 func (j *Job) backFromHandOver() string {
-	return "first run `platen suspend " + j.Cluster.Name + "`, or Flux deletes every object; then revert the cut-over's commits one by one, the last first"
+	return "first run `platen suspend " + j.Cluster.Name + "`, or Flux deletes every object. Revert the commit of hand-over. " +
+		"Once the Kustomization " + plan.ParentName + " is gone, revert the earlier steps in one commit"
 }
 
 func (j *Job) kubectl(words ...string) []string { return slices.Concat(j.Kubectl, words) }

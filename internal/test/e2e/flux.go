@@ -25,15 +25,26 @@ func (c *Cluster) startFlux() {
 	c.define(kustomize.crds)
 	// Each of these addresses would default to all interfaces.
 	addresses := c.freeAddresses(5)
-	common := func(metrics, health string) []string {
-		return []string{"--metrics-addr=" + metrics, "--health-addr=" + health, "--log-encoding=console",
-			"--requeue-dependency=1s", "--max-retry-delay=2s", "--kube-api-qps=500"}
-	}
 	storage := filepath.Join(c.dir, "artifacts")
 	check(c.t, os.Mkdir(storage, 0o700))
-	c.run(source.binary, append(common(addresses[0], addresses[1]),
+	c.run(source.binary, append(controllerFlags(addresses[0], addresses[1]),
 		"--storage-path="+storage, "--storage-addr="+addresses[2], "--storage-adv-addr="+addresses[2])...)
-	c.run(kustomize.binary, append(common(addresses[3], addresses[4]), "--concurrent=10")...)
+	c.run(kustomize.binary, append(controllerFlags(addresses[3], addresses[4]), "--concurrent=10")...)
+}
+
+func controllerFlags(metrics, health string) []string {
+	return []string{"--metrics-addr=" + metrics, "--health-addr=" + health, "--log-encoding=console",
+		"--requeue-dependency=1s", "--max-retry-delay=2s", "--kube-api-qps=500"}
+}
+
+// StartHelmController adds helm-controller to a cluster that runs Flux.
+func (c *Cluster) StartHelmController() {
+	c.t.Helper()
+	helm, err := built.helm()
+	check(c.t, err)
+	c.define(helm.crds)
+	addresses := c.freeAddresses(2)
+	c.run(helm.binary, append(controllerFlags(addresses[0], addresses[1]), "--concurrent=10")...)
 }
 
 // define installs CRDs, and waits until the server serves them.

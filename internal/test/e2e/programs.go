@@ -34,12 +34,13 @@ type controller struct {
 
 // built holds what all tests share, and is built for the first that asks.
 var built = struct {
-	platen            func() (string, error)
-	source, kustomize func() (controller, error)
+	platen                  func() (string, error)
+	source, kustomize, helm func() (controller, error)
 }{
 	platen:    sync.OnceValues(buildPlaten),
 	source:    sync.OnceValues(func() (controller, error) { return buildController("source-controller") }),
 	kustomize: sync.OnceValues(func() (controller, error) { return buildController("kustomize-controller") }),
+	helm:      sync.OnceValues(func() (controller, error) { return buildController("helm-controller") }),
 }
 
 // Platen returns the path of a binary built from this checkout.
