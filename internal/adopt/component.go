@@ -25,6 +25,7 @@ type component struct {
 // files returns the component's files by their paths from the root.
 func (c component) files() (map[string][]byte, error) {
 	var sections []cuetext.Struct
+	var rest cuetext.Struct
 	var from string
 	files := map[string][]byte{}
 	if c.Release != nil {
@@ -39,9 +40,9 @@ func (c component) files() (map[string][]byte, error) {
 	}
 	if c.Plain != nil {
 		from = c.Plain.From
-		sections = append(sections, c.sources())
+		rest = c.sources()
 	}
-	var rest cuetext.Struct
+	rest.Add(string(exclude), c.excluded())
 	rest.Add("kustomization", c.lastStep())
 	rest.Add(string(allowSecrets), c.exceptions.items(c.Key, allowSecrets))
 	rest.Add(string(unchecked), c.exceptions.items(c.Key, unchecked))
@@ -90,6 +91,9 @@ func (c component) release() cuetext.Struct {
 	}
 	if r.SkipHooks {
 		fields.Add("hooks", string(spec.HooksNone))
+	}
+	if r.SkipsFinalNewline {
+		fields.AddWithComment("As under Flux, a block of text that ends a template gets no last newline.", "finalNewline", false)
 	}
 	if r.SkipSchema {
 		fields.Add(string(skipSchema), true)
@@ -150,13 +154,18 @@ func (c component) sources() cuetext.Struct {
 	}
 	fields.Add("kustomize", bases)
 	fields.Add("files", c.relative(c.Plain.Files))
-	var excluded []any
-	for _, id := range c.Plain.Exclude {
-		excluded = append(excluded, targetText(id))
-	}
-	fields.Add("exclude", excluded)
 	fields.Add("resources", literalObjects(c.Plain.Literal))
 	return fields
+}
+
+func (c component) excluded() []any {
+	var targets []any
+	if c.Plain != nil {
+		for _, id := range c.Plain.Exclude {
+			targets = append(targets, targetText(id))
+		}
+	}
+	return append(targets, c.exceptions.items(c.Key, exclude)...)
 }
 
 // literalObjects returns objects as the field resources takes them.

@@ -22,6 +22,7 @@ const (
 	// These are fields of a component.
 	allowSecrets field = "allowSecrets"
 	unchecked    field = "unchecked"
+	exclude      field = "exclude"
 	// These are fields of a release.
 	uncheckedValues field = "uncheckedValues"
 	skipSchema      field = "skipSchema"
@@ -55,17 +56,21 @@ func (e *exceptions) add(found finding, s setting) bool {
 	if s.field == apiVersions || s.field == scopes {
 		added.unit = ""
 	}
-	if slices.ContainsFunc(e.all, func(other exception) bool { return other.unit == added.unit && other.setting == s }) {
+	if e.has(added.unit, s) {
 		return false
 	}
 	e.all = append(e.all, added)
 	return true
 }
 
-// forget drops the exceptions of a unit that changes its form. It drops all entries under accept
-// too, because one that no longer accepts anything would be a warning itself.
+func (e *exceptions) has(unit string, s setting) bool {
+	return slices.ContainsFunc(e.all, func(x exception) bool { return x.unit == unit && x.setting == s })
+}
+
+// forget drops the exceptions of a unit that changes its form. It also drops all entries under accept
+// and exclude, because they depend on what other units render.
 func (e *exceptions) forget(unit *plan.Unit) {
-	e.all = slices.DeleteFunc(e.all, func(x exception) bool { return x.unit == unit.Key || x.field == accept })
+	e.all = slices.DeleteFunc(e.all, func(x exception) bool { return x.unit == unit.Key || x.field == accept || x.field == exclude })
 }
 
 // of returns the exceptions in a field of the unit with this key.
@@ -83,7 +88,7 @@ func (e *exceptions) items(unit string, f field) []any {
 }
 
 func (x exception) item() cuetext.Commented {
-	if x.field == accept || x.field == unchecked {
+	if x.field == accept || x.field == unchecked || x.field == exclude {
 		id := x.object
 		id.Namespace = ""
 		// The hash in a hook Job's name changes with the Job, and the entry must outlast that.

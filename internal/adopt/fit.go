@@ -53,6 +53,29 @@ func (f *fitter) describe(a *attempt, findings []finding) (changed bool) {
 		if setting, ok := settingFor(a, found); ok && f.exceptions.add(found, setting) {
 			changed = true
 		}
+		if found.Code == code.DuplicateObject && f.excludeCopies(a, found) {
+			changed = true
+		}
+	}
+	return changed
+}
+
+// excludeCopies leaves each CRD and Namespace out of a release that another unit renders just the
+// same. Helm lets two releases of a chart share its crds/ folder, but an object has one instance.
+func (f *fitter) excludeCopies(a *attempt, found finding) (changed bool) {
+	if found.unit.Release == nil {
+		return false
+	}
+	for _, o := range found.unit.Release.Installed {
+		copied := setting{field: exclude, object: o.ID()}
+		rendersIt := func(other *plan.Unit) bool {
+			isSame := func(theirs *manifest.Object) bool { return manifest.Equal(theirs.Fields, o.Fields) }
+			return other != found.unit && !f.exceptions.has(other.Key, copied) && slices.ContainsFunc(other.Objects(), isSame)
+		}
+		if (o.IsCRD() || o.IsNamespace()) && slices.ContainsFunc(a.plan.Units, rendersIt) {
+			found.Message = "Another instance renders the same " + o.String() + "."
+			changed = f.exceptions.add(found, copied) || changed
+		}
 	}
 	return changed
 }

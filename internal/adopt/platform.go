@@ -15,6 +15,12 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
+const scopesComment = `No CRD is at hand for these kinds, so their objects are not checked. If you can, list
+the CRDs under crds instead. "Namespaced" is a guess, which does no harm where it is wrong.`
+
+// variablesField holds the variables that several instances have.
+const variablesField = "_variables"
+
 // written is a plan as files.
 type written struct {
 	cluster string
@@ -25,24 +31,28 @@ type written struct {
 
 func (j *Job) write(p *plan.Plan, e *exceptions) (*written, error) {
 	w := &written{cluster: j.Cluster, files: map[string][]byte{}, folders: map[*plan.Unit]string{}}
+	shared := sharedVariables(p)
 	var instances cuetext.Struct
 	for _, unit := range p.Units {
 		hasOtherVersion, err := j.placeComponent(w, p, component{Unit: unit, exceptions: e})
 		if err != nil {
 			return nil, err
 		}
-		instances = append(instances, cuetext.Field{Label: unit.Name, Value: instanceText(unit, w.folders[unit], hasOtherVersion, e)})
+		instances = append(instances, cuetext.Field{Label: unit.Name, Value: instanceText(unit, w.folders[unit], hasOtherVersion, shared, e)})
 	}
 	cluster := cuetext.Struct{{Label: "edition", Value: int64(spec.LatestEdition)}, {Label: "kubeVersion", Value: j.KubeVersion.Text}}
 	cluster.Add("flux", p.Flux)
 	cluster.AddWithComment("The cluster has these APIs, and charts ask for them.", string(apiVersions), askedAPIs(p, e))
-	cluster.AddWithComment("No CRD is at hand for these kinds, so their objects are not checked. Their scopes\nare told from how they are written. List the CRDs under crds instead, if you can.",
+	cluster.AddWithComment(scopesComment,
 		string(scopes), scopesText(e))
 	var existing []any
 	for _, id := range p.Existing {
 		existing = append(existing, targetText(id))
 	}
 	cluster.AddWithComment("The cluster has these from elsewhere.", "existing", existing)
+	if len(shared) > 0 {
+		cluster = append(cluster, cuetext.Hidden(variablesField, shared))
+	}
 	cluster.Add("components", instances)
 	text, err := cuetext.File("Imported from "+p.From+".", "platform",
 		cuetext.Struct{{Label: "clusters", Value: cuetext.Struct{{Label: j.Cluster, Value: cluster}}}})
@@ -113,7 +123,7 @@ func (j *Job) holds(files map[string][]byte) (isSame, isExact bool) {
 	return true, isExact
 }
 
-func instanceText(unit *plan.Unit, dir string, hasOtherVersion bool, e *exceptions) cuetext.Struct {
+func instanceText(unit *plan.Unit, dir string, hasOtherVersion bool, shared map[string]any, e *exceptions) cuetext.Struct {
 	fields := cuetext.Struct{}
 	if dir != path.Join("components", unit.Name) {
 		fields.Add("path", dir)
@@ -133,6 +143,9 @@ func instanceText(unit *plan.Unit, dir string, hasOtherVersion bool, e *exceptio
 	variables := map[string]any{}
 	for name, value := range unit.Substitute {
 		variables[name] = value
+		if shared[name] != nil {
+			variables[name] = cuetext.Selector(variablesField, name)
+		}
 	}
 	fields.Add("substitute", variables)
 	if unit.Release != nil {
@@ -147,6 +160,23 @@ func instanceText(unit *plan.Unit, dir string, hasOtherVersion bool, e *exceptio
 	}
 	fields.Add(string(accept), accepted)
 	return fields
+}
+
+// sharedVariables returns the variables that several units have, all with one value.
+func sharedVariables(p *plan.Plan) map[string]any {
+	values := map[string][]string{}
+	for _, unit := range p.Units {
+		for name, value := range unit.Substitute {
+			values[name] = append(values[name], value)
+		}
+	}
+	shared := map[string]any{}
+	for name, all := range values {
+		if len(all) > 1 && len(slices.Compact(all)) == 1 {
+			shared[name] = all[0]
+		}
+	}
+	return shared
 }
 
 func configText(release *plan.Release, hasOtherVersion bool) cuetext.Struct {

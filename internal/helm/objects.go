@@ -61,7 +61,7 @@ func scopeOf(name string) (keys []string) {
 
 // decode reads one document of a template's output.
 func (rel *release) decode(from origin) (objects []*manifest.Object, problems diag.List) {
-	parsed := rel.documents.parse(from.rendered)
+	parsed := rel.documents.parse(from.rendered, rel.SkipsFinalNewline)
 	// The parser's problems count unless the document is a hook that is left out.
 	kept := len(parsed.Documents) == 0
 	for _, document := range parsed.Documents {

@@ -31,6 +31,8 @@ type Plain struct {
 	Cluster *spec.Cluster
 	// SkipCRDs leaves out the crds/ folders.
 	SkipCRDs bool
+	// AddsFinalNewline ends each document as Helm's command does, which helm-controller does not.
+	AddsFinalNewline bool
 }
 
 // Render returns the CRDs of the crds/ folders, and the objects of the templates with
@@ -65,6 +67,9 @@ func (p Plain) Render() (crds, objects []*manifest.Object, err error) {
 			continue
 		}
 		for _, text := range helm.SplitDocuments(texts[name]) {
+			if p.AddsFinalNewline {
+				text += "\n"
+			}
 			found, more := DecodeOutput(name, []byte(text))
 			objects = append(objects, found...)
 			problems.Add(more...)

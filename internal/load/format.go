@@ -17,4 +17,3 @@ func QuoteBlock(text string) string {
 	}
 	return Quote(text)
 }
-

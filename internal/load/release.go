@@ -14,17 +14,18 @@ func (d *decoder) release(n *node) spec.Release {
 		unchecked = append(unchecked, item.text())
 	}
 	return spec.Release{
-		Name:            n.get("release").textOr(n.key),
-		Chart:           d.chart(n.get("chart")),
-		Engine:          spec.HelmEngine(n.get("engine").textOr(string(d.helmEngine))),
-		ValuesFiles:     d.paths(n.get("valuesFiles")),
-		Values:          values,
-		Hooks:           spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),
-		RenderAs:        spec.RenderAs(n.get("renderAs").text()),
-		CRDs:            n.get("crds").flag(true),
-		SkipSchema:      n.get("skipSchema").flag(false),
-		AllowLookup:     n.get("allowLookup").flag(false),
-		UncheckedValues: unchecked,
-		Position:        n.position(),
+		Name:              n.get("release").textOr(n.key),
+		Chart:             d.chart(n.get("chart")),
+		Engine:            spec.HelmEngine(n.get("engine").textOr(string(d.helmEngine))),
+		ValuesFiles:       d.paths(n.get("valuesFiles")),
+		Values:            values,
+		Hooks:             spec.HookMode(n.get("hooks").textOr(string(spec.HooksOrdered))),
+		RenderAs:          spec.RenderAs(n.get("renderAs").text()),
+		CRDs:              n.get("crds").flag(true),
+		SkipSchema:        n.get("skipSchema").flag(false),
+		AllowLookup:       n.get("allowLookup").flag(false),
+		SkipsFinalNewline: !n.get("finalNewline").flag(true),
+		UncheckedValues:   unchecked,
+		Position:          n.position(),
 	}
 }

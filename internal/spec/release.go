@@ -14,6 +14,8 @@ type Release struct {
 	CRDs        bool
 	SkipSchema  bool
 	AllowLookup bool
+	// SkipsFinalNewline ends each document as the template does.
+	SkipsFinalNewline bool
 	// UncheckedValues are paths as manifest.Path prints them, or "*".
 	UncheckedValues []string
 	Position        diag.Position

@@ -78,6 +78,12 @@ func File(comment, pkg string, sections ...Struct) ([]byte, error) {
 // Default returns a string that another file or the platform can replace.
 func Default(text string) Raw { return Raw("*" + load.Quote(text) + " | string") }
 
+// Hidden returns a field whose name starts with _, and which is therefore no setting.
+func Hidden(name string, value any) Field { return Field{Value: Raw(name + ": " + valueText(value))} }
+
+// Selector returns a reference to a field within a Hidden one.
+func Selector(hidden, name string) Raw { return Raw(hidden + "." + label(name)) }
+
 func commentLines(comment string) string {
 	var text strings.Builder
 	for line := range strings.Lines(comment) {
@@ -95,18 +101,19 @@ func fieldLines(fields Struct) string {
 }
 
 func fieldText(field Field) string {
-	if field.Label == "" && isRaw(field.Value) {
+	if isDeclaration(field) {
 		return valueText(field.Value)
 	}
-	if inner, ok := asStruct(field.Value); ok && len(inner) == 1 && inner[0].Comment == "" && !isRaw(inner[0].Value) {
+	if inner, ok := asStruct(field.Value); ok && len(inner) == 1 && inner[0].Comment == "" && !isDeclaration(inner[0]) {
 		return label(field.Label) + ": " + fieldText(inner[0])
 	}
 	return label(field.Label) + ": " + valueText(field.Value)
 }
 
-func isRaw(value any) bool {
-	_, ok := value.(Raw)
-	return ok
+// isDeclaration tells a Raw without a label from data under the key "".
+func isDeclaration(field Field) bool {
+	_, isRaw := field.Value.(Raw)
+	return isRaw && field.Label == ""
 }
 
 func asStruct(value any) (Struct, bool) {

@@ -119,8 +119,8 @@ type chartSpec struct {
 
 // actionSpec is a HelmRelease's spec.install or spec.upgrade.
 type actionSpec struct {
-	CRDs                                                                          string
-	CreateNamespace, SkipCRDs, DisableHooks, DisableWait, DisableSchemaValidation bool
+	CRDs                                                                                          string
+	CreateNamespace, SkipCRDs, DisableHooks, DisableWait, DisableSchemaValidation, PreserveValues bool
 }
 
 // releaseSpec is the part of a HelmRelease's spec that has a type.

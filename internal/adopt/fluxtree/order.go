@@ -1,6 +1,7 @@
 package fluxtree
 
 import (
+	"cmp"
 	"slices"
 
 	"platen.dev/platen/internal/adopt/plan"
@@ -18,24 +19,22 @@ func (p *planner) order() {
 		p.followGroup(unit, g, map[*group]bool{})
 	}
 	for _, r := range p.releases {
-		if unit := p.unitHolding(r); unit != nil {
-			for _, id := range targetsOf(r.Object, "dependsOn") {
-				if other := p.releaseAt(id); other != nil && (r.isConverted() || other.isConverted()) {
-					p.follow(unit, p.unitHolding(other), id)
-				}
+		// A HelmRelease that stays cannot name a Kustomization, so the instance that holds it waits in its place.
+		// That must not be an instance with Namespaces or CRDs, for which the others wait.
+		unit := p.unitHolding(r)
+		if unit == nil || !r.isConverted() && preparesGround(unit) {
+			continue
+		}
+		for _, id := range targetsOf(r.Object, "dependsOn") {
+			if other := p.releaseAt(id); other != nil && (r.isConverted() || other.isConverted()) {
+				p.follow(unit, p.unitHolding(other), id)
 			}
 		}
 	}
-	// A Kustomization that stays loses its converted dependencies. The instance that holds it waits in its place.
-	for _, g := range p.groups {
-		if unit := p.ofGroup[g.parent]; unit != nil && !g.isConverted() {
-			for _, id := range targetsOf(g.Object, "dependsOn") {
-				if p.isReplaced(id) {
-					p.followDependency(unit, id, map[*group]bool{})
-				}
-			}
-		}
-	}
+}
+
+func preparesGround(unit *plan.Unit) bool {
+	return slices.ContainsFunc(unit.Plain.Objects, func(o *manifest.Object) bool { return o.IsNamespace() || o.IsCRD() })
 }
 
 // unitHolding returns the unit with a release's objects or, if it stays, with the HelmRelease itself.
@@ -50,15 +49,15 @@ func (p *planner) unitHolding(r *release) *plan.Unit {
 func (p *planner) followGroup(unit *plan.Unit, g *group, seen map[*group]bool) {
 	for ; g != nil && g != p.root && !seen[g]; g = g.parent {
 		seen[g] = true
-		for _, id := range targetsOf(g.Object, "dependsOn") {
-			p.followDependency(unit, id, seen)
+		for _, item := range manifest.ListAt(g.Fields, "spec", "dependsOn") {
+			p.followDependency(unit, manifest.MapAt(item), targetOfItem(g.Object, item), seen)
 		}
 	}
 }
 
-func (p *planner) followDependency(unit *plan.Unit, id manifest.ID, seen map[*group]bool) {
+func (p *planner) followDependency(unit *plan.Unit, item map[string]any, id manifest.ID, seen map[*group]bool) {
 	if !p.isReplaced(id) {
-		entry := map[string]any{"name": id.Name, "namespace": id.Namespace}
+		entry := manifest.With(item, id.Namespace, "namespace")
 		listed := manifest.ListAt(unit.Flux, "dependsOn")
 		if !slices.ContainsFunc(listed, func(other any) bool { return manifest.Equal(entry, other) }) {
 			unit.Flux["dependsOn"] = append(listed, entry)
@@ -135,7 +134,7 @@ func (p *planner) itemsThatStay(o *manifest.Object, field string) []any {
 }
 
 // withoutReplaced takes the converted objects out of what a Kustomization or a HelmRelease
-// that stays waits for. Flux would wait for a missing one for ever.
+// that stays waits for, because Flux would wait for ever. A Kustomization waits for their instances instead.
 func (p *planner) withoutReplaced(o *applied) (*applied, []plan.Edit) {
 	if o.GroupKind() != KustomizationKind() && o.GroupKind() != ReleaseKind() {
 		return o, nil
@@ -144,13 +143,15 @@ func (p *planner) withoutReplaced(o *applied) (*applied, []plan.Edit) {
 	var edits []plan.Edit
 	for _, field := range []string{"dependsOn", "healthChecks"} {
 		items := p.itemsThatStay(o.Object, field)
-		switch len(items) {
-		case len(manifest.ListAt(fields, "spec", field)):
+		if len(items) == len(manifest.ListAt(fields, "spec", field)) {
 			continue
-		case 0:
+		}
+		if field == "dependsOn" && o.GroupKind() == KustomizationKind() {
+			items = append(items, p.successorItems(o.Object)...)
+		}
+		fields = manifest.With(fields, items, "spec", field)
+		if len(items) == 0 {
 			fields = manifest.Without(fields, "spec", field)
-		default:
-			fields = manifest.With(fields, items, "spec", field)
 		}
 		edits = append(edits, plan.Edit{Object: o.built.ID(), Field: field, Items: items})
 		p.result.Replaced = append(p.result.Replaced, remark(o, "its %s no longer names what is converted", field))
@@ -158,4 +159,18 @@ func (p *planner) withoutReplaced(o *applied) (*applied, []plan.Edit) {
 	edited := *o
 	edited.Object = &manifest.Object{Fields: fields}
 	return &edited, edits
+}
+
+// successorItems returns items of dependsOn for the instances that replace what a Kustomization waits for.
+func (p *planner) successorItems(o *manifest.Object) []any {
+	var items []any
+	for _, id := range targetsOf(o, "dependsOn") {
+		if !p.isReplaced(id) {
+			continue
+		}
+		for _, unit := range slices.Compact(p.successorsOf(p.groupAt(id))) {
+			items = append(items, map[string]any{"name": unit.Name, "namespace": cmp.Or(manifest.TextAt(unit.Flux, "namespace"), p.root.Namespace())})
+		}
+	}
+	return items
 }

@@ -55,6 +55,11 @@ func (t *Tree) Plan(ctx context.Context) *plan.Plan {
 			p.addPlain(ctx, g)
 		}
 	}
+	for _, g := range t.groups {
+		if unit := p.ofGroup[g]; unit != nil {
+			p.addObjects(g, unit.Plain)
+		}
+	}
 	for r, unit := range p.ofRelease {
 		p.addValues(r, unit)
 	}
@@ -94,7 +99,7 @@ func (p *planner) addRelease(r *release) {
 		Flux:      p.releaseSettings(r),
 		Release: &plan.Release{
 			Name: r.name(), From: r.built.Source, Chart: r.ref, Engine: spec.HelmV4,
-			SkipCRDs: r.skipsCRDs(), SkipHooks: r.skipsHooks(),
+			SkipCRDs: r.skipsCRDs(), SkipHooks: r.skipsHooks(), SkipsFinalNewline: r.showsNewline,
 			SkipSchema: r.spec.Install.DisableSchemaValidation || r.spec.Upgrade.DisableSchemaValidation,
 			AsksFor:    r.asksFor,
 			Installed:  r.installed, Upgraded: r.upgraded,
@@ -130,21 +135,15 @@ func asTexts(variables substitute.Variables) map[string]string {
 
 // addPlain adds the objects of a group that are rendered as they are, if it has any.
 func (p *planner) addPlain(ctx context.Context, g *group) {
-	kept := slices.DeleteFunc(slices.Clone(g.objects), func(o *applied) bool { return p.fates[o] != rendered })
+	kept := p.keptOf(g)
 	if len(kept) == 0 {
 		return
 	}
 	plain := p.plainOf(ctx, g, kept)
 	var texts [][]byte
 	for _, o := range kept {
-		o, edits := p.withoutReplaced(o)
-		plain.Objects = append(plain.Objects, plan.WithMetadata(o.Object, manifest.MapAt(g.Fields, "spec", "commonMetadata")))
-		switch {
-		case g.form < literal:
-			plain.Edits = append(plain.Edits, edits...)
+		if g.form < literal {
 			texts = append(texts, manifest.AppendYAML(nil, o.built.Fields))
-		case !o.HasSOPS():
-			plain.Literal = append(plain.Literal, o.Object)
 		}
 	}
 	unit := &plan.Unit{
@@ -162,6 +161,25 @@ func (p *planner) addPlain(ctx context.Context, g *group) {
 	unit.Name = p.names.Take(name, name+"-resources", g.Namespace()+"-"+name+"-resources")
 	p.ofGroup[g] = unit
 	p.add(unit, origin{group: g})
+}
+
+func (p *planner) keptOf(g *group) []*applied {
+	return slices.DeleteFunc(slices.Clone(g.objects), func(o *applied) bool { return p.fates[o] != rendered })
+}
+
+// addObjects says what a group's unit must render. That must wait until every unit has
+// its name, because a Kustomization that stays may have to wait for one.
+func (p *planner) addObjects(g *group, plain *plan.Plain) {
+	for _, o := range p.keptOf(g) {
+		o, edits := p.withoutReplaced(o)
+		plain.Objects = append(plain.Objects, plan.WithMetadata(o.Object, manifest.MapAt(g.Fields, "spec", "commonMetadata")))
+		switch {
+		case g.form < literal:
+			plain.Edits = append(plain.Edits, edits...)
+		case !o.HasSOPS():
+			plain.Literal = append(plain.Literal, o.Object)
+		}
+	}
 }
 
 // onlyRelease returns a group's release if it has just one, and that one is converted.

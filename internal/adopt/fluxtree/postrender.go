@@ -3,7 +3,6 @@ package fluxtree
 import (
 	"fmt"
 
-	"platen.dev/platen/internal/helm/engine"
 	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
@@ -30,7 +29,7 @@ func (r *release) neededPostRenderers(cluster *spec.Cluster) map[string]any {
 		return nil
 	}
 	// The release has rendered before, so there is no error.
-	_, objects, _ := r.template(cluster, engine.Release{Revision: 1, ChartVersion: r.ref.VersionAs})
+	_, objects, _ := r.plain(cluster).Render()
 	step := map[string]any{}
 	try := func(field string, entry any, patches, images []any) {
 		changes := false

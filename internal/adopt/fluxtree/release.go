@@ -30,6 +30,8 @@ type release struct {
 	// lastStep holds its post-renderers as fields of a kustomization.
 	lastStep map[string]any
 	asksFor  []string
+	// showsNewline is set if a last newline in each document would change an object.
+	showsNewline bool
 	// failure is why the last attempt to render it failed, or "".
 	failure string
 	// stays is why it goes on as it is, or "".
@@ -87,6 +89,9 @@ func (t *Tree) renderReleases(ctx context.Context, version spec.KubeVersion) err
 		r.stays = r.failure
 		if r.stays == "" {
 			r.settleVersion(cluster)
+			asByCommand := r.plain(cluster)
+			asByCommand.AddsFinalNewline = true
+			r.showsNewline = !r.givesSame(asByCommand)
 			r.asksFor = plan.NamedAPIs(r.chart, t.apis)
 			r.lastStep = r.neededPostRenderers(cluster)
 		}
@@ -107,7 +112,14 @@ func (t *Tree) prepare(ctx context.Context, r *release) error {
 	if err := readSpec(r.Object, &r.spec); err != nil {
 		return err
 	}
+	if field := unknownField(r.Object); field != "" {
+		return fmt.Errorf("platen does not know what its %s does", field)
+	}
 	switch {
+	case r.group.hasImageMarker:
+		return errors.New("Flux's image automation edits a file of its folder, and nothing would render after its commits")
+	case r.spec.Upgrade.PreserveValues:
+		return errors.New("it keeps values from earlier upgrades, which git may no longer have")
 	case r.HasSOPS():
 		return errors.New("it is encrypted")
 	case r.spec.Suspend:
@@ -150,7 +162,7 @@ func (r *release) render(cluster *spec.Cluster) {
 	var err error
 	r.failure = ""
 	r.upgraded = nil
-	r.installed, err = r.run(cluster, engine.Release{Revision: 1, ChartVersion: r.ref.VersionAs})
+	r.installed, err = r.run(r.plain(cluster))
 	if err != nil {
 		r.failure = "Helm fails on it: " + plan.Masked(err.Error(), r.whole)
 		return
@@ -158,8 +170,11 @@ func (r *release) render(cluster *spec.Cluster) {
 	if !r.mentions(".IsInstall") && !r.mentions(".IsUpgrade") && !r.mentions(".Release.Revision") {
 		return
 	}
+	upgrade := r.plain(cluster)
+	upgrade.Revision = 2
+	upgrade.IsUpgrade = true
 	// Many charts fail on an upgrade in which lookup finds nothing.
-	upgraded, err := r.run(cluster, engine.Release{Revision: 2, IsUpgrade: true, ChartVersion: r.ref.VersionAs})
+	upgraded, err := r.run(upgrade)
 	if err == nil && !sameObjects(r.installed, upgraded) {
 		r.upgraded = upgraded
 	}
@@ -170,24 +185,32 @@ func (r *release) settleVersion(cluster *spec.Cluster) {
 	if r.ref.VersionAs == "" {
 		return
 	}
-	without, err := r.run(cluster, engine.Release{Revision: 1})
-	if err == nil && sameObjects(r.installed, without) {
+	unsuffixed := r.plain(cluster)
+	unsuffixed.ChartVersion = ""
+	if r.givesSame(unsuffixed) {
 		r.ref.VersionAs = ""
 	} else if r.hasGeneration {
 		r.doubts = append(r.doubts, "its chart's version ends in the generation of the live HelmChart, which is taken to be 1")
 	}
 }
 
-// template runs the chart. as holds all but the release's name and namespace.
-func (r *release) template(cluster *spec.Cluster, as engine.Release) (crds, objects []*manifest.Object, err error) {
-	as.Name = r.name()
-	as.Namespace = r.targetNamespace()
-	return helm.Plain{Release: as, Files: r.chartFiles, Values: r.forHelm, Cluster: cluster, SkipCRDs: r.skipsCRDs()}.Render()
+// plain returns the first install of the release.
+func (r *release) plain(cluster *spec.Cluster) helm.Plain {
+	return helm.Plain{
+		Release: engine.Release{Name: r.name(), Namespace: r.targetNamespace(), Revision: 1, ChartVersion: r.ref.VersionAs},
+		Files:   r.chartFiles, Values: r.forHelm, Cluster: cluster, SkipCRDs: r.skipsCRDs(),
+	}
+}
+
+// givesSame reports whether a variation of the release renders the same objects.
+func (r *release) givesSame(variation helm.Plain) bool {
+	objects, err := r.run(variation)
+	return err == nil && sameObjects(r.installed, objects)
 }
 
 // run renders the release once, with its post-renderers.
-func (r *release) run(cluster *spec.Cluster, as engine.Release) ([]*manifest.Object, error) {
-	crds, objects, err := r.template(cluster, as)
+func (r *release) run(plain helm.Plain) ([]*manifest.Object, error) {
+	crds, objects, err := plain.Render()
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func (p *planner) groupSettings(g *group, kept []*applied) map[string]any {
 // releaseSettings returns the flux settings of a release's instance.
 func (p *planner) releaseSettings(r *release) map[string]any {
 	ofGroup := pick(manifest.MapAt(r.group.Fields, "spec"), "interval", "retryInterval")
-	settings := manifest.Merge(ofGroup, pick(manifest.MapAt(r.Fields, "spec"), "timeout", "serviceAccountName", "commonMetadata"))
+	settings := manifest.Merge(ofGroup, pick(manifest.MapAt(r.Fields, "spec"), "timeout", "serviceAccountName", "commonMetadata", "healthCheckExprs"))
 	if ignored := manifest.ListAt(r.Fields, "spec", "driftDetection", "ignore"); len(ignored) > 0 {
 		settings["ignore"] = ignored
 	}

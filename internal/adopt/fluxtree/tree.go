@@ -3,10 +3,10 @@
 package fluxtree
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 
 	"platen.dev/platen/internal/adopt/plan"
@@ -55,7 +55,8 @@ type group struct {
 	// stays is why it goes on as it is, or "".
 	stays string
 	// isUnread is set if its objects are unknown.
-	isUnread bool
+	isUnread       bool
+	hasImageMarker bool
 }
 
 // isConverted reports whether instances take the place of the group. The root
@@ -114,6 +115,7 @@ func (t *Tree) readRoot(ctx context.Context, dir string) error {
 		}
 		break
 	}
+	t.root.stays = t.findImageMarker(t.root)
 	clear(t.objects)
 	t.add(t.root)
 	return nil
@@ -164,8 +166,8 @@ func (t *Tree) readGroup(ctx context.Context, g *group) {
 	t.add(g)
 }
 
-// imageMarker is in each comment by which Flux's image automation finds a field to update.
-const imageMarker = `"$imagepolicy"`
+// imageMarker matches a line with the comment by which Flux's image automation finds a field to update.
+var imageMarker = regexp.MustCompile(`(?m)^[^#\n]*\S\s+#\s*\{\s*"\$imagepolicy"\s*:[^}]*\}\s*$`)
 
 func (t *Tree) whyGroupStays(g *group) string {
 	if g.spec.Suspend {
@@ -174,11 +176,20 @@ func (t *Tree) whyGroupStays(g *group) string {
 	if manifest.Dig(g.Fields, "spec", "buildMetadata") != nil {
 		return "it has buildMetadata, which names files that Flux would no longer build"
 	}
+	if field := unknownField(g.Object); field != "" {
+		return fmt.Sprintf("platen does not know what its %s does", field)
+	}
+	if i := slices.IndexFunc(g.read, g.hides); i >= 0 {
+		return fmt.Sprintf("it reads %s, which is not in Flux's artifact", g.read[i])
+	}
+	return t.findImageMarker(g)
+}
+
+// findImageMarker returns why a group stays if image automation edits one of its files, or "".
+func (t *Tree) findImageMarker(g *group) string {
 	for _, name := range g.read {
-		if g.hides(name) {
-			return fmt.Sprintf("it reads %s, which is not in Flux's artifact", name)
-		}
-		if data, _ := t.files.ReadFile(name); bytes.Contains(data, []byte(imageMarker)) {
+		if data, _ := t.files.ReadFile(name); imageMarker.Match(data) {
+			g.hasImageMarker = true
 			return fmt.Sprintf("Flux's image automation edits %s, and nothing would render after its commits", name)
 		}
 	}

@@ -74,6 +74,8 @@ type Release struct {
 	// LastStep holds the post-renderers as fields of a kustomization.
 	LastStep                        map[string]any
 	SkipCRDs, SkipHooks, SkipSchema bool
+	// SkipsFinalNewline is set if an object shows that helm-controller adds no newline to a document.
+	SkipsFinalNewline bool
 	// AsksFor are the entries of the plan's APIs that the chart's templates name.
 	AsksFor []string
 

@@ -4,7 +4,7 @@ package e2e
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,12 +67,12 @@ func startFleet(t *testing.T, more string) *fleet {
 }
 
 func (f *fleet) publish(server *chartstest.Server, version string) {
-	server.Publish("app", version, chartstest.Chart("app", version, append(f.chartFiles, "templates/settings.yaml", "")...))
+	server.Publish("app", version, chartstest.Chart("app", version, f.chartFiles...))
 }
 
 func (f *fleet) shell(line string) string { return f.repo.output(f.repo.Command("sh", "-c", line)) }
 
-// running returns the UID of each workload, claim and Namespace, with its Pod template if it has one.
+// running returns the UID of each workload, claim, Namespace and ConfigMap, with its Pod template or its data.
 func (f *fleet) running() map[string]any {
 	all := map[string]any{}
 	for _, kind := range []string{"Deployment", "Job", "PersistentVolumeClaim", "Namespace", "ConfigMap"} {
@@ -82,7 +82,7 @@ func (f *fleet) running() map[string]any {
 		check(f.t, err)
 		for _, o := range list.Items {
 			if o.GetNamespace() != "kube-system" {
-				all[kind+"/"+o.GetNamespace()+"/"+o.GetName()] = []any{o.GetUID(), o.GetDeletionTimestamp(), manifest.Dig(o.Object, "spec", "template")}
+				all[kind+"/"+o.GetNamespace()+"/"+o.GetName()] = []any{o.GetUID(), o.GetDeletionTimestamp(), manifest.Dig(o.Object, "spec", "template"), o.Object["data"]}
 			}
 		}
 	}
@@ -137,7 +137,7 @@ func (f *fleet) step() string {
 			f.t.Fatalf("the cut-over refuses:\n%s", &stderr)
 		}
 		if err != nil {
-			return fmt.Errorf("%s", &stderr)
+			return errors.New(stderr.String())
 		}
 		return json.Unmarshal(out, &steps)
 	})

@@ -337,6 +337,10 @@ package platen
 	// Whether to accept without a warning that the chart's lookup calls find
 	// nothing. Default: false.
 	allowLookup?: bool
+	// Whether each document of a template gets a last newline, as under Helm's
+	// command. Flux's helm-controller adds none, which shows where a document
+	// ends in a block of text. Default: true.
+	finalNewline?: bool
 }
 
 // #Chart is a path, a folder in git, or a repo with a name and a version.
