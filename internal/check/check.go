@@ -21,6 +21,8 @@ type Checker struct {
 	soundFlux parallel.Once[fluxKey, bool]
 	// fluxCRDs holds Flux's own CRD for a kind, or nil for any other kind.
 	fluxCRDs parallel.Once[manifest.GroupKind, *manifest.CRD]
+	// sizes holds what storedSize returned.
+	sizes manifest.CRDMemo[int]
 }
 
 // New returns a Checker.
@@ -51,7 +53,7 @@ func (c *Checker) Instance(s Subject) diag.List {
 	for _, o := range s.Objects {
 		r.begin(o, "")
 		r.droppedByFlux()
-		r.size()
+		r.size(&c.sizes)
 		r.statefulSetName()
 		r.secrets(s)
 		r.confinement(s.Instance)

@@ -13,13 +13,13 @@ import (
 const maxStored = 3 << 19
 
 // size warns of an object that etcd would refuse. A dry run does not find that.
-func (r *report) size() {
+func (r *report) size(sizes *manifest.CRDMemo[int]) {
 	o := r.object
 	// Ciphertext is longer than its plain text. ConfigMaps and Secrets have a lower limit of their own.
 	if o.Encrypted != nil || o.IsSecret() || o.GroupKind() == (manifest.GroupKind{Kind: "ConfigMap"}) {
 		return
 	}
-	size := storedSize(o)
+	size := sizes.Do(o, func() int { return storedSize(o) })
 	if size <= maxStored {
 		return
 	}

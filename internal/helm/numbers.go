@@ -37,7 +37,7 @@ func (rel *release) checkNumbers(run *execution, objects []*manifest.Object) (pr
 func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (problems diag.List) {
 	found := false
 	for _, text := range run.texts {
-		found = found || strings.Contains(text, "e+0") || strings.Contains(text, "e+1")
+		found = found || hasExponent(text)
 	}
 	if !found {
 		return nil
@@ -62,6 +62,21 @@ func (rel *release) checkExponents(run *execution, objects []*manifest.Object) (
 		})
 	}
 	return problems
+}
+
+// hasExponent reports whether text holds e+0 or e+1. It searches for the plus sign,
+// which is far rarer than the letter.
+func hasExponent(text string) bool {
+	for {
+		before, after, found := strings.Cut(text, "+")
+		if !found {
+			return false
+		}
+		if strings.HasSuffix(before, "e") && (strings.HasPrefix(after, "0") || strings.HasPrefix(after, "1")) {
+			return true
+		}
+		text = after
+	}
 }
 
 func exponentProblem(position diag.Position, path manifest.Path, number float64, object *manifest.Object, field manifest.Path) diag.Problem {

@@ -20,8 +20,9 @@ import (
 
 // Builder serves one run. It is safe for concurrent use.
 type Builder struct {
-	bases *source.Memo[baseKey, builtBase]
-	fetch Fetch
+	bases  *source.Memo[baseKey, builtBase]
+	traits *manifest.CRDMemo[[]trait]
+	fetch  Fetch
 }
 
 type baseKey struct {
@@ -40,7 +41,7 @@ type builtBase struct {
 
 // NewBuilder returns a Builder that has built nothing yet.
 func NewBuilder() *Builder {
-	return &Builder{bases: &source.Memo[baseKey, builtBase]{}, fetch: fetchNothing}
+	return &Builder{bases: &source.Memo[baseKey, builtBase]{}, traits: &manifest.CRDMemo[[]trait]{}, fetch: fetchNothing}
 }
 
 // Base returns the objects of an existing kustomization. They are shared with

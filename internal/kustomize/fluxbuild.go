@@ -21,13 +21,13 @@ import (
 //
 // A build takes far longer than the rest of an object's render. So only an object with
 // a trait that Kustomize is known to trip over is built, and the build has the last word.
-func CheckFluxBuild(objects []*manifest.Object) diag.List {
+func (b *Builder) CheckFluxBuild(objects []*manifest.Object) diag.List {
 	var problems diag.List
 	for _, o := range objects {
 		if o.Encrypted != nil {
 			continue
 		}
-		traits := riskyTraits(o)
+		traits := b.traits.Do(o, func() []trait { return riskyTraits(o) })
 		if len(traits) == 0 {
 			continue
 		}

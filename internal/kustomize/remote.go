@@ -26,7 +26,9 @@ type fetched struct {
 }
 
 // WithFetch returns a Builder that shares b's results, and reads remote resources through fetch.
-func (b *Builder) WithFetch(fetch Fetch) *Builder { return &Builder{bases: b.bases, fetch: fetch} }
+func (b *Builder) WithFetch(fetch Fetch) *Builder {
+	return &Builder{bases: b.bases, traits: b.traits, fetch: fetch}
+}
 
 // fetchNothing is the Fetch of a Builder that was given none.
 func fetchNothing(spec.Reference) (source.Place, diag.List) {

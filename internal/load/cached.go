@@ -44,7 +44,7 @@ func (l *Loader) Surroundings(files *source.FS) []byte {
 		return !strings.HasPrefix(entry, "CUE_EXPERIMENT=") && !strings.HasPrefix(entry, "CUE_DEBUG=")
 	})
 	// With other dependencies, checking an old entry would fetch the modules that it read.
-	return fmt.Appendf(nil, "%q %q\n", settings, Dependencies(files))
+	return fmt.Appendf(nil, "%q %q\n", settings, l.Dependencies(files))
 }
 
 // PlatformKey returns a key for a result that depends on the platform. It covers only

@@ -8,14 +8,14 @@ import (
 // ImportPrefix returns what imports within the repository start with: its
 // module's path, without the version.
 func ImportPrefix(files *source.FS) (string, diag.List) {
-	o, problems := newOverlay(files, nil)
+	o, problems := newOverlay(files, &modules{})
 	return o.module, problems
 }
 
 // Dependencies returns the modules that the repository depends on, as PATH@VERSION.
 // There are none if its cue.mod/module.cue cannot be read.
-func Dependencies(files *source.FS) []string {
-	o, problems := newOverlay(files, nil)
+func (l *Loader) Dependencies(files *source.FS) []string {
+	o, problems := newOverlay(files, l.modules)
 	if problems.HasErrors() {
 		return nil
 	}

@@ -40,6 +40,8 @@ type modules struct {
 	files     *source.FS
 	vendorDir string
 	opened    parallel.Once[string, openedModule]
+	// parsed holds each version of the main module's file, by its text.
+	parsed parallel.Once[string, parsedModuleFile]
 
 	mu sync.Mutex
 	// used holds the modules of which any file was asked for.
@@ -49,6 +51,21 @@ type modules struct {
 type openedModule struct {
 	files fs.FS
 	err   error
+}
+
+type parsedModuleFile struct {
+	file *modfile.File
+	err  error
+}
+
+// parseMain parses the main module's file once for all packages, because CUE
+// checks it against a schema each time.
+func (m *modules) parseMain(data []byte) (*modfile.File, error) {
+	result := m.parsed.Do(string(data), func() parsedModuleFile {
+		file, err := modfile.ParseNonStrict(data, "/"+moduleFile)
+		return parsedModuleFile{file: file, err: err}
+	})
+	return result.file, result.err
 }
 
 // newModules sets up the registry lazily, because most repositories have no dependencies.

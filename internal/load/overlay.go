@@ -52,7 +52,7 @@ func newOverlay(files *source.FS, modules *modules) (overlay, diag.List) {
 	if err != nil {
 		return overlay{}, diag.List{diag.Errorf(code.InvalidCUE, diag.Position{}, "%s", err).WithHint("`platen init` adds it, and overwrites nothing")}
 	}
-	file, err := modfile.ParseNonStrict(data, "/"+moduleFile)
+	file, err := modules.parseMain(data)
 	if err != nil {
 		return overlay{}, describeLoadError(err, at)
 	}

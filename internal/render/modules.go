@@ -9,7 +9,7 @@ func (w *Workspace) VendorModules() (load.VendoredModules, error) {
 	groups, problems := w.AllHeld()
 	for _, group := range groups {
 		held := w.Of(group[0])
-		if len(load.Dependencies(held.Files)) == 0 {
+		if len(held.loader.Dependencies(held.Files)) == 0 {
 			continue
 		}
 		for _, instance := range group {

@@ -42,7 +42,7 @@ func (r *run) generateNamespaces(c *clusterRun) {
 		return
 	}
 	j.out = &output{Problems: policy.Check(r.Platform.Policies, j.instance, objects)}
-	j.out.encode(j.instance, "platform", staged)
+	r.encode(j.out, j.instance, "platform", staged)
 	if r.inspecting {
 		j.out.staged = staged
 	}

@@ -10,7 +10,6 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/flux"
-	"platen.dev/platen/internal/kustomize"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/repair"
 	"platen.dev/platen/internal/source"
@@ -74,7 +73,7 @@ func (r *run) draftToOutput(j *job) {
 	stop()
 
 	stop = j.timing.measure(StepYAML)
-	out.encode(d.instance, d.component.Dir, staged)
+	r.encode(out, d.instance, d.component.Dir, staged)
 	stop()
 	out.Problems = diag.From(out.Problems, d.instance.Position)
 	if r.inspecting {
@@ -119,14 +118,14 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 		objects[i] = s.Object
 	}
 	problems.Add(checkEncrypted(staged)...)
-	problems.Add(kustomize.CheckFluxBuild(objects)...)
+	problems.Add(r.kustomize.CheckFluxBuild(objects)...)
 	problems.Add(r.checker.Instance(check.Subject{SecretAdvice: d.secretAdvice, Instance: d.instance, Component: d.component, Objects: objects, CRD: crd})...)
 	problems.Add(policy.Check(r.Platform.Policies, d.instance, objects)...)
 	return staged
 }
 
 // encode writes one file for each object, and an index for each stage.
-func (out *output) encode(instance *spec.Instance, dir string, staged []flux.Staged) {
+func (r *run) encode(out *output, instance *spec.Instance, dir string, staged []flux.Staged) {
 	out.Files = make(tree.Files, len(staged)+1)
 	listed := map[spec.Stage][]string{spec.Main: nil}
 	// The objects of one SOPS file stay together, in the file of the first.
@@ -144,7 +143,7 @@ func (out *output) encode(instance *spec.Instance, dir string, staged []flux.Sta
 				out.Files[file] = s.Encrypted.Data
 				encrypted[s.Encrypted] = file
 			} else {
-				out.Files[file] = tree.Generate(source.Unversioned(s.Source), s.Fields)
+				out.Files[file] = r.generated.Do(s.Object, func() []byte { return tree.Generate(source.Unversioned(s.Source), s.Fields) })
 				out.Problems.Add(checkMergeKey(s.Object, out.Files[file])...)
 			}
 			listed[s.Stage] = append(listed[s.Stage], path.Base(file))

@@ -105,6 +105,8 @@ type run struct {
 	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles   parallel.Once[string, crdFile]
 	remoteCRDs parallel.Once[source.Place, crdFile]
+	// generated holds the file of each CRD.
+	generated manifest.CRDMemo[[]byte]
 	// componentAccepts holds what componentAccept returned for each job.
 	componentAccepts parallel.Once[*job, []spec.Acceptance]
 	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/gob"
 	"fmt"
 	"maps"
@@ -13,7 +12,6 @@ import (
 	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
-	"platen.dev/platen/internal/tree"
 )
 
 // A render is a function of its options, the sources and rendered/. If all three are
@@ -55,7 +53,7 @@ func (r *run) restoreSettled(ctx context.Context) (*Result, diag.List) {
 		return nil, nil
 	}
 	r.Files.Prefetch(ctx, s.Accesses)
-	if r.Files.Digest(s.Accesses) != s.Sources || digestTree(r.req.Existing.Files) != s.Tree {
+	if r.Files.Digest(s.Accesses) != s.Sources || r.req.Existing.Files.Digest() != s.Tree {
 		return nil, nil
 	}
 	result := &Result{Files: r.req.Existing.Files, Selected: s.Selected, Held: s.Held, Timings: Timings{Load: r.loadTime}}
@@ -77,7 +75,7 @@ func (r *run) storeSettled(result *Result, problems diag.List) {
 	if r.dependsOnExisting() && !maps.EqualFunc(r.req.Existing.Files, result.Files, bytes.Equal) {
 		return
 	}
-	s := settled{Accesses: r.Files.Everything(), Tree: digestTree(result.Files), Problems: problems, Selected: result.Selected, Held: result.Held}
+	s := settled{Accesses: r.Files.Everything(), Tree: result.Files.Digest(), Problems: problems, Selected: result.Selected, Held: result.Held}
 	s.Sources = r.Files.Digest(s.Accesses)
 	var data bytes.Buffer
 	if err := gob.NewEncoder(&data).Encode(s); err == nil {
@@ -90,15 +88,4 @@ func (r *run) storeSettled(result *Result, problems diag.List) {
 func (r *run) dependsOnExisting() bool {
 	hasFrozen := len(r.jobs(func(j *job) bool { return j.instance.Frozen })) > 0
 	return hasFrozen || slices.ContainsFunc(r.clusters, func(c *clusterRun) bool { return c.hasShownReplaced })
-}
-
-func digestTree(files tree.Files) source.Digest {
-	hash := sha256.New()
-	var header []byte
-	for _, name := range files.Paths() {
-		header = fmt.Appendf(header[:0], "%s\x00%d\x00", name, len(files[name]))
-		hash.Write(header)
-		hash.Write(files[name])
-	}
-	return source.Digest(hash.Sum(nil))
 }
