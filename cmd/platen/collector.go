@@ -14,10 +14,10 @@ import (
 func headroom(live uint64) uint64 {
 	const least = 192 << 20
 	// A small heap may grow to this size, garbage included.
-	const smallHeapGoal = 640 << 20
-	forSmallHeap := min(4*live, smallHeapGoal-min(live, smallHeapGoal))
-	forLargeHeap := live / 2
-	return max(least, forSmallHeap, forLargeHeap)
+	const smallHeapGoal = 480 << 20
+	forSmallHeap := min(max(least, 4*live), smallHeapGoal-min(live, smallHeapGoal))
+	forLargeHeap := live / 3
+	return max(forSmallHeap, forLargeHeap)
 }
 
 // paceCollector keeps the next collection's goal in step with the live heap, until

@@ -38,6 +38,13 @@ type Stream struct {
 
 // ParseStream is Parse, with the reason for an error beside the problems.
 func ParseStream(file string, data []byte) Stream {
+	if fields, ok := readCanonical(data); ok {
+		return Stream{Documents: []Document{{Value: fields, Locate: locator(file, data, 0)}}}
+	}
+	return parseYAML(file, data)
+}
+
+func parseYAML(file string, data []byte) Stream {
 	data = withYAMLEscapes(data)
 	var documents []Document
 	reader := &nodeReader{file: file}

@@ -115,8 +115,9 @@ func (c *clusterRun) units() []flux.Unit {
 		}
 		unit := flux.Unit{Instance: j.instance}
 		if j.out != nil {
-			for _, m := range j.out.Objects {
-				unit.Objects = append(unit.Objects, m.Member)
+			unit.Objects = make([]flux.Member, len(j.out.Objects))
+			for i, m := range j.out.Objects {
+				unit.Objects[i] = m.Member
 			}
 			for _, d := range j.out.CRDs {
 				unit.Defines = append(unit.Defines, d.Kind)

@@ -71,13 +71,11 @@ func (r *run) checkAcross(c *clusterRun) {
 	}
 }
 
-// crossInstance returns the job's objects as the checks see them. It hands over the
-// fields that were kept for the checks, so that their memory is free afterwards.
+// crossInstance returns the job's objects as the checks see them.
 func (j *job) crossInstance() *cross.Instance {
 	instance := &cross.Instance{Instance: j.instance, Objects: make([]*cross.Object, len(j.out.Objects))}
 	for i, m := range j.out.Objects {
-		instance.Objects[i] = &cross.Object{ID: m.ID, Stage: m.Stage, File: tree.Dir + "/" + m.File, Data: j.out.Files[m.File], Fields: m.fields, Facts: m.Facts}
-		j.out.Objects[i].fields = nil
+		instance.Objects[i] = &cross.Object{ID: m.ID, Stage: m.Stage, File: tree.Dir + "/" + m.File, Data: j.out.Files[m.File], Facts: m.Facts}
 	}
 	return instance
 }

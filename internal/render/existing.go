@@ -39,7 +39,8 @@ func readExisting(j *job) *output {
 	if j.state == absent || j.state == generated {
 		return nil
 	}
-	out := &output{Files: j.cluster.existing[j.instance.Address]}
+	files := j.cluster.existing[j.instance.Address]
+	out := &output{Files: files, Objects: make([]member, 0, len(files))}
 	hint := "render " + j.instance.Address.String() + " as well"
 	if j.state == frozen {
 		hint = "the instance is frozen: restore its files, or delete its folder to render it afresh"

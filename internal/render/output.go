@@ -46,15 +46,11 @@ type member struct {
 	GivenName string `json:",omitempty"`
 	// Facts are what the checks of the whole cluster need to know of the object.
 	Facts cross.Facts `json:",omitzero"`
-	// fields spares those checks from parsing the file. The cache does not store it.
-	fields map[string]any
 }
 
 // record adds an object, which is in the given file, to the output.
 func (out *output) record(s flux.Staged, file string) {
-	out.Objects = append(out.Objects, member{
-		Member: s.Member(), File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object), fields: cross.FieldsToKeep(s.Object),
-	})
+	out.Objects = append(out.Objects, member{Member: s.Member(), File: file, GivenName: s.GivenName, Facts: cross.Gather(s.Object)})
 	if s.IsCRD() {
 		out.CRDs = append(out.CRDs, newDefinition(s.Object, file, out.Files[file]))
 	}
@@ -127,6 +123,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 // encode writes one file for each object, and an index for each stage.
 func (r *run) encode(out *output, instance *spec.Instance, dir string, staged []flux.Staged) {
 	out.Files = make(tree.Files, len(staged)+1)
+	out.Objects = make([]member, 0, len(staged))
 	listed := map[spec.Stage][]string{spec.Main: nil}
 	// The objects of one SOPS file stay together, in the file of the first.
 	encrypted := map[*manifest.EncryptedFile]string{}

@@ -16,7 +16,13 @@ type owner struct {
 // checkOwnership refuses an object that two instances render, because Flux would
 // apply the two versions in turn. It returns the owner of every object.
 func (c *clusterRun) checkOwnership() map[manifest.ID]owner {
-	owners := map[manifest.ID]owner{}
+	count := 0
+	for _, j := range c.jobs {
+		if j.out != nil {
+			count += len(j.out.Objects)
+		}
+	}
+	owners := make(map[manifest.ID]owner, count)
 	for _, j := range c.jobs {
 		if j.out == nil {
 			continue

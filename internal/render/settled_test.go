@@ -2,11 +2,13 @@ package render
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -126,6 +128,18 @@ func TestARenderThatLookedAtItsPredecessorIsNotSettled(t *testing.T) {
 	c.render()
 }
 
+func TestASettledStateEndsWithALinksTarget(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	// No file is read through the link, and both targets are folders that the render lists.
+	for _, target := range []string{"app/manifests", "../common"} {
+		c.MapFS["components/app/link"] = &fstest.MapFile{Data: []byte("../" + target), Mode: fs.ModeSymlink}
+		if wasSettled(c.render()) {
+			t.Errorf("the render is settled although a link now leads to %s", target)
+		}
+	}
+}
+
 func TestAKeptOutputFromTheCacheEqualsAParsedOne(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t)
@@ -154,11 +168,8 @@ func TestAKeptOutputFromTheCacheEqualsAParsedOne(t *testing.T) {
 	}
 }
 
-// storedPart returns an output without what it keeps only to save work.
+// storedPart returns an output without its functions, which cannot be compared.
 func storedPart(out *output) output {
-	for i := range out.Objects {
-		out.Objects[i].fields = nil
-	}
 	for _, d := range out.CRDs {
 		d.digest, d.object = nil, nil
 	}

@@ -4,12 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"sync"
+	"weak"
 
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
-	"platen.dev/platen/internal/workload"
 )
 
 // Instance is an instance with its objects.
@@ -27,34 +27,32 @@ type Object struct {
 	// File is the path of the object's file from the root, and Data is its content.
 	File string
 	Data []byte
-	// Fields may hold what Data parses to, if the render has that in memory anyway.
-	// Checks call Load, which then need not parse.
-	Fields map[string]any
 	// Facts are what Gather returned for the object.
 	Facts Facts
 
-	loadOnce, digestOnce sync.Once
-	loaded               *manifest.Object
-	digest               [sha256.Size]byte
+	loading sync.Mutex
+	// loaded is weak, because the fields of all objects would take far more memory than their files.
+	loaded weak.Pointer[manifest.Object]
+
+	digestOnce sync.Once
+	digest     [sha256.Size]byte
 }
 
 // String gives Kind/name, which is how messages name an object.
 func (o *Object) String() string { return o.ID.Kind + "/" + o.ID.Name }
 
-// Load returns the object as Flux reads it, and parses its file on the first call.
-// The result is shared, and must not be changed. If it has Encrypted set, any of
-// its values may be ciphertext.
+// Load returns the object as Flux reads it. It parses the file, unless an earlier result
+// is still in memory. The result is shared, and must not be changed. If it has
+// Encrypted set, any of its values may be ciphertext.
 func (o *Object) Load() *manifest.Object {
-	o.loadOnce.Do(func() {
-		if o.Fields != nil {
-			o.loaded = &manifest.Object{Fields: o.Fields, Source: o.File, ClusterScoped: o.ID.Namespace == ""}
-			return
-		}
-		o.loaded = o.parse()
-		// The origin would keep the file's whole syntax tree in memory.
-		o.loaded.Origin = nil
-	})
-	return o.loaded
+	o.loading.Lock()
+	defer o.loading.Unlock()
+	loaded := o.loaded.Value()
+	if loaded == nil {
+		loaded = o.parse()
+		o.loaded = weak.Make(loaded)
+	}
+	return loaded
 }
 
 // Locate returns the line of a field in the object's file.
@@ -71,17 +69,6 @@ func (o *Object) parse() *manifest.Object {
 		}
 	}
 	return &manifest.Object{Source: o.File}
-}
-
-// FieldsToKeep returns what to put in an Object's Fields. That is nil for most kinds,
-// because checks load too few of them to be worth the memory.
-func FieldsToKeep(o *manifest.Object) map[string]any {
-	kind := o.GroupKind()
-	setsRules := kind.Group == "" && (kind.Kind == "Namespace" || kind.Kind == "LimitRange" || kind.Kind == "ResourceQuota")
-	if o.Encrypted != nil || !setsRules && !workload.RunsPods(kind) {
-		return nil
-	}
-	return o.Fields
 }
 
 // Warnf returns a warning about the field at path. The message starts with the object's name.

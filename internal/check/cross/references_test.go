@@ -3,6 +3,7 @@ package cross
 import (
 	"fmt"
 	"testing"
+	"weak"
 
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/spec"
@@ -42,7 +43,7 @@ func TestReferencesParseNoFile(t *testing.T) {
 		t.Errorf("got %d findings, want one slip in each app: %v", len(findings), findings)
 	}
 	for _, o := range c.InNamespace("shop") {
-		if o.loaded != nil {
+		if o.loaded != (weak.Pointer[manifest.Object]{}) {
 			t.Errorf("%s was loaded", o)
 		}
 	}

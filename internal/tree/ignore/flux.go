@@ -27,8 +27,12 @@ type fluxRule struct {
 // hidingLine returns the line that keeps a file out of Flux's artifact, or nil.
 // Flux asks about each file by itself, and the last matching line wins.
 func (m *fluxMatcher) hidingLine(name string) *line {
+	rules := m.rules(path.Dir(name))
+	if len(rules) == 0 {
+		return nil
+	}
 	segments := strings.Split(name, "/")
-	for _, r := range slices.Backward(m.rules(path.Dir(name))) {
+	for _, r := range slices.Backward(rules) {
 		switch r.pattern.Match(segments, false) {
 		case gitignore.Exclude:
 			return &r.line
