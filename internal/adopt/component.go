@@ -3,8 +3,8 @@ package adopt
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/adopt/cuetext"
 	"platen.dev/platen/internal/adopt/plan"
@@ -192,15 +192,8 @@ func (c component) lastStep() map[string]any {
 	return step
 }
 
-// withoutVersions returns a component's CUE without the lines that say which version of its chart it takes.
-func withoutVersions(text []byte) string {
-	var kept strings.Builder
-	for line := range strings.Lines(string(text)) {
-		line = strings.Join(strings.Fields(line), " ")
-		isVersion := strings.HasPrefix(line, "version: *") || strings.HasPrefix(line, "versionAs: *") || strings.HasPrefix(line, "if version == ")
-		if !isVersion && line != "// "+versionAsComment {
-			kept.WriteString(line + "\n")
-		}
-	}
-	return kept.String()
-}
+// versionParts matches what a component says of its chart's version, and the layout that depends on that.
+var versionParts = regexp.MustCompile(`if version == .*|(version|versionAs):\s+\*"[^"]*" \| string|// ` + regexp.QuoteMeta(versionAsComment) + `|[\s,]+`)
+
+// withoutVersions returns a text that is the same for components which differ only in their chart's version.
+func withoutVersions(text []byte) string { return string(versionParts.ReplaceAll(text, nil)) }

@@ -2,6 +2,7 @@ package fluxtree
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -164,21 +165,25 @@ type output struct {
 
 func (t *Tree) buildWith(ctx context.Context, f folder, e edits) (output, error) {
 	repository := t.repo.FS
+	edited := ""
 	if f.file == "" || len(e) > 0 {
 		kustomization, err := t.kustomizationOf(f)
 		if err != nil {
 			return output{}, err
 		}
-		name := f.file
-		if name == "" {
-			name = path.Join(f.dir, tree.IndexName)
-		}
-		repository = source.Overlay(repository, map[string][]byte{name: manifest.AppendYAML(nil, e.applyTo(kustomization))})
+		edited = cmp.Or(f.file, path.Join(f.dir, tree.IndexName))
+		repository = source.Overlay(repository, map[string][]byte{edited: manifest.AppendYAML(nil, e.applyTo(kustomization))})
 	}
 	out := output{files: source.New(repository).Tracked()}
 	base := spec.Base{Path: spec.Text{Value: f.dir}, OptionalPatches: true}
 	objects, problems := t.builder(ctx, &out.hasRemote).Base(out.files, base, spec.LatestEdition)
 	out.objects = objects
+	for i, problem := range problems {
+		// The lines of the edited kustomization are not the user's.
+		if edited != "" && problem.Position.File == edited {
+			problems[i].Position = diag.Position{File: cmp.Or(f.file, f.dir)}
+		}
+	}
 	return out, out.files.WithGaps(problems, diag.Position{}).Err()
 }
 

@@ -81,6 +81,7 @@ func (t *Tree) Retreat(unit *plan.Unit, reason string) {
 		from.group.form = alone
 	case from.group.form < literal:
 		from.group.form = max(from.group.form, alone) + 1
+		from.group.whyForm = reason
 	default:
 		from.group.stays = reason
 	}

@@ -15,6 +15,14 @@ func (p *planner) addRemarks() {
 	for _, g := range p.groups {
 		if g.stays != "" && (g == p.root || g.parent.isConverted()) {
 			result.Left = append(result.Left, remark(g.applied, "%s", g.stays))
+			for _, fault := range g.faults {
+				doubt := remark(g.applied, "it cannot be built: %s", diag.OneLine(fault.Message))
+				doubt.Position = fault.Position.Or(doubt.Position)
+				result.Doubts = append(result.Doubts, doubt)
+			}
+		}
+		if g.form == literal && p.ofGroup[g] != nil {
+			result.Replaced = append(result.Replaced, remark(g.applied, "its objects are written out in CUE, and %s is no longer read. With that folder, %s", g.dir, g.whyForm))
 		}
 	}
 	for _, r := range p.releases {
@@ -23,6 +31,9 @@ func (p *planner) addRemarks() {
 		}
 		if r.stays != "" {
 			result.Left = append(result.Left, remark(r.applied, "%s", r.stays))
+		}
+		if r.isConverted() && p.verifiesChart(r) {
+			result.Replaced = append(result.Replaced, remark(r.applied, "platen.lock pins its chart's digest, but nothing verifies the signature any more"))
 		}
 		if r.isConverted() || r.chart == nil {
 			for _, doubt := range r.doubts {
@@ -53,6 +64,12 @@ func (p *planner) addRemarks() {
 			result.Doubts = append(result.Doubts, remark(o, "Flux replaces variables in it after decrypting. If its values hold a ${ or a $$, give its instance flux: postBuild"))
 		}
 	}
+}
+
+func (p *planner) verifiesChart(r *release) bool {
+	return manifest.Dig(r.Fields, "spec", "chart", "spec", "verify") != nil || slices.ContainsFunc(r.sources, func(id manifest.ID) bool {
+		return id != p.ownSource && p.objects[id] != nil && manifest.Dig(p.objects[id].Fields, "spec", "verify") != nil
+	})
 }
 
 // addFiles adds the record for the cut-over, and lets Flux see rendered/.

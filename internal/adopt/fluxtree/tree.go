@@ -50,10 +50,14 @@ type group struct {
 	variables substitute.Variables
 	// form is the way of writing its plain objects that is tried next.
 	form form
+	// whyForm is what was wrong with the form before.
+	whyForm string
 	// written remembers the last result of plainOf.
 	written writtenPlain
 	// stays is why it goes on as it is, or "".
 	stays string
+	// faults are the errors in its files, which may be the user's to mend.
+	faults diag.List
 	// isUnread is set if its objects are unknown.
 	isUnread       bool
 	hasImageMarker bool
@@ -157,6 +161,7 @@ func (t *Tree) readGroup(ctx context.Context, g *group) {
 		if err != nil {
 			g.stays = reasonOf(err)
 			g.objects = nil
+			g.faults = faultsOf(err)
 		}
 	}
 	g.isUnread = g.objects == nil && g.stays != ""
@@ -236,6 +241,13 @@ func (t *Tree) releaseAt(id manifest.ID) *release {
 		return t.releases[i]
 	}
 	return nil
+}
+
+// faultsOf returns the errors that a reader of files has found. Other errors are limits of the import.
+func faultsOf(err error) diag.List {
+	return slices.DeleteFunc(diag.From(err, diag.Position{}), func(p diag.Problem) bool {
+		return p.Severity != diag.Error || p.Code == code.Failed
+	})
 }
 
 // reasonOf words the first error among err's problems as the reason why something stays.
