@@ -46,6 +46,7 @@ linters:
             - "**/internal/{charts,check,fetch,flux,gitrepo,helm,kustomize,load,registry,releases,render,repair,substitute,tree}/**"
             - "!$test"
           deny:
+            - {pkg: platen.dev/platen/internal/adopt, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/edit, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/inventory, desc: a render does not know its users}
             - {pkg: platen.dev/platen/internal/live, desc: a render does not know its users}

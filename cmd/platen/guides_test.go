@@ -27,9 +27,11 @@ func TestGuides(t *testing.T) {
 		}
 		followPage(t, "guides/secrets", nil)
 	})
-	t.Run("guides/chart", func(t *testing.T) {
-		followPage(t, "guides/chart", map[string]string{"https://stefanprodan.github.io/podinfo": servePodinfo(t)})
-	})
+	for _, page := range []string{"guides/chart", "guides/adopt"} {
+		t.Run(page, func(t *testing.T) {
+			followPage(t, page, map[string]string{"https://stefanprodan.github.io/podinfo": servePodinfo(t)})
+		})
+	}
 }
 
 // servePodinfo serves a stand-in for the public chart, and returns its repository.

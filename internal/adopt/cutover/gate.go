@@ -2,6 +2,7 @@ package cutover
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"platen.dev/platen/internal/adopt/fluxtree"
@@ -83,10 +84,15 @@ func (j *Job) judge(wanted live.Placed, running *manifest.Object) (notes []strin
 	}
 	before, _ := workload.TemplateOf(running)
 	after, _ := workload.TemplateOf(wanted.Object)
+	hint := fmt.Sprintf("`platen diff %s --live --context %s` shows how; correct the component, or pass --allow-restart %s", wanted.Address, j.Client.Context, name)
 	// A bare Pod is its own template, and its labels are Flux's to change.
 	if fields := manifest.Differences(before.Fields, after.Fields); len(fields) > 0 && !workload.IsPod(running) && !isAllowed {
-		return nil, diag.List{refusal("the Pod template of the %s would change in %s", id, diag.Enumerate(fields, 3)).
-			WithHint("`platen diff %s --live --context %s` shows how; correct the component, or pass --allow-restart %s", wanted.Address, j.Client.Context, name)}
+		return nil, diag.List{refusal("the Pod template of the %s would change in %s", id, diag.Enumerate(fields, 3)).WithHint("%s", hint)}
+	}
+	// A render drops the replicas of an autoscaled workload. The server resets them if Flux alone has set them.
+	from, to := manifest.Dig(running.Fields, "spec", "replicas"), manifest.Dig(wanted.Fields, "spec", "replicas")
+	if !manifest.Equal(from, to) && !isAllowed {
+		return nil, diag.List{refusal("the %s would be scaled from %v to %v", id, from, to).WithHint("%s", hint)}
 	}
 	if fields := manifest.Differences(manifest.Without(running.Fields, "metadata"), manifest.Without(wanted.Fields, "metadata")); len(fields) > 0 {
 		return []string{"the " + id.String() + " would change in " + diag.Enumerate(fields, 3)}, nil

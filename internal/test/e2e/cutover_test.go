@@ -188,6 +188,15 @@ func TestCutoverRestartsNothing(t *testing.T) {
 	f.shell("mv components/web/values.yaml.kept components/web/values.yaml")
 	f.repo.Platen("render")
 
+	f.repo.Write("-- platform/scale.cue --\npackage platform\n\nclusters: prod: components: api: patches: scale: {target: kind: \"Deployment\", merge: spec: replicas: 3}\n")
+	f.repo.Platen("render")
+	f.wantOutput(2, "import cutover", "the Deployment shop/api would be scaled from 1 to 3")
+	f.repo.Write("-- platform/scale.cue --\npackage platform\n-- components/api/less.cue --\npackage api\n\nexclude: [{kind: \"ConfigMap\"}]\n")
+	f.repo.Platen("render")
+	f.wantOutput(2, "import cutover", "the HelmRelease shop/api applies the ConfigMap shop/api, which is not rendered")
+	f.shell("rm components/api/less.cue")
+	f.repo.Platen("render")
+
 	want := []string{"retire", "hand-over", "delete-releases", "drop-helm-fields", "delete-helm-records", "finish"}
 	if diff := cmp.Diff(want, f.stepsUntil("finish", before)); diff != "" {
 		t.Errorf("steps (-want +got):\n%s", diff)
