@@ -45,7 +45,7 @@ parity: build
 	@test -n "$(CHARTS)" || { echo "usage: make parity CHARTS=DIR [HELM=PATH]"; exit 2; }
 	CHARTS="$(abspath $(CHARTS))" HELM="$(HELM)" PLATEN="$(abspath bin/platen)" go test -count=1 -v ./internal/test/parity
 
-# Test against a real API server, Flux and a browser. Needs etcd, kube-apiserver, kube-controller-manager and chromium on PATH.
+# Test against a real API server, Flux and a browser. Needs etcd, kube-apiserver, kube-controller-manager, kubectl and chromium on PATH.
 e2e:
 	go test -tags e2e -count=1 -timeout 40m ./internal/test/e2e ./internal/review/report
 

@@ -154,7 +154,7 @@ func Set(values map[string]any, as SetAs, path, text string) error {
 	}
 	if parse(path+"="+text, values) != nil {
 		// Helm's message quotes the text.
-		return errors.New("Helm cannot set " + strings.TrimSpace(path) + " to this text")
+		return errors.New("cannot set " + strings.TrimSpace(path) + " to the given text")
 	}
 	return nil
 }

@@ -220,7 +220,7 @@ func (t *Tree) build(ctx context.Context, g *group) error {
 		plain, err = kustomize.BuildPlain(out.files, g.dir, hasOpenAPI)
 		if err != nil {
 			// Kustomize's message may quote a whole Secret.
-			return fmt.Errorf("Kustomize cannot build %s", g.dir)
+			return fmt.Errorf("a plain Kustomize build of %s fails", g.dir)
 		}
 	}
 	g.objects = make([]*applied, len(plain))

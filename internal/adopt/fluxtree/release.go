@@ -117,7 +117,7 @@ func (t *Tree) prepare(ctx context.Context, r *release) error {
 	}
 	switch {
 	case r.group.hasImageMarker:
-		return errors.New("Flux's image automation edits a file of its folder, and nothing would render after its commits")
+		return errors.New("image automation edits a file of its folder, and nothing would render after its commits")
 	case r.spec.Upgrade.PreserveValues:
 		return errors.New("it keeps values from earlier upgrades, which git may no longer have")
 	case r.HasSOPS():
