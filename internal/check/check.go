@@ -23,6 +23,8 @@ type Checker struct {
 	fluxCRDs parallel.Once[manifest.GroupKind, *manifest.CRD]
 	// sizes holds what storedSize returned.
 	sizes manifest.CRDMemo[int]
+	// soundCRDs remembers whether a CRD passes the check of its schemas.
+	soundCRDs manifest.CRDMemo[bool]
 }
 
 // New returns a Checker.
@@ -49,6 +51,7 @@ func (c *Checker) Instance(s Subject) diag.List {
 		s.Component = &spec.Component{}
 	}
 	r := newReport(s.Instance.Cluster)
+	r.soundCRDs = &c.soundCRDs
 	r.kubeVersion()
 	for _, o := range s.Objects {
 		r.begin(o, "")

@@ -13,6 +13,19 @@ func (r *report) definition(spec map[string]any) {
 	if r.object.Name() != want {
 		r.errorf(code.InvalidCRD, manifest.Keys("metadata", "name"), "the name must be %s, from spec.names.plural and spec.group", want)
 	}
+	isSound := func() bool {
+		trial := newReport(r.cluster)
+		trial.begin(r.object, "")
+		trial.versions(spec)
+		return len(trial.findings) == 0
+	}
+	if !r.soundCRDs.Do(r.object, isSound) {
+		r.versions(spec)
+	}
+}
+
+// versions checks the versions of a CRD, which is the same work on every cluster.
+func (r *report) versions(spec map[string]any) {
 	stored := 0
 	for i, version := range manifest.ListAt(spec, "versions") {
 		if manifest.Dig(version, "storage") == true {

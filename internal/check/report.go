@@ -21,6 +21,8 @@ const maxLocated = 100
 type report struct {
 	cluster *spec.Cluster
 	minor   int
+	// soundCRDs is the Checker's. It is nil in a report that meets no CRD.
+	soundCRDs *manifest.CRDMemo[bool]
 
 	object *manifest.Object
 	// title is how messages name the object, if not as Kind/name.

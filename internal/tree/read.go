@@ -41,12 +41,13 @@ func ReadPart(ctx context.Context, fsys fs.FS, enters func(dir string) bool) (*T
 		return nil, diag.Errorf(code.FileInTheWay, diag.Position{File: Dir}, "not a folder").
 			WithHint("platen writes only into a real folder, never through a link")
 	}
+	reader := newContentReader(fsys)
 	// The folders of one depth are read in parallel.
 	level := []string{""}
 	for len(level) > 0 {
 		folders := make([]folder, len(level))
 		err := parallel.Each(ctx, 0, len(level), func(i int) (err error) {
-			folders[i], err = readFolder(fsys, level[i])
+			folders[i], err = readFolder(reader, level[i])
 			return err
 		})
 		if err != nil {
@@ -116,8 +117,8 @@ func (t *Tree) add(f folder) {
 	}
 }
 
-func readFolder(fsys fs.FS, dir string) (folder, error) {
-	entries, err := fs.ReadDir(fsys, path.Join(Dir, dir))
+func readFolder(reader *contentReader, dir string) (folder, error) {
+	entries, err := fs.ReadDir(reader.fsys, path.Join(Dir, dir))
 	if err != nil {
 		return folder{}, err
 	}
@@ -133,7 +134,7 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 		case entry.IsDir() && entry.Name() != ".git":
 			f.subfolders = append(f.subfolders, name)
 		default:
-			found, err := readFile(fsys, name, entry.Type())
+			found, err := readFile(reader, name, entry.Type())
 			if err != nil {
 				return folder{}, err
 			}
@@ -149,14 +150,14 @@ func readFolder(fsys fs.FS, dir string) (folder, error) {
 
 // readFile describes a file or link. It reads the contents only of a file that
 // platen could have written, and of a user's kustomization in flux/.
-func readFile(fsys fs.FS, name string, mode fs.FileMode) (file, error) {
+func readFile(reader *contentReader, name string, mode fs.FileMode) (file, error) {
 	found := file{path: name, isLink: mode&fs.ModeSymlink != 0}
 	_, inLayout := PlaceOf(name)
 	needsContents := inLayout || isFluxIndex(name)
 	if !needsContents || !mode.IsRegular() {
 		return found, nil
 	}
-	data, err := fs.ReadFile(fsys, Dir+"/"+name)
+	data, err := reader.read(Dir + "/" + name)
 	if err != nil {
 		return file{}, err
 	}

@@ -3,14 +3,9 @@ package tree
 
 import (
 	"bytes"
-	"context"
-	"crypto/sha256"
 	"maps"
 	"slices"
 	"strings"
-
-	"platen.dev/platen/internal/parallel"
-	"platen.dev/platen/internal/source"
 )
 
 // Files holds the files that platen owns, by their path below rendered/.
@@ -18,23 +13,6 @@ type Files map[string][]byte
 
 // Paths returns the paths in order.
 func (f Files) Paths() []string { return slices.Sorted(maps.Keys(f)) }
-
-// Digest hashes the paths and the contents, on all cores.
-func (f Files) Digest() source.Digest {
-	names := f.Paths()
-	digests := make([]source.Digest, len(names))
-	// Each fails only if its context or its function does.
-	_ = parallel.Each(context.Background(), 0, len(names), func(i int) error {
-		digests[i] = sha256.Sum256(f[names[i]])
-		return nil
-	})
-	hash := sha256.New()
-	for i, name := range names {
-		hash.Write([]byte(name + "\x00"))
-		hash.Write(digests[i][:])
-	}
-	return source.Digest(hash.Sum(nil))
-}
 
 // Tree is a rendered/ as it exists, on disk or in a commit. The zero value
 // stands for a rendered/ that does not exist yet.

@@ -104,7 +104,9 @@ const (
 
 // writeFiles writes files below dir, and makes the folder out/ for what programs print.
 func writeFiles(dir string, files map[string]string) error {
-	files["out/.keep"] = ""
+	if err := os.MkdirAll(filepath.Join(dir, "out"), 0o777); err != nil {
+		return err
+	}
 	for name, text := range files {
 		name = filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {

@@ -57,7 +57,10 @@ const teamsFile = "platform/platform.cue"
 
 // writeTeams starts a repository with platen's own commands, and adds the teams.
 func (b bench) writeTeams(dir string, count int) error {
-	if err := os.MkdirAll(filepath.Join(dir, "out"), 0o777); err != nil {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := writeFiles(dir, nil); err != nil {
 		return err
 	}
 	if _, err := measure(dir, "out/init.txt", b.platen, "init"); err != nil {
