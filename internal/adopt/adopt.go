@@ -90,7 +90,7 @@ func (j *Job) IsRepeat() bool { return j.before.Platform.Cluster(j.Cluster) != n
 // Import returns the CUE for the origin. If the platform has the cluster, it only compares the two.
 func (j *Job) Import(ctx context.Context, origin plan.Origin) (*Result, diag.List) {
 	if j.IsRepeat() {
-		return j.proveAgain(ctx, origin.Plan(ctx))
+		return j.proveAgain(ctx, origin)
 	}
 	f := &fitter{origin: origin, exceptions: newExceptions()}
 	// Each attempt adds an exception or makes a unit retreat, and there is an end to both.
@@ -159,7 +159,17 @@ func nothingToImport(p *plan.Plan) diag.List {
 	return problems
 }
 
-func (j *Job) proveAgain(ctx context.Context, p *plan.Plan) (*Result, diag.List) {
+func (j *Job) proveAgain(ctx context.Context, origin plan.Origin) (*Result, diag.List) {
+	cluster := j.before.Platform.Cluster(j.Cluster)
+	p := origin.Plan(ctx)
+	if p.KeepsNoRecord {
+		for _, unit := range p.Units {
+			if cluster.InstanceAt(spec.Address{Cluster: j.Cluster, Name: unit.Name}) == nil {
+				origin.Retreat(unit, "the platform has no instance "+unit.Name)
+			}
+		}
+		p = origin.Plan(ctx)
+	}
 	a := &attempt{plan: p, workspace: j.before}
 	a.render(ctx, j.Cluster)
 	if a.problems.HasErrors() {
@@ -167,6 +177,12 @@ func (j *Job) proveAgain(ctx context.Context, p *plan.Plan) (*Result, diag.List)
 	}
 	result := a.result()
 	result.IsRepeat = true
+	for _, instance := range cluster.Instances {
+		component, _ := j.before.Component(ctx, instance)
+		if component != nil && slices.ContainsFunc(component.Releases, func(r spec.Release) bool { return r.AllowLookup }) {
+			result.Doubts = append(result.Doubts, plan.Remark{Subject: instance.Address.String(), Text: lookupDoubt})
+		}
+	}
 	return result, nil
 }
 

@@ -100,6 +100,8 @@ func (x exception) item() cuetext.Commented {
 	return cuetext.Commented{Comment: x.problem.Message, Value: x.entry}
 }
 
+const lookupDoubt = "its chart looks objects up in the cluster, and was rendered as if it found none"
+
 // remarks lists the exceptions of a plan. It also returns doubts, with one more for each chart that asks the cluster.
 func (e *exceptions) remarks(p *plan.Plan, cluster string, doubts []plan.Remark) (listed, allDoubts []plan.Remark) {
 	for _, x := range e.of("", scopes) {
@@ -116,7 +118,7 @@ func (e *exceptions) remarks(p *plan.Plan, cluster string, doubts []plan.Remark)
 			}
 			listed = append(listed, plan.Remark{Subject: cluster + "/" + unit.Name, Text: name + ": " + x.problem.Message})
 			if x.field == allowLookup {
-				doubts = append(doubts, plan.Remark{Subject: unit.Key, Text: "its chart looks objects up in the cluster, and was rendered as if it found none"})
+				doubts = append(doubts, plan.Remark{Subject: unit.Key, Text: lookupDoubt})
 			}
 		}
 	}

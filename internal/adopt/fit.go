@@ -1,9 +1,8 @@
 package adopt
 
 import (
-	"encoding/base64"
+	"bytes"
 	"slices"
-	"strings"
 
 	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/diag"
@@ -121,25 +120,25 @@ func scopeOf(p *plan.Plan, kind manifest.GroupKind) string {
 	return "Namespaced"
 }
 
-// holdsNoSecret reports whether id is a Secret of the release's chart in which none of the user's
-// values stands whose key suggests a secret. Charts keep much plain configuration in Secrets.
+// holdsNoSecret reports whether id is a Secret of the release's chart that holds only configuration, as
+// many do. It must show no value of the user's whose own key, or whose key in the Secret, suggests a secret.
 func holdsNoSecret(release *plan.Release, id manifest.ID) bool {
-	if release == nil {
+	if release == nil || bytes.Contains(manifest.AppendYAML(nil, release.LastStep), []byte("Secret")) {
 		return false
 	}
 	i := slices.IndexFunc(release.Installed, func(o *manifest.Object) bool { return o.IsSecret() && o.Name() == id.Name })
 	if i < 0 {
 		return false
 	}
-	contents := string(manifest.AppendYAML(nil, release.Installed[i].Fields["data"]))
-	for _, value := range manifest.MapAt(release.Installed[i].Fields, "data") {
-		decoded, _ := base64.StdEncoding.DecodeString(manifest.TextAt(value))
-		contents += string(decoded)
+	holdsSecret := false
+	for key, contents := range plan.SecretValues(release.Installed[i]) {
+		plan.Scalars(release.Values.Whole, func(_ manifest.Path, text string, isSuspect bool) {
+			if (isSuspect || manifest.Keys(key).MayHoldSecret()) && plan.Shows(contents, text) {
+				holdsSecret = true
+			}
+		})
 	}
-	for _, value := range manifest.MapAt(release.Installed[i].Fields, "stringData") {
-		contents += manifest.TextAt(value)
-	}
-	return !slices.ContainsFunc(plan.SecretTexts(release.Values.Whole), func(text string) bool { return strings.Contains(contents, text) })
+	return !holdsSecret
 }
 
 // retreat gives up the present form of each unit that fails, or renders other objects than it must.

@@ -72,7 +72,7 @@ func (j *Job) exists(name string) bool {
 // placeComponent chooses a component's folder, and adds its files. It takes the folder of an earlier
 // import if that holds the same component. It reports whether that one has another version of the chart.
 func (j *Job) placeComponent(w *written, p *plan.Plan, c component) (hasOtherVersion bool, err error) {
-	top := "components"
+	top := plan.ComponentsDir
 	if slices.Contains(p.AppliedFolders, top) {
 		// Flux would apply a values file there.
 		top = "platen.components"
@@ -125,7 +125,7 @@ func (j *Job) holds(files map[string][]byte) (isSame, isExact bool) {
 
 func instanceText(unit *plan.Unit, dir string, hasOtherVersion bool, shared map[string]any, e *exceptions) cuetext.Struct {
 	fields := cuetext.Struct{}
-	if dir != path.Join("components", unit.Name) {
+	if dir != path.Join(plan.ComponentsDir, unit.Name) {
 		fields.Add("path", dir)
 	}
 	if unit.Namespace != unit.Name {

@@ -133,6 +133,12 @@ func ValuesAsRead(values map[string]any) (map[string]any, error) {
 	return engineOf(spec.HelmV4).ReadValues(manifest.AppendYAML(nil, values))
 }
 
+// ReadValues reads the first document of a values file as Helm does. That differs from how
+// objects are read: a number is a float, and a bare key y is "true".
+func ReadValues(text []byte) (map[string]any, error) {
+	return engineOf(spec.HelmV3).ReadValues(text)
+}
+
 // SetAs is a way in which Helm's command line sets one value.
 type SetAs int
 

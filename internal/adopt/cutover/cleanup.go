@@ -32,6 +32,10 @@ func (j *Job) cleanUp(ctx context.Context) (*Step, error) {
 	}, nil
 }
 
+func (j *Job) backAfterDeletion() string {
+	return j.backFromHandOver() + ". Helm then upgrades each release, and runs its upgrade hooks"
+}
+
 // checkHandedOver fails until every instance is ready.
 func (j *Job) checkHandedOver(ctx context.Context) error {
 	cluster, err := j.Client.Open(ctx, j.Cluster, spec.Selection{})
@@ -60,7 +64,7 @@ func (j *Job) deleteReleases(ctx context.Context) (*Step, error) {
 	if err := found.checkSuspended(); err != nil {
 		return nil, err
 	}
-	step := &Step{Name: Delete, Title: "delete the suspended HelmReleases, and what only they used", Then: runAndRepeat, Back: j.backFromHandOver()}
+	step := &Step{Name: Delete, Title: "delete the suspended HelmReleases, and what only they used", Then: runAndRepeat, Back: j.backAfterDeletion()}
 	var ids []manifest.ID
 	for _, release := range j.Record.Releases {
 		ids = append(ids, release.ID())
@@ -69,7 +73,9 @@ func (j *Job) deleteReleases(ctx context.Context) (*Step, error) {
 		}
 	}
 	for _, name := range j.Record.Needless {
-		if !slices.ContainsFunc(found.others, func(o *manifest.Object) bool { return fluxtree.Mentions(o, name.ID()) }) {
+		// Anything in the cluster may read a ConfigMap, so one is never deleted.
+		isUsed := name.Kind == "ConfigMap" || slices.ContainsFunc(found.others, func(o *manifest.Object) bool { return fluxtree.Mentions(o, name.ID()) })
+		if !isUsed {
 			ids = append(ids, name.ID())
 		}
 	}
@@ -89,7 +95,7 @@ func (j *Job) deleteReleases(ctx context.Context) (*Step, error) {
 func (j *Job) dropHelmFields(ctx context.Context) (*Step, error) {
 	step := &Step{
 		Name: Disown, Title: "drop Helm's claim to the fields, so that one which is no longer rendered goes; this restarts nothing",
-		Then: runAndRepeat, Back: j.backFromHandOver(),
+		Then: runAndRepeat, Back: j.backAfterDeletion(),
 	}
 	for _, rendered := range j.releaseObjects() {
 		o, err := j.Client.Get(ctx, rendered.ID())

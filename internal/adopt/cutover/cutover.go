@@ -78,7 +78,7 @@ func (j *Job) Next(ctx context.Context) (*Step, error) {
 	}
 	switch fluxtree.PhaseOf(j.Workspace.Files, j.Record.Path) {
 	case fluxtree.Untouched:
-		return j.freeze(ctx)
+		return j.freeze(ctx, root)
 	case fluxtree.Frozen:
 		return j.pinOrRetire(ctx)
 	case fluxtree.Retired:
@@ -101,11 +101,12 @@ func (j *Job) recognize(ctx context.Context) (*manifest.Object, error) {
 	return root, nil
 }
 
-func (j *Job) freeze(ctx context.Context) (*Step, error) {
-	files, err := j.Freeze(ctx)
+func (j *Job) freeze(ctx context.Context, root *manifest.Object) (*Step, error) {
+	files, err := j.Freeze(ctx, fluxtree.LiveRoot{Object: root, Inventory: live.Inventory(root)})
+	warning := "if a pull brings a new file into " + j.Record.Path + " before you push, list it in that folder's kustomization"
 	return &Step{
 		Name: Freeze, Title: "suspend the converted HelmReleases, and end pruning in the converted Kustomizations",
-		Files: files, Then: pushAndRepeat, Back: revertCommit,
+		Files: files, Notes: []string{warning}, Then: pushAndRepeat, Back: revertCommit,
 	}, err
 }
 

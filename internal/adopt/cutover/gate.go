@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/adopt/fluxtree"
+	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/live"
@@ -32,9 +33,13 @@ func (j *Job) gate(ctx context.Context, found *old) (notes []string, err error) 
 	}
 	var problems diag.List
 	for _, p := range preview.Problems {
-		if p.Severity == diag.Error {
+		switch {
+		case p.Severity == diag.Error:
 			problems.Add(p)
-		} else if p.Code == code.IncompleteDiff || p.Code == code.ServerRefusal {
+		case p.Code == code.ServerRefusal:
+			// Under force, Flux would delete the object and create it anew.
+			problems.Add(refusal("%s", p.Message).WithHint("render the field as it is live"))
+		case p.Code == code.IncompleteDiff:
 			notes = append(notes, p.Message)
 		}
 	}
@@ -52,7 +57,13 @@ func (j *Job) gate(ctx context.Context, found *old) (notes []string, err error) 
 			notes = append(notes, note...)
 		}
 	}
-	problems.Add(j.checkForgotten(found, wanted)...)
+	fromRoot, err := j.Protected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	problems.Add(j.checkForgotten(found, fromRoot, wanted)...)
+	problems.Add(j.checkNames(found, preview.Wanted)...)
+	notes = append(notes, j.sharedObjects(found, wanted)...)
 	problems.Add(j.checkWaiting(found, wanted)...)
 	slices.Sort(notes)
 	return slices.Compact(notes), problems.Err()
@@ -102,7 +113,7 @@ func (j *Job) judge(wanted live.Placed, running *manifest.Object) (notes []strin
 
 // checkForgotten refuses an object that the old owners apply and nothing is to apply afterwards. That
 // happens if the old files have changed since the import, or if a chart gives more on the live cluster.
-func (j *Job) checkForgotten(found *old, wanted map[manifest.ID]*manifest.Object) diag.List {
+func (j *Job) checkForgotten(found *old, fromRoot []manifest.ID, wanted map[manifest.ID]*manifest.Object) diag.List {
 	isExpected := map[manifest.ID]bool{}
 	expect := func(id manifest.ID) {
 		isExpected[id] = true
@@ -116,20 +127,55 @@ func (j *Job) checkForgotten(found *old, wanted map[manifest.ID]*manifest.Object
 	for _, name := range slices.Concat(j.Record.Needless, j.Record.Unrendered) {
 		expect(name.ID())
 	}
-	owners := slices.Clone(found.kustomizations)
-	for _, release := range found.releases {
-		owners = append(owners, release.live)
-	}
 	var problems diag.List
-	for _, owner := range owners {
-		for _, id := range live.Inventory(owner) {
+	check := func(owner manifest.ID, applied []manifest.ID) {
+		for _, id := range applied {
 			if !isExpected[id] && !j.Record.Replaces(id) && !j.Cluster.Existing.Has(id) {
-				problems.Add(refusal("the %s applies the %s, which is not rendered", owner.ID(), id).
+				problems.Add(refusal("the %s applies the %s, which is not rendered", owner, id).
 					WithHint("add it to a component; or, to leave it in the cluster unmanaged, to the cluster's existing"))
 			}
 		}
 	}
+	check(j.Record.Root.ID(), fromRoot)
+	for _, k := range found.kustomizations {
+		check(k.ID(), live.Inventory(k))
+	}
+	for _, release := range found.releases {
+		check(release.ID(), live.Inventory(release.live))
+	}
 	return problems
+}
+
+// checkNames refuses a new Kustomization with the name of one that lives on. It would
+// inherit that one's inventory, and prune all of it.
+func (j *Job) checkNames(found *old, wanted []live.Placed) diag.List {
+	ids := []manifest.ID{{GroupKind: fluxtree.KustomizationKind(), Namespace: j.Record.Root.Namespace, Name: plan.ParentName}}
+	for _, o := range wanted {
+		if o.Address.Name == "" {
+			ids = append(ids, o.ID())
+		}
+	}
+	var problems diag.List
+	for _, o := range found.others {
+		if slices.Contains(ids, o.ID()) {
+			problems.Add(refusal("the cluster has a %s that is not converted, and the hand-over would overwrite it", o.ID()).
+				WithHint("rename the instance, also in %s", fluxtree.RecordFile(j.Cluster.Name)))
+		}
+	}
+	return problems
+}
+
+// sharedObjects returns a note for each rendered object that something which stays applies too.
+func (j *Job) sharedObjects(found *old, wanted map[manifest.ID]*manifest.Object) []string {
+	var notes []string
+	for _, o := range found.others {
+		for _, id := range live.Inventory(o) {
+			if wanted[id] != nil && o.ID() != j.Record.Root.ID() {
+				notes = append(notes, fmt.Sprintf("the %s applies the %s too, and the two will write it in turn", o.ID(), id))
+			}
+		}
+	}
+	return notes
 }
 
 // checkWaiting refuses a Kustomization or HelmRelease that would wait for something that is gone.

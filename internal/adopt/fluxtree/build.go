@@ -212,6 +212,9 @@ func (t *Tree) build(ctx context.Context, g *group) error {
 		// The list also has files that were looked for in vain, and the one that Flux writes.
 		if data, err := t.files.ReadFile(name); err == nil && path.Base(name) != ".gitattributes" {
 			g.read = append(g.read, name)
+			if imageMarker.Match(data) {
+				g.automated = editedByAutomation(name)
+			}
 			hasOpenAPI = hasOpenAPI || bytes.Contains(append([]byte("\n"), data...), []byte("\nopenapi:"))
 		}
 	}

@@ -98,7 +98,7 @@ func (t *Tree) loadHelmChart(ctx context.Context, r *release, given chartSpec, s
 	case t.isOwnRepository(source):
 		commit = t.repo.Commit
 		r.ref = spec.Chart{Path: spec.Text{Value: CleanPath(given.Chart)}, KeepsPayloads: true}
-		err = t.fetch(ctx, r)
+		err = t.fetchOwn(ctx, r, source)
 	case !isKnown:
 		err = fmt.Errorf("its %s is not in git", source)
 	case source.Kind == "HelmRepository":
@@ -124,6 +124,29 @@ func (t *Tree) loadHelmChart(ctx context.Context, r *release, given chartSpec, s
 		}
 	}
 	r.setSuffix(strings.Join(suffix, "."))
+	return nil
+}
+
+// fetchOwn loads a chart of this repository, without the files that its source does not deliver.
+func (t *Tree) fetchOwn(ctx context.Context, r *release, source manifest.ID) error {
+	if err := t.fetch(ctx, r); err != nil {
+		return err
+	}
+	t.hiding.Lock()
+	defer t.hiding.Unlock()
+	hides := t.hiddenFrom(source)
+	r.chartFiles = nil
+	for _, file := range r.chart.Files {
+		name := path.Join(r.ref.Path.Value, file.Name)
+		// A dependency that was fetched is not on disk.
+		if _, err := t.files.Stat(name); err == nil && hides(name) {
+			continue
+		}
+		if imageMarker.Match(file.Data) {
+			return errors.New(editedByAutomation(name))
+		}
+		r.chartFiles = append(r.chartFiles, file)
+	}
 	return nil
 }
 

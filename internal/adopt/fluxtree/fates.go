@@ -102,14 +102,14 @@ func (t *Tree) markNeedless(fates map[*applied]fate) {
 		}
 		for _, id := range slices.Concat(r.sources, r.configMaps) {
 			o := t.objects[id]
-			// What platen cannot read may use a HelmRepository, which is made to be shared.
-			mayBeShared := hasUnread && id.Kind == "HelmRepository"
+			// What platen cannot read may use a HelmRepository or a ConfigMap, which are often shared.
+			mayBeShared := hasUnread && (id.Kind == "HelmRepository" || id.Kind == "ConfigMap" && o.built.Generated == nil)
 			if f, isKnown := fates[o]; isKnown && f == rendered && id != t.ownSource && !mayBeShared {
 				candidates[o] = true
 			}
 		}
 	}
-	named := mentions{}
+	named := &mentions{}
 	for _, o := range t.objects {
 		if !candidates[o] && fates[o] != converted {
 			named.add(o.Object)
@@ -117,40 +117,54 @@ func (t *Tree) markNeedless(fates map[*applied]fate) {
 	}
 	for _, r := range t.releases {
 		for _, o := range r.installed {
-			named.add(o)
+			if !o.IsCRD() {
+				named.add(o)
+			}
+		}
+	}
+	// A source that is still named may name another in turn.
+	for isGrowing := true; isGrowing; {
+		isGrowing = false
+		for o := range candidates {
+			if named.has(o.ID()) {
+				named.add(o.Object)
+				delete(candidates, o)
+				isGrowing = true
+			}
 		}
 	}
 	for o := range candidates {
-		if !named.has(o.ID()) {
-			fates[o] = needless
-		}
+		fates[o] = needless
 	}
 }
 
-// mentions holds what objects may refer to. The key is a kind and a name, or a name alone.
-type mentions map[[2]string]bool
+// mentions holds what objects may refer to: each text in them, and each pair of a kind and a name.
+type mentions struct {
+	texts strings.Builder
+	pairs [][2]string
+}
 
-func (m mentions) add(o *manifest.Object) {
+func (m *mentions) add(o *manifest.Object) {
 	manifest.Walk(manifest.Without(o.Fields, "metadata"), func(_ manifest.Path, value any) {
 		if text, isText := value.(string); isText {
-			m[[2]string{"", text}] = true
+			m.texts.WriteString(text + "\n")
 		} else if kind := manifest.TextAt(value, "kind"); kind != "" {
-			m[[2]string{kind, manifest.TextAt(value, "name")}] = true
+			m.pairs = append(m.pairs, [2]string{kind, manifest.TextAt(value, "name")})
 		}
 	})
 }
 
-// has is generous for a ConfigMap, which any field can name. A reference to a source gives its kind.
-func (m mentions) has(id manifest.ID) bool {
+// has is generous for a ConfigMap, which any text can name. A reference to a source gives its kind.
+func (m *mentions) has(id manifest.ID) bool {
 	if id.Kind == "ConfigMap" {
-		return m[[2]string{"", id.Name}]
+		return strings.Contains(m.texts.String(), id.Name)
 	}
-	return m[[2]string{id.Kind, id.Name}]
+	return slices.Contains(m.pairs, [2]string{id.Kind, id.Name})
 }
 
 // Mentions reports whether the spec of a Flux object may refer to a source or a ConfigMap.
 func Mentions(o *manifest.Object, id manifest.ID) bool {
-	named := mentions{}
+	named := &mentions{}
 	named.add(&manifest.Object{Fields: manifest.MapAt(o.Fields, "spec")})
 	return named.has(id)
 }

@@ -3,6 +3,7 @@ package fluxtree
 import (
 	"context"
 	"path"
+	"slices"
 
 	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/flux"
@@ -12,13 +13,16 @@ import (
 
 // Freeze suspends the converted HelmReleases, so that deleting one uninstalls nothing. It
 // also turns pruning off in the converted Kustomizations, so that deleting one deletes nothing.
-func (h Handover) Freeze(ctx context.Context) (map[string][]byte, error) {
+func (h Handover) Freeze(ctx context.Context, root LiveRoot) (map[string][]byte, error) {
 	before, err := h.follow(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := before.files.Stat(path.Join(h.Record.Path, componentDir)); err == nil {
 		return nil, h.refusal("the cut-over needs the name %s in this folder", componentDir).WithHint("rename what has it")
+	}
+	if err := h.checkRoot(before, root); err != nil {
+		return nil, err
 	}
 	files := map[string][]byte{componentFile(h.Record.Path): h.component(Frozen, map[string]any{"patches": h.freezing(before, before.root)})}
 	if before.root.file == "" {
@@ -33,6 +37,36 @@ func (h Handover) Freeze(ctx context.Context) (map[string][]byte, error) {
 		}
 	}
 	return files, h.verify(ctx, before, files, func(*applied) bool { return true }, h.frozen)
+}
+
+// LiveRoot is the root Kustomization as the cluster has it.
+type LiveRoot struct {
+	*manifest.Object
+	Inventory []manifest.ID
+}
+
+// checkRoot fails unless the root folder is this cluster's alone, and the checkout has all that the live root applies.
+func (h Handover) checkRoot(t *Tree, live LiveRoot) error {
+	if user := t.otherUserOf(h.Record); user != "" {
+		return h.refusal("another cluster builds this folder too, by %s, and would be handed over unchecked", user).
+			WithHint("give each cluster a folder of its own, with what they share in a base")
+	}
+	for _, field := range []string{"commonMetadata", "components", "images", "namePrefix", "nameSuffix", "patches", "postBuild", "targetNamespace"} {
+		if (manifest.Dig(live.Fields, "spec", field) == nil) != (manifest.Dig(t.root.Fields, "spec", field) == nil) {
+			return h.refusal("the live %s differs in spec.%s from what the import has read", live.ID(), field).
+				WithHint("put that Kustomization into this folder as it is, and import again")
+		}
+	}
+	for _, id := range live.Inventory {
+		isBuilt := slices.ContainsFunc(t.root.objects, func(o *applied) bool {
+			return o.GroupKind() == id.GroupKind && o.Name() == id.Name && (id.Namespace == "" || id.Namespace == o.Namespace())
+		})
+		if !isBuilt {
+			return h.refusal("the live %s applies the %s, which this checkout lacks", live.ID(), id).
+				WithHint("pull first. The step lists the folder's files, and Flux would delete what the list leaves out")
+		}
+	}
+	return nil
 }
 
 // rootKustomization lists what Flux has listed by itself so far.

@@ -109,7 +109,7 @@ func TestHandoverEditsOnlyTheClustersFolder(t *testing.T) {
 			h := handoverOf(t, fleet)
 			const root = "Kustomization flux-system/flux-system prune=true"
 
-			files, err := h.Freeze(t.Context())
+			files, err := h.Freeze(t.Context(), liveRoot())
 			if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, []string{"c/kustomization.yaml", "c/platen/kustomization.yaml"}) {
 				t.Errorf("freezing edits %v", got)
 			}
@@ -144,13 +144,35 @@ func TestHandoverEditsOnlyTheClustersFolder(t *testing.T) {
 	}
 }
 
-func TestFreezeRefusesWhatAPatchWouldUndo(t *testing.T) {
-	fleet := nestedFleet()
-	fleet["c/kustomization.yaml"] = `resources: [flux-system/own.yml, top.yaml]
-patches: [{target: {name: top}, patch: "- {op: add, path: /spec/prune, value: true}"}]
-`
-	_, err := handoverOf(t, fleet).Freeze(t.Context())
-	if err == nil || !strings.Contains(err.Error(), "cannot make the step's change to Kustomization flux-system/top") {
-		t.Errorf("got %v", err)
+func liveRoot(inventory ...manifest.ID) LiveRoot {
+	objects, _ := manifest.Decode("", []byte(kustomization("flux-system", "./c", "")))
+	return LiveRoot{Object: objects[0], Inventory: append(inventory, objects[0].ID())}
+}
+
+func TestFreezeRefuses(t *testing.T) {
+	const own = "resources: [flux-system/own.yml, top.yaml]\n"
+	substituting := liveRoot()
+	substituting.Fields = manifest.With(substituting.Fields, "x", "spec", "postBuild", "substitute", "A")
+	record := `{"format": 1, "path": "c"}`
+	for want, c := range map[string]struct {
+		files map[string]string
+		root  LiveRoot
+	}{
+		"cannot make the step's change to Kustomization flux-system/top": {
+			map[string]string{"c/kustomization.yaml": own + `patches: [{target: {name: top}, patch: "- {op: add, path: /spec/prune, value: true}"}]`}, liveRoot(),
+		},
+		"builds this folder too, by d/kustomization.yaml":  {map[string]string{"c/kustomization.yaml": own, "d/kustomization.yaml": "resources: [../c]"}, liveRoot()},
+		"by platen.import/a.json and platen.import/b.json": {map[string]string{"platen.import/a.json": record, "platen.import/b.json": record}, liveRoot()},
+		"differs in spec.postBuild":                        {nil, substituting},
+		"Kustomization flux-system/new, which this checkout lacks": {
+			nil, liveRoot(manifest.ID{GroupKind: KustomizationKind(), Namespace: "flux-system", Name: "new"}),
+		},
+	} {
+		fleet := nestedFleet()
+		maps.Copy(fleet, c.files)
+		_, err := handoverOf(t, fleet).Freeze(t.Context(), c.root)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -44,6 +44,16 @@ func (t *Tree) Plan(ctx context.Context) *plan.Plan {
 			p.result.AppliedFolders = append(p.result.AppliedFolders, g.dir)
 		}
 	}
+	for _, r := range t.releases {
+		for _, o := range r.installed {
+			if o.GroupKind() == KustomizationKind() {
+				p.names[o.Name()] = true
+			}
+		}
+	}
+	if t.isAppliedElsewhere(plan.ComponentsDir) {
+		p.result.AppliedFolders = append(p.result.AppliedFolders, plan.ComponentsDir)
+	}
 	// Releases choose their names first, since they are what people look for.
 	for _, r := range t.releases {
 		if r.isConverted() {

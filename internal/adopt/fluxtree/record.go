@@ -32,7 +32,7 @@ type Record struct {
 	Releases       []RecordedRelease `json:"releases,omitempty"`
 	// HandedFiles are the files of Path that the root stops applying.
 	HandedFiles []string `json:"handedFiles,omitempty"`
-	// Needless are the objects to delete at the end, and Unrendered those to leave in the cluster.
+	// Needless served only converted releases. Unrendered are the other objects that no instance renders.
 	Needless   []Name `json:"needless,omitempty"`
 	Unrendered []Name `json:"unrendered,omitempty"`
 	// Left holds why each Kustomization or HelmRelease stays, by its kind, namespace and name.

@@ -57,7 +57,10 @@ func (r *release) name() string {
 	return name
 }
 
-func (r *release) skipsCRDs() bool { return r.spec.Install.SkipCRDs || r.spec.Install.CRDs == "Skip" }
+func (r *release) skipsCRDs() bool {
+	isUpgraded := r.spec.Upgrade.CRDs == "Create" || r.spec.Upgrade.CRDs == "CreateReplace"
+	return (r.spec.Install.SkipCRDs || r.spec.Install.CRDs == "Skip") && !isUpgraded
+}
 
 func (r *release) skipsHooks() bool {
 	return r.spec.Install.DisableHooks && r.spec.Upgrade.DisableHooks
@@ -116,14 +119,14 @@ func (t *Tree) prepare(ctx context.Context, r *release) error {
 		return fmt.Errorf("platen does not know what its %s does", field)
 	}
 	switch {
-	case r.group.hasImageMarker:
-		return errors.New("image automation edits a file of its folder, and nothing would render after its commits")
+	case r.group.automated != "":
+		return errors.New(r.group.automated)
 	case r.spec.Upgrade.PreserveValues:
 		return errors.New("it keeps values from earlier upgrades, which git may no longer have")
 	case r.HasSOPS():
 		return errors.New("it is encrypted")
-	case r.spec.Suspend:
-		return errors.New("it is suspended, so the cluster may not have what the files say")
+	case r.spec.Suspend || isLeftAlone(r.Object):
+		return errors.New("it is suspended or left alone, so the cluster may not have what the files say")
 	case manifest.Dig(r.Fields, "spec", "kubeConfig") != nil:
 		return errors.New("it installs to another cluster")
 	}
@@ -166,6 +169,10 @@ func (r *release) render(cluster *spec.Cluster) {
 	if err != nil {
 		r.failure = "Helm fails on it: " + plan.Masked(err.Error(), r.whole)
 		return
+	}
+	hasHooks := slices.ContainsFunc(r.installed, func(o *manifest.Object) bool { return o.Hook != nil })
+	if hasHooks && r.spec.Install.DisableHooks != r.spec.Upgrade.DisableHooks {
+		r.failure = "it turns its hooks off for only one of install and upgrade"
 	}
 	if !r.mentions(".IsInstall") && !r.mentions(".IsUpgrade") && !r.mentions(".Release.Revision") {
 		return

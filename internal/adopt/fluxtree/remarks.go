@@ -41,8 +41,14 @@ func (p *planner) addRemarks() {
 			}
 		}
 	}
-	if count := len(p.withFate(bootstrapped)); count > 0 {
+	if count := len(p.withFate(bootstrapped)); count > 0 && p.root.built != nil {
 		result.Left = append(result.Left, remark(p.root.applied, "it starts Flux, and goes on applying %s of %s", diag.Count(count, "object"), p.root.dir))
+	}
+	if p.root.built == nil {
+		result.Left = append(result.Left, remark(p.root.applied, "it starts Flux. It is not in %s, so it is taken to have no patches or variables; the cut-over checks that", p.root.dir))
+	}
+	if own, _ := p.sourceSpec(p.ownSource); own.Ref.Tag+own.Ref.Semver+own.Ref.Commit != "" {
+		result.Doubts = append(result.Doubts, remark(p.objects[p.ownSource], "it follows a tag or a commit, which may not hold the files of this checkout"))
 	}
 	for _, o := range p.withFate(secret) {
 		result.Left = append(result.Left, remark(o, "a Secret in plain text is not copied. It stays in the cluster, but after the cut-over "+

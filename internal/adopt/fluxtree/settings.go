@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"platen.dev/platen/internal/adopt/plan"
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 )
 
@@ -38,6 +39,11 @@ func (p *planner) releaseSettings(r *release) map[string]any {
 	settings := manifest.Merge(ofGroup, pick(manifest.MapAt(r.Fields, "spec"), "timeout", "serviceAccountName", "commonMetadata", "healthCheckExprs"))
 	if ignored := manifest.ListAt(r.Fields, "spec", "driftDetection", "ignore"); len(ignored) > 0 {
 		settings["ignore"] = ignored
+	}
+	// Taking such a HelmRelease out of git has not uninstalled it.
+	isKept := manifest.Dig(r.group.Fields, "spec", "prune") == false || flux.Directs(r.Fields, "prune", "disabled")
+	if isKept {
+		settings["deletionPolicy"] = "Orphan"
 	}
 	if r.spec.Upgrade.DisableWait {
 		settings["wait"] = false

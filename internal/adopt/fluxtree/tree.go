@@ -5,13 +5,17 @@ package fluxtree
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 
 	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
+	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/substitute"
@@ -31,8 +35,10 @@ type Tree struct {
 	objects  map[manifest.ID]*applied
 	// artifacts holds what is hidden from each GitRepository of this repository.
 	artifacts map[manifest.ID]*ignore.Artifact
-	cluster   string
-	apis      []string
+	// hiding guards artifacts while releases are loaded.
+	hiding  sync.Mutex
+	cluster string
+	apis    []string
 	// origins holds what each unit of the last plan stands for.
 	origins map[*plan.Unit]origin
 }
@@ -59,8 +65,9 @@ type group struct {
 	// faults are the errors in its files, which may be the user's to mend.
 	faults diag.List
 	// isUnread is set if its objects are unknown.
-	isUnread       bool
-	hasImageMarker bool
+	isUnread bool
+	// automated is why it must stay for the sake of image automation, or "".
+	automated string
 }
 
 // isConverted reports whether instances take the place of the group. The root
@@ -119,7 +126,7 @@ func (t *Tree) readRoot(ctx context.Context, dir string) error {
 		}
 		break
 	}
-	t.root.stays = t.findImageMarker(t.root)
+	t.root.stays = t.root.automated
 	clear(t.objects)
 	t.add(t.root)
 	return nil
@@ -175,8 +182,8 @@ func (t *Tree) readGroup(ctx context.Context, g *group) {
 var imageMarker = regexp.MustCompile(`(?m)^[^#\n]*\S\s+#\s*\{\s*"\$imagepolicy"\s*:[^}]*\}\s*$`)
 
 func (t *Tree) whyGroupStays(g *group) string {
-	if g.spec.Suspend {
-		return "it is suspended, so the cluster may not have what the files say"
+	if g.spec.Suspend || isLeftAlone(g.Object) {
+		return "it is suspended or left alone, so the cluster may not have what the files say"
 	}
 	if manifest.Dig(g.Fields, "spec", "buildMetadata") != nil {
 		return "it has buildMetadata, which names files that Flux would no longer build"
@@ -187,18 +194,26 @@ func (t *Tree) whyGroupStays(g *group) string {
 	if i := slices.IndexFunc(g.read, g.hides); i >= 0 {
 		return fmt.Sprintf("it reads %s, which is not in Flux's artifact", g.read[i])
 	}
-	return t.findImageMarker(g)
+	if slices.ContainsFunc(g.objects, holdsEncryptedFile) {
+		return "one of its Secrets holds an encrypted file, which platen would take for plain text"
+	}
+	return g.automated
 }
 
-// findImageMarker returns why a group stays if image automation edits one of its files, or "".
-func (t *Tree) findImageMarker(g *group) string {
-	for _, name := range g.read {
-		if data, _ := t.files.ReadFile(name); imageMarker.Match(data) {
-			g.hasImageMarker = true
-			return fmt.Sprintf("Flux's image automation edits %s, and nothing would render after its commits", name)
-		}
+// isLeftAlone reports whether Flux is told not to keep a live object as git has it.
+func isLeftAlone(o *manifest.Object) bool {
+	return flux.Directs(o.Fields, "reconcile", "disabled") || flux.Directs(o.Fields, "ssa", "Ignore") || flux.Directs(o.Fields, "ssa", "IfNotPresent")
+}
+
+func holdsEncryptedFile(o *applied) bool {
+	if !o.IsSecret() || o.HasSOPS() {
+		return false
 	}
-	return ""
+	return slices.ContainsFunc(slices.Collect(maps.Values(plan.SecretValues(o.Object))), func(value string) bool { return strings.Contains(value, "ENC[AES256_GCM,") })
+}
+
+func editedByAutomation(file string) string {
+	return "image automation edits " + file + ", and nothing would render after its commits"
 }
 
 // add enters a group's objects, and makes a child or a release of each that is one.

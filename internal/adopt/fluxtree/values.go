@@ -48,6 +48,8 @@ func (t *Tree) gatherValues(r *release) error {
 			return fmt.Errorf("it takes values from the %s", id)
 		case o == nil:
 			return fmt.Errorf("it takes values from the %s, which is not in git", id)
+		case o.group.automated != "":
+			return fmt.Errorf("it takes values from the %s, which image automation may edit", id)
 		case !o.group.isConverted():
 			return fmt.Errorf("it takes values from the %s, whose Kustomization stays", id)
 		}
@@ -66,7 +68,7 @@ func (t *Tree) gatherValues(r *release) error {
 				return err
 			}
 		default:
-			read, err := firstDocument(text)
+			read, err := helm.ReadValues([]byte(text))
 			if err != nil {
 				return fmt.Errorf("%s of the %s is not a map of values", key, id)
 			}
@@ -75,7 +77,7 @@ func (t *Tree) gatherValues(r *release) error {
 		}
 	}
 	r.forHelm = manifest.Merge(merged, inline)
-	r.whole = asManifestData(r.forHelm)
+	r.whole = plan.AsData(r.forHelm)
 	return nil
 }
 
@@ -91,44 +93,6 @@ func setPath(values map[string]any, from dataReference, text string) error {
 	return helm.Set(values, helm.SetTyped, from.TargetPath, text)
 }
 
-// firstDocument reads values as Helm does, but only those before a second document.
-func firstDocument(text string) (map[string]any, error) {
-	documents, problems := manifest.Parse("", []byte(text))
-	if len(documents) == 0 {
-		return nil, problems.Err()
-	}
-	fields, isMap := documents[0].Value.(map[string]any)
-	if !isMap {
-		return nil, errors.New("not a map")
-	}
-	return helm.ValuesAsRead(fields)
-}
-
-// asManifestData returns Helm's values with whole numbers as integers.
-func asManifestData(values map[string]any) map[string]any {
-	var convert func(value any) any
-	convert = func(value any) any {
-		switch value := value.(type) {
-		case float64:
-			return manifest.Number(value)
-		case map[string]any:
-			fields := make(map[string]any, len(value))
-			for key, inner := range value {
-				fields[key] = convert(inner)
-			}
-			return fields
-		case []any:
-			items := make([]any, len(value))
-			for i, item := range value {
-				items[i] = convert(item)
-			}
-			return items
-		}
-		return value
-	}
-	return manifest.MapAt(convert(values))
-}
-
 // noteValuesText records where the user wrote the values that a ConfigMap holds under a key.
 func (t *Tree) noteValuesText(r *release, configMap *applied, key string) {
 	text := configMap.built.Text("data", key)
@@ -141,8 +105,8 @@ func (t *Tree) noteValuesText(r *release, configMap *applied, key string) {
 		}
 	}
 	// The text may be YAML only once its variables are replaced. The instance then gets these values.
-	if written, err := firstDocument(asWritten(configMap.built).Text("data", key)); err == nil {
-		r.inConfigMaps = manifest.Merge(r.inConfigMaps, asManifestData(written))
+	if written, err := helm.ReadValues([]byte(asWritten(configMap.built).Text("data", key))); err == nil {
+		r.inConfigMaps = manifest.Merge(r.inConfigMaps, plan.AsData(written))
 	}
 }
 
@@ -165,7 +129,10 @@ func (t *Tree) replaceDefaults(ctx context.Context, r *release, given chartSpec)
 		if err != nil {
 			return fmt.Errorf("cannot read its values file %s", name)
 		}
-		read, err := firstDocument(string(data))
+		if r.ref.Path.Value != "" && imageMarker.Match(data) {
+			return errors.New(editedByAutomation(name))
+		}
+		read, err := helm.ReadValues(data)
 		if err != nil {
 			return fmt.Errorf("its values file %s is not a map of values", name)
 		}
@@ -174,19 +141,19 @@ func (t *Tree) replaceDefaults(ctx context.Context, r *release, given chartSpec)
 			startsWithOwn = true
 			continue
 		}
-		overOwn = manifest.Merge(overOwn, asManifestData(read))
+		overOwn = manifest.Merge(overOwn, plan.AsData(read))
 		if r.ref.Path.Value != "" {
 			local = append(local, plan.File{Path: name, Data: data})
 		}
 	}
 	if !startsWithOwn {
-		defaults, _ := firstDocument(string(own))
+		defaults, _ := helm.ReadValues(own)
 		overOwn = manifest.Merge(removals(defaults, merged), overOwn)
 	}
 	r.whole = manifest.Merge(overOwn, r.whole)
 	r.files = append(local, r.files...)
 	r.chartFiles = slices.DeleteFunc(slices.Clone(r.chartFiles), func(f charts.File) bool { return f.Name == valuesFile })
-	r.chartFiles = append(r.chartFiles, charts.File{Name: valuesFile, Data: plan.ValuesText(asManifestData(merged))})
+	r.chartFiles = append(r.chartFiles, charts.File{Name: valuesFile, Data: plan.ValuesText(plan.AsData(merged))})
 	return nil
 }
 

@@ -3,9 +3,7 @@ package fluxtree
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/manifest"
@@ -48,7 +46,7 @@ func (t *Tree) substitute(g *group) {
 func (t *Tree) variablesOf(g *group) (substitute.Variables, func(name string) string) {
 	given := g.spec.PostBuild
 	variables := substitute.Variables{}
-	// secret holds the keys of Secrets. unseen names the last source that is not in git at all,
+	// secret holds the keys whose values cannot be written down. unseen names the last source that is not in git at all,
 	// which may have any variable that no later source has.
 	secret := map[string]string{}
 	unseen := ""
@@ -59,7 +57,7 @@ func (t *Tree) variablesOf(g *group) (substitute.Variables, func(name string) st
 		case o == nil:
 			unseen = "the " + id.String() + ", which is not in git"
 			clear(variables)
-		case o.IsSecret() || o.HasSOPS() || o.isInexact:
+		case o.IsSecret() || o.HasSOPS() || o.isInexact || o.group.automated != "":
 			for _, field := range manifest.SecretFields() {
 				for name := range manifest.MapAt(o.Fields, field) {
 					secret[name] = "the " + id.String()
@@ -116,8 +114,7 @@ func neededFor(variables substitute.Variables, texts ...[]byte) substitute.Varia
 		}
 	}
 	if hasExpression && len(needed) == 0 && len(variables) > 0 {
-		first := slices.Min(slices.Collect(maps.Keys(variables)))
-		needed[first] = variables[first]
+		needed[placeholder] = spec.Text{}
 	}
 	return needed
 }

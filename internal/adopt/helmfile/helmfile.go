@@ -38,8 +38,8 @@ type Helmfile struct {
 	apis []string
 	// hasRefreshed is set once helmfile has updated Helm's repositories.
 	hasRefreshed bool
-	// tracked holds the text of the repository's YAML files and templates, once it is needed.
-	tracked []byte
+	// trackedWords holds the words of the repository's files, once they are needed.
+	trackedWords map[string]bool
 }
 
 // release is an entry of a state, with what it renders.
@@ -141,7 +141,7 @@ func (h *Helmfile) list(ctx context.Context) error {
 
 // Plan implements plan.Origin.
 func (h *Helmfile) Plan(context.Context) *plan.Plan {
-	p := &plan.Plan{From: h.File, APIs: h.apis}
+	p := &plan.Plan{From: h.File, APIs: h.apis, KeepsNoRecord: true}
 	names := plan.NewNames()
 	units := map[*release]*plan.Unit{}
 	for _, r := range h.releases {

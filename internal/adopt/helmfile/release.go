@@ -29,6 +29,11 @@ func (h *Helmfile) convert(ctx context.Context, r *release) error {
 	if len(r.Hooks) > 0 || len(r.state.Hooks) > 0 {
 		r.doubts = append(r.doubts, "it has hooks of helmfile's own, which Flux does not run")
 	}
+	for _, s := range []settings{r.settings, r.state.HelmDefaults} {
+		if len(s.Args) > 0 || len(s.SyncArgs) > 0 || s.ReuseValues {
+			r.doubts = append(r.doubts, "args, syncArgs or reuseValues may make Helm install other objects than helmfile template prints")
+		}
+	}
 	return h.template(ctx, r)
 }
 

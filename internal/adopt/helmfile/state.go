@@ -31,6 +31,9 @@ type settings struct {
 	Timeout              int
 	CreateNamespace      *bool
 	SkipSchemaValidation bool
+	// These change what Helm installs, and not what `helmfile template` prints.
+	Args, SyncArgs []string
+	ReuseValues    bool
 }
 
 // entry is one item of releases.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,24 +23,22 @@ func (h *Helmfile) gatherValues(ctx context.Context, r *release) error {
 	if len(r.Secrets) > 0 {
 		return errors.New("it takes values from encrypted files")
 	}
-	files, texts := h.valuesFiles(r)
-	written, _ := json.Marshal(r.entry)
-	if bytes.Contains(bytes.Join(append(texts, written), nil), []byte(secretReference)) {
-		return errors.New("it takes values from a secret store")
+	files, err := h.valuesFiles(r)
+	if err != nil {
+		return err
 	}
 	evaluated, err := h.evaluatedValues(ctx, r)
 	if err != nil {
 		return err
 	}
-	var whole map[string]any
+	whole := map[string]any{}
 	for _, values := range evaluated {
-		whole = manifest.Merge(whole, values)
+		whole = manifest.Merge(whole, manifest.Clone(values))
 	}
-	whole = manifest.Clone(manifest.Merge(map[string]any{}, whole))
 	if err := h.assign(r, whole); err != nil {
 		return err
 	}
-	if at := h.findUnwrittenSecret(whole); at != "" {
+	if at := h.findUnwritten(whole); at != "" {
 		return fmt.Errorf("its value %s is not written in the repository, and may be a secret", at)
 	}
 	// What an environment evaluates goes to the platform, so that environments share the component.
@@ -58,21 +55,53 @@ func (h *Helmfile) hasEnvironment() bool {
 	return slices.ContainsFunc(h.Flags, func(flag string) bool { return flag == "-e" || strings.HasPrefix(flag, "--environment") })
 }
 
-// valuesFiles returns the release's plain files that are in git, and the texts of all of its files, templates too.
-func (h *Helmfile) valuesFiles(r *release) (files []plan.File, texts [][]byte) {
+// valuesFiles returns the release's plain values files. It fails if its values are not all in git.
+func (h *Helmfile) valuesFiles(r *release) ([]plan.File, error) {
+	written, _ := json.Marshal(r.entry)
+	var files []plan.File
 	for _, item := range r.entry.Values {
-		var name string
-		if json.Unmarshal(item, &name) != nil {
-			continue
-		}
-		name = r.fromRoot(name)
-		data, err := h.Files.ReadFile(name)
-		texts = append(texts, data)
-		if err == nil && path.Ext(name) != ".gotmpl" && !h.IsUntracked(name) {
-			files = append(files, plan.File{Path: name, Data: data})
+		for _, name := range h.filesOf(r, item) {
+			if h.IsUntracked(name) {
+				return nil, fmt.Errorf("it takes values from %s, which git ignores", name)
+			}
+			data, err := h.Files.ReadFile(name)
+			written = append(written, data...)
+			if err == nil && !isTemplate(name) {
+				files = append(files, plan.File{Path: name, Data: data})
+			}
 		}
 	}
-	return files, texts
+	if bytes.Contains(written, []byte(secretReference)) {
+		return nil, errors.New("it takes values from a secret store")
+	}
+	return files, nil
+}
+
+// filesOf returns the files that an item of values names, which may be a pattern. A map names none.
+func (h *Helmfile) filesOf(r *release, item json.RawMessage) []string {
+	var pattern string
+	if json.Unmarshal(item, &pattern) != nil {
+		return nil
+	}
+	names, _ := h.Files.Glob(r.fromRoot(pattern))
+	return names
+}
+
+func isTemplate(name string) bool { return path.Ext(name) == ".gotmpl" }
+
+// asHelmReads returns an item of values as Helm gets it. helmfile passes a plain file on as it
+// is, and reads a bare off or y in another way than Helm.
+func (h *Helmfile) asHelmReads(r *release, index int, evaluated []json.RawMessage) map[string]any {
+	if len(evaluated) == len(r.entry.Values) {
+		if names := h.filesOf(r, r.entry.Values[index]); len(names) == 1 && !isTemplate(names[0]) {
+			data, _ := h.Files.ReadFile(names[0])
+			if values, err := helm.ReadValues(data); err == nil {
+				return plan.AsData(values)
+			}
+		}
+	}
+	value, _ := manifest.FromJSON(evaluated[index])
+	return manifest.MapAt(value)
 }
 
 func (h *Helmfile) evaluatedValues(ctx context.Context, r *release) ([]map[string]any, error) {
@@ -86,9 +115,8 @@ func (h *Helmfile) evaluatedValues(ctx context.Context, r *release) ([]map[strin
 			if e.selector() != r.selector() {
 				continue
 			}
-			for _, item := range e.Values {
-				value, _ := manifest.FromJSON(item)
-				all = append(all, manifest.MapAt(value))
+			for i := range e.Values {
+				all = append(all, h.asHelmReads(r, i, e.Values))
 			}
 		}
 	}
@@ -127,56 +155,4 @@ func (h *Helmfile) assign(r *release, values map[string]any) error {
 		}
 	}
 	return nil
-}
-
-var (
-	// secretKey is narrower than manifest.Path.MayHoldSecret, because templates often build URLs and names.
-	secretKey = regexp.MustCompile(`(?i)pass|pwd|token|secret|credential|dsn|key$`)
-	nameKey   = regexp.MustCompile(`(?i)^existing|name$|ref$`)
-)
-
-// findUnwrittenSecret returns the path of a value that may be a secret from the environment or from an
-// encrypted file, or "". Such a value stands in no file of git. Either its key suggests
-// a secret, or it holds the text of an environment variable whose name does.
-func (h *Helmfile) findUnwrittenSecret(values map[string]any) string {
-	const minLength = 6
-	var fromEnvironment []string
-	for _, variable := range h.Env {
-		if name, text, _ := strings.Cut(variable, "="); secretKey.MatchString(name) && name != "PWD" && name != "OLDPWD" && len(text) >= minLength {
-			fromEnvironment = append(fromEnvironment, text)
-		}
-	}
-	found := ""
-	manifest.Walk(values, func(at manifest.Path, value any) {
-		text, _ := value.(string)
-		if text == "" || found != "" {
-			return
-		}
-		key := at[len(at)-1].Key
-		isSuspect := secretKey.MatchString(key) && !nameKey.MatchString(key) ||
-			slices.ContainsFunc(fromEnvironment, func(secret string) bool { return strings.Contains(text, secret) })
-		if isSuspect && !h.isWritten(text) {
-			found = at.String()
-		}
-	})
-	return found
-}
-
-// isWritten reports whether each line of text stands in a YAML file or a template that git tracks.
-func (h *Helmfile) isWritten(text string) bool {
-	if h.tracked == nil {
-		h.tracked = []byte{}
-		names, _ := h.Files.Glob("**/*.{yaml,yml,gotmpl}")
-		for _, name := range names {
-			if data, err := h.Files.ReadFile(name); err == nil && !h.IsUntracked(name) {
-				h.tracked = append(h.tracked, data...)
-			}
-		}
-	}
-	for line := range strings.Lines(text) {
-		if !bytes.Contains(h.tracked, []byte(strings.TrimSpace(line))) {
-			return false
-		}
-	}
-	return true
 }

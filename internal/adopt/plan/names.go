@@ -11,6 +11,9 @@ import (
 // ParentName is the name of the Flux Kustomization that applies a cluster's flux/ after a cut-over.
 const ParentName = "platen"
 
+// ComponentsDir is where components go, unless Flux applies that folder.
+const ComponentsDir = "components"
+
 // maxName leaves room for a stage's suffix, and for a number, in a DNS label.
 const maxName = 52
 

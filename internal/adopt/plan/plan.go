@@ -36,6 +36,9 @@ type Plan struct {
 	// Files are further files to add, by their paths from the root.
 	Files map[string][]byte
 
+	// KeepsNoRecord is set if only the platform says which units an earlier import has left out.
+	KeepsNoRecord bool
+
 	// Left is what goes on as it is, and Replaced what the units make needless.
 	Left, Replaced []Remark
 	// Doubts say what the files alone cannot tell.

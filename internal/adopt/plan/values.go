@@ -3,7 +3,7 @@ package plan
 import (
 	"strings"
 
-	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/helm"
 	"platen.dev/platen/internal/manifest"
 	"platen.dev/platen/internal/substitute"
 )
@@ -56,6 +56,31 @@ func ValuesText(values map[string]any) []byte {
 	return manifest.AppendYAML(nil, values)
 }
 
+// AsData returns Helm's values with whole numbers as integers.
+func AsData(values map[string]any) map[string]any {
+	var convert func(value any) any
+	convert = func(value any) any {
+		switch value := value.(type) {
+		case float64:
+			return manifest.Number(value)
+		case map[string]any:
+			fields := make(map[string]any, len(value))
+			for key, inner := range value {
+				fields[key] = convert(inner)
+			}
+			return fields
+		case []any:
+			items := make([]any, len(value))
+			for i, item := range value {
+				items[i] = convert(item)
+			}
+			return items
+		}
+		return value
+	}
+	return manifest.MapAt(convert(values))
+}
+
 // mergeTexts reads values files as a render does.
 func mergeTexts(texts [][]byte, variables substitute.Variables) (merged map[string]any, isRead bool) {
 	for _, text := range texts {
@@ -67,9 +92,11 @@ func mergeTexts(texts [][]byte, variables substitute.Variables) (merged map[stri
 		if problems.HasErrors() || len(documents) > 1 {
 			return nil, false
 		}
-		for _, document := range documents {
-			merged = manifest.Merge(merged, manifest.MapAt(document.Value))
+		values, err := helm.ReadValues(text)
+		if err != nil {
+			return nil, false
 		}
+		merged = manifest.Merge(merged, AsData(values))
 	}
 	return merged, true
 }
@@ -132,26 +159,4 @@ func escapeText(text string) string {
 		return text
 	}
 	return strings.ReplaceAll(text, "$", "$$")
-}
-
-// minSecret is the length below which a text would be found anywhere by chance.
-const minSecret = 4
-
-// SecretTexts returns the texts among values whose keys suggest a secret.
-func SecretTexts(values map[string]any) []string {
-	var texts []string
-	manifest.Walk(values, func(at manifest.Path, value any) {
-		if text, _ := value.(string); len(text) >= minSecret && at.MayHoldSecret() {
-			texts = append(texts, text)
-		}
-	})
-	return texts
-}
-
-// Masked returns another program's message on one line, without the SecretTexts of values.
-func Masked(message string, values map[string]any) string {
-	for _, text := range SecretTexts(values) {
-		message = strings.ReplaceAll(message, text, "***")
-	}
-	return diag.OneLine(message)
 }

@@ -197,6 +197,15 @@ func TestCutoverRestartsNothing(t *testing.T) {
 	f.shell("rm components/api/less.cue")
 	f.repo.Platen("render")
 
+	const late = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: worker, namespace: flux-system}, " +
+		"spec: {suspend: true, prune: true, interval: 1h, sourceRef: {kind: GitRepository, name: other}, dependsOn: [{name: apps}]}}"
+	f.Apply(late)
+	f.shell(`printf -- '---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: late, namespace: shop}}\n' >>clusters/prod/all.yaml`)
+	f.wantOutput(2, "import cutover", "has a Kustomization flux-system/worker that is not converted", "applies the ServiceAccount shop/late, which is not rendered")
+	f.Apply(strings.Replace(late, "worker", "waiting", 1))
+	f.wantOutput(2, "import cutover", "the Kustomization flux-system/waiting waits for the Kustomization flux-system/apps")
+	f.shell("kubectl delete kustomization -n flux-system worker waiting && git checkout clusters/prod/all.yaml")
+
 	want := []string{"retire", "hand-over", "delete-releases", "drop-helm-fields", "delete-helm-records", "finish"}
 	if diff := cmp.Diff(want, f.stepsUntil("finish", before)); diff != "" {
 		t.Errorf("steps (-want +got):\n%s", diff)
