@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -34,6 +35,14 @@ func TestImport(t *testing.T) {
 	t.Parallel()
 	params := scriptParams("testdata/import")
 	params.Setup = setUpImport
+	params.Condition = func(condition string) (bool, error) {
+		if condition != "helmfile-with-helm-3" {
+			return false, fmt.Errorf("unknown condition %q", condition)
+		}
+		_, err := exec.LookPath("helmfile")
+		version, _ := exec.Command("helm", "version", "--short").Output()
+		return err == nil && strings.HasPrefix(string(version), "v3."), nil
+	}
 	maps.Copy(params.Cmds, map[string]func(*testscript.TestScript, bool, []string){"publish": publishFolder, "show": showFiles})
 	testscript.Run(t, params)
 }

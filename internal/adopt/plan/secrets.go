@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"platen.dev/platen/internal/diag"
@@ -31,18 +32,13 @@ var word = regexp.MustCompile(`[\pL\pN]+`)
 // Words returns the runs of letters and digits in a text. Quoting and escaping leave those alone.
 func Words(text string) []string { return word.FindAllString(text, -1) }
 
-// Shows reports whether contents may hold text, in whatever quoting.
+// Shows reports whether contents may hold text, in whatever quoting: it has all of its words.
 func Shows(contents, text string) bool {
-	longest := ""
-	for _, w := range Words(text) {
-		if len(w) > len(longest) {
-			longest = w
-		}
+	words := Words(text)
+	if len(words) == 0 {
+		words = []string{text}
 	}
-	if len(longest) < minSecret {
-		longest = text
-	}
-	return len(longest) >= minSecret && strings.Contains(contents, longest)
+	return len(text) >= minSecret && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(contents, w) })
 }
 
 // Masked returns another program's message on one line, without the values that may be secrets.
