@@ -104,6 +104,9 @@ func (b *randomBase) addSteps(layer string) {
 }
 
 func TestRandomBasesInBatchesEqualPlainKustomize(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds many random bases twice")
+	}
 	const bases = 24
 	random := rand.New(rand.NewPCG(5, 6))
 	var batched, refused int

@@ -70,6 +70,9 @@ func (c *checkout) damage(r *rand.Rand) {
 func wasSettled(result *Result) bool { return result != nil && result.Clusters == nil }
 
 func TestCachedRenderEqualsFreshOneOnTopOfAnyOutput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("renders after each of many edits")
+	}
 	t.Parallel()
 	c := newCheckout(t)
 	c.render()
