@@ -1,9 +1,7 @@
 package load
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/gob"
 	"fmt"
 	"path"
 	"slices"
@@ -16,11 +14,10 @@ import (
 	"platen.dev/platen/internal/spec"
 )
 
-// Cache keeps bytes between the runs of one build of platen.
+// Cache keeps plain data between the runs of one build of platen.
 type Cache interface {
-	// Get returns nil if nothing is stored under the key.
-	Get(key source.Digest) []byte
-	Put(key source.Digest, parts ...[]byte)
+	Store(key source.Digest, value any, tail ...[]byte)
+	Load(key source.Digest, value any) (tail []byte, found bool)
 }
 
 // platformEntry is an evaluated platform in the cache. It holds only what CUE gave,
@@ -76,10 +73,7 @@ func (l *Loader) storePlatform(files *source.FS, value *platformValue, policies 
 	for _, policy := range policies {
 		e.Requirements[policy.Name] = policy.Digest
 	}
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(e); err == nil {
-		l.cache.Put(l.PlatformKey(files, "platform"), data.Bytes())
-	}
+	l.cache.Store(l.PlatformKey(files, "platform"), e)
 }
 
 // restorePlatform returns the platform's value from the cache, if it is still right.
@@ -88,8 +82,7 @@ func (l *Loader) restorePlatform(files *source.FS) (*platformValue, bool) {
 		return nil, false
 	}
 	var e platformEntry
-	data := l.cache.Get(l.PlatformKey(files, "platform"))
-	if data == nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&e) != nil {
+	if _, found := l.cache.Load(l.PlatformKey(files, "platform"), &e); !found {
 		return nil, false
 	}
 	if files.Digest(e.Accesses) != e.Digest {

@@ -1,18 +1,13 @@
 package load
 
 import (
-	"bytes"
 	"reflect"
 	"testing"
 	"testing/fstest"
 
+	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/source"
 )
-
-type memoryCache map[source.Digest][]byte
-
-func (c memoryCache) Get(key source.Digest) []byte           { return c[key] }
-func (c memoryCache) Put(key source.Digest, parts ...[]byte) { c[key] = bytes.Join(parts, nil) }
 
 func TestThePlatformIsEvaluatedAgainOnlyIfAnInputChanged(t *testing.T) {
 	repository := fstest.MapFS{}
@@ -25,7 +20,7 @@ import "example.com/test/lib"
 clusters: dev: {kubeVersion: "1.34", components: web: {}}
 clusters: dev: facts: {zone: lib.zone, kinds: [-1, -0.0, 1e30, '\xff', '', true, false, null, "", {}, []]}
 `)
-	opts := Options{Cache: memoryCache{}}
+	opts := Options{Cache: cache.Open(t.TempDir(), cache.DefaultLimit)}
 	for _, step := range []struct {
 		name     string
 		change   func()

@@ -8,7 +8,7 @@ import (
 	"platen.dev/platen/internal/diag"
 )
 
-// flatNodes is a tree of detached nodes in a form that encoding/gob can store.
+// flatNodes is a tree of detached nodes in a form that a Cache can store.
 type flatNodes struct {
 	// Nodes has each node before its children.
 	Nodes []flatNode
@@ -17,6 +17,8 @@ type flatNodes struct {
 }
 
 type flatNode struct {
+	// The tag keeps the names of the fields out of each of the many nodes.
+	_        struct{} `cbor:",toarray"`
 	Kind     cue.Kind
 	Key      string
 	Children int

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,18 +22,15 @@ import (
 // on every hit: the files, the entries of platen.lock, the answers of the cluster's
 // existing, and the CRDs in Output.Lookups.
 type entry struct {
-	// Accesses are the files and folders that the instance looked at. They are
-	// stored beside the JSON, in which they would be slow to read.
-	Accesses     source.Accesses `json:"-"`
-	AccessesSize int
+	// Accesses are the files and folders that the instance looked at.
+	Accesses source.Accesses
 	// Digest is the hash of what those accesses found.
 	Digest []byte
 	Pins   []charts.Pin
 	// Asked is what the instance asked of its cluster's existing.
 	Asked  []existingAnswer
 	Output *output
-	// Files lists the rendered files. An entry is stored as one line of JSON,
-	// followed by Accesses, and then by the bytes of these files in this order.
+	// Files lists the rendered files. Their bytes follow the entry in this order.
 	Files []cachedFile
 }
 
@@ -101,13 +97,11 @@ func (r *run) restoreFromCache(j *job) bool {
 
 // readEntry returns what is stored under the job's key, or nil. It checks no input.
 func (r *run) readEntry(j *job) *entry {
-	header, rest, ok := bytes.Cut(r.cache.Get(r.key(j)), []byte("\n"))
 	var e entry
-	if !ok || json.Unmarshal(header, &e) != nil {
+	rest, found := r.cache.Load(r.key(j), &e)
+	if !found {
 		return nil
 	}
-	e.Accesses = source.Accesses(rest[:e.AccessesSize])
-	rest = rest[e.AccessesSize:]
 	e.Output.Files = make(tree.Files, len(e.Files))
 	for _, file := range e.Files {
 		e.Output.Files[file.Path] = rest[:file.Size:file.Size]
@@ -153,16 +147,12 @@ func (r *run) storeInCache(j *job, d *draft) {
 	}
 	digest := r.Files.Digest(e.Accesses)
 	e.Digest = digest[:]
-	e.AccessesSize = len(e.Accesses)
-	parts := [][]byte{nil, []byte(e.Accesses)}
+	var parts [][]byte
 	for name, data := range j.out.Files {
 		e.Files = append(e.Files, cachedFile{Path: name, Size: len(data)})
 		parts = append(parts, data)
 	}
-	if header, err := json.Marshal(e); err == nil {
-		parts[0] = append(header, '\n')
-		r.cache.Put(r.key(j), parts...)
-	}
+	r.cache.Store(r.key(j), e, parts...)
 }
 
 // pointsInto reports whether any of the problems names a place in one of the files.

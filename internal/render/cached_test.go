@@ -107,7 +107,7 @@ resources: ConfigMap: cue: {apiVersion: kinds.version, data: {
 }}
 resources: Widget: app: {apiVersion: "example.com/v1", size: 1}
 `},
-		"components/app/more.cue":                    {missing, "package app\nresources: ConfigMap: more: apiVersion: \"v1\"\n", "package app\nexclude: [{name: \"extra\"}]\n"},
+		"components/app/more.cue":                    {missing, "package app\nresources: ConfigMap: more: apiVersion: \"v1\"\n", "package app\nexclude: [{name: \"extra\"}]\n", "package app\naccept: \"missing-object\": [{labelSelector: \"a=b\"}]\n"},
 		"components/app/app.conf":                    {"one\n", "two\n", "one\r\n"},
 		"components/app/values.yaml":                 {"text: file\n", "text: other\n", "text: file\nunrelated: 1\n", "text: 1000000\n", missing},
 		"components/app/manifests/a.yaml":            {configMap("a", ""), configMap("a", "data: {a: a, a: b}\n"), "\n" + configMap("a", "data: {a: a, a: b}\n")},

@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"context"
-	"encoding/gob"
 	"fmt"
 	"maps"
 	"slices"
@@ -48,8 +47,7 @@ func (r *run) restoreSettled(ctx context.Context) (*Result, diag.List) {
 		return nil, nil
 	}
 	var s settled
-	data := r.cache.Get(r.settledKey())
-	if data == nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&s) != nil {
+	if _, found := r.cache.Load(r.settledKey(), &s); !found {
 		return nil, nil
 	}
 	r.Files.Prefetch(ctx, s.Accesses)
@@ -77,10 +75,7 @@ func (r *run) storeSettled(result *Result, problems diag.List) {
 	}
 	s := settled{Accesses: r.Files.Everything(), Tree: result.Files.Digest(), Problems: problems, Selected: result.Selected, Held: result.Held}
 	s.Sources = r.Files.Digest(s.Accesses)
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(s); err == nil {
-		r.cache.Put(r.settledKey(), data.Bytes())
-	}
+	r.cache.Store(r.settledKey(), s)
 }
 
 // dependsOnExisting reports whether a full render without errors could have given

@@ -6,7 +6,7 @@ import (
 )
 
 // Facts are the little that the checks in this package need to know of one object.
-// They are stored as JSON in the cache entry of its instance.
+// They are stored in the cache entry of its instance.
 type Facts struct {
 	// Content is what others can ask of the object.
 	Content content `json:",omitzero"`

@@ -35,6 +35,7 @@ type Key = [sha256.Size]byte
 type Cache struct {
 	dir   string
 	limit int64
+	codec codec
 	// build returns the buildID, which is read only once.
 	build func() []byte
 	// prepare creates dir, only once.
@@ -45,7 +46,7 @@ type Cache struct {
 
 // Open returns the cache below dir, which is created when first written to.
 func Open(dir string, limit int64) *Cache {
-	c := &Cache{dir: filepath.Join(dir, "render"), limit: limit, build: sync.OnceValue(buildID)}
+	c := &Cache{dir: filepath.Join(dir, "render"), limit: limit, codec: newCodec(), build: sync.OnceValue(buildID)}
 	c.prepare = sync.OnceValue(func() error {
 		// Entries hold whatever was rendered, permitted Secrets included.
 		if err := os.MkdirAll(c.dir, 0o700); err != nil {

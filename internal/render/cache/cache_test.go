@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"sync"
 	"testing"
 	"time"
+
+	"platen.dev/platen/internal/manifest"
 )
 
 func TestDamagedEntryIsAMiss(t *testing.T) {
@@ -92,4 +95,23 @@ func TestReadersSeeOnlyWholeEntries(t *testing.T) {
 		})
 	}
 	group.Wait()
+}
+
+func TestAValueComesBackAsItWasStored(t *testing.T) {
+	type value struct {
+		Text     string
+		Selector manifest.Selector
+		Many     []int
+	}
+	selector, _ := manifest.ParseSelector("a=b")
+	want := value{Text: "not UTF-8: \xff", Selector: selector, Many: make([]int, 200_000)}
+	c := Open(t.TempDir(), DefaultLimit)
+	var got value
+	if _, found := c.Load(Key{1}, &got); found {
+		t.Error("an empty cache has a value")
+	}
+	c.Store(Key{1}, want, []byte("one "), []byte("two"))
+	if tail, found := c.Load(Key{1}, &got); !found || string(tail) != "one two" || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q and %v, with the tail %q", got.Text, got.Selector, tail)
+	}
 }
