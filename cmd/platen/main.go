@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"platen.dev/platen/internal/cli"
+	_ "platen.dev/platen/internal/cli/collector" // It starts by itself, before most libraries do.
 	"platen.dev/platen/internal/cli/crash"
 )
 
@@ -22,7 +23,6 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal stops platen cleanly; a second one ends it at once.
 	context.AfterFunc(ctx, stop)
-	paceCollector()
 	os.Exit(cli.Run(ctx, cli.Process{
 		Args: os.Args[1:], Env: os.Environ(), Stdout: os.Stdout, Stderr: os.Stderr,
 		Stamp: cli.Stamp{Version: version, Commit: commit, Repository: repository},

@@ -1,4 +1,10 @@
-package main
+// Package collector paces Go's garbage collector for a render, from the moment that
+// it is imported.
+//
+// The libraries allocate several megabytes before main starts. With Go's own pace they
+// would cause three collections, a third of the start-up. Go initializes a package as
+// soon as it can, so this one must import nothing but these few standard packages.
+package collector
 
 import (
 	"os"
@@ -20,9 +26,9 @@ func headroom(live uint64) uint64 {
 	return max(forSmallHeap, forLargeHeap)
 }
 
-// paceCollector keeps the next collection's goal in step with the live heap, until
-// the process ends. It does nothing if the user has set GOGC.
-func paceCollector() {
+// init keeps the next collection's goal in step with the live heap, until the
+// process ends. It does nothing if the user has set GOGC.
+func init() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
