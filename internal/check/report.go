@@ -21,7 +21,7 @@ const maxLocated = 100
 type report struct {
 	cluster *spec.Cluster
 	minor   int
-	// soundCRDs is the Checker's. It is nil in a report that meets no CRD.
+	// soundCRDs is the Checker's, or nil.
 	soundCRDs *manifest.CRDMemo[bool]
 
 	object *manifest.Object

@@ -29,16 +29,15 @@ func (r *report) size(sizes *manifest.CRDMemo[int]) {
 }
 
 // storedSize returns the least that the API server would store for an object, or 0
-// if that is far below the limit. It leaves out the metadata that the server adds.
+// if that is surely within the limit. It leaves out the metadata that the server adds.
 func storedSize(o *manifest.Object) int {
 	// Flux does not apply a status.
 	fields := o.Fields
 	if fields["status"] != nil {
 		fields = manifest.Without(fields, "status")
 	}
-	text, other := measure(fields)
-	// JSON writes no byte as more than six.
-	if 6*(text+other) <= maxStored {
+	text, asJSON := measure(fields)
+	if asJSON <= maxStored {
 		return 0
 	}
 	_, isBuiltIn := kube.Builtin(o.GroupKind())
@@ -55,27 +54,40 @@ func storedSize(o *manifest.Object) int {
 	return len(data)
 }
 
-// measure returns the bytes of the strings within a value, and an estimate for its keys and other values.
-func measure(value any) (text, other int) {
-	const perValue = 4
-	other = perValue
+// measure returns the bytes of the strings within a value, and the most that the
+// value can take as JSON, with a comma after it.
+func measure(value any) (text, asJSON int) {
+	const longestNumber = len("-0.0000012345678901234567,")
 	switch value := value.(type) {
 	case string:
-		text = len(value)
+		return len(value), quotedSize(value) + len(",")
 	case map[string]any:
 		for key, inner := range value {
-			innerText, innerOther := measure(inner)
+			innerText, innerJSON := measure(inner)
 			text += innerText
-			other += len(key) + innerOther
+			asJSON += quotedSize(key) + len(":") + innerJSON
 		}
 	case []any:
 		for _, item := range value {
-			itemText, itemOther := measure(item)
+			itemText, itemJSON := measure(item)
 			text += itemText
-			other += itemOther
+			asJSON += itemJSON
+		}
+	default:
+		return 0, longestNumber
+	}
+	return text, asJSON + len("{},")
+}
+
+// quotedSize returns the most that text can take as a JSON string.
+func quotedSize(text string) int {
+	size := len(text) + len(`""`)
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			size += len(`\u003c`) - 1
 		}
 	}
-	return text, other
+	return size
 }
 
 // withSharedSchemaOnce keeps only a CRD's first version if all have the same schema,

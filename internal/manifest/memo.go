@@ -9,7 +9,7 @@ import (
 
 // CRDMemo does some work once for all copies of a CRD. A chart's CRDs take megabytes,
 // and its instances on all clusters share their spec, which is never changed in place.
-// The zero value is ready for use.
+// The zero value is ready for use, and a nil memo remembers nothing.
 type CRDMemo[V any] struct{ results parallel.Once[crdKey, V] }
 
 type crdKey struct {
@@ -24,7 +24,7 @@ type crdKey struct {
 // and Source. For an object that is no CRD, it always calls compute.
 func (m *CRDMemo[V]) Do(o *Object, compute func() V) V {
 	spec := MapAt(o.Fields, "spec")
-	if spec == nil || !o.IsCRD() {
+	if m == nil || spec == nil || !o.IsCRD() {
 		return compute()
 	}
 	rest := AppendYAML(nil, Without(o.Fields, "spec"))

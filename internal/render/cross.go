@@ -8,7 +8,6 @@ import (
 	"platen.dev/platen/internal/check/cross"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/manifest"
-	"platen.dev/platen/internal/render/cache"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -51,7 +50,7 @@ func (r *run) checkAcross(c *clusterRun) {
 			jobs[instance] = j
 		}
 	}
-	key := cache.Key(sha256.Sum256([]byte("cluster " + c.name + " " + c.spec.KubeVersion.Text)))
+	key := sha256.Sum256([]byte("cluster " + c.name + " " + c.spec.KubeVersion.Text))
 	input.Memory = cross.NewMemory(func() []byte {
 		if r.cache == nil {
 			return nil

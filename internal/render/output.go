@@ -101,7 +101,7 @@ func (r *run) stageAndCheck(d *draft, crd func(manifest.GroupKind) (manifest.CRD
 	problems.Add(more...)
 	objects, more = repair.Instance(repair.Subject{
 		Namespace: d.instance.Namespace, Component: d.component, Edition: d.instance.Edition, Flux: d.instance.Flux,
-		Objects: objects, IsExisting: d.isExisting, CRD: crd,
+		Objects: objects, IsExisting: d.isExisting, CRD: crd, HasNull: &r.hasNull,
 	})
 	problems.Add(more...)
 	staged, more := flux.Stages(d.instance, d.component, objects)

@@ -105,8 +105,9 @@ type run struct {
 	// crdFiles holds the files in the clusters' crds, each read once.
 	crdFiles   parallel.Once[string, crdFile]
 	remoteCRDs parallel.Once[source.Place, crdFile]
-	// generated holds the file of each CRD.
+	// generated holds the file of each CRD, and hasNull whether the CRD holds a null.
 	generated manifest.CRDMemo[[]byte]
+	hasNull   manifest.CRDMemo[bool]
 	// componentAccepts holds what componentAccept returned for each job.
 	componentAccepts parallel.Once[*job, []spec.Acceptance]
 	// keptFiles holds the files among an instance's reads whose CRLF git is told to keep.

@@ -153,7 +153,9 @@ func TestAKeptOutputFromTheCacheEqualsAParsedOne(t *testing.T) {
 		workspace, _ := Open(t.Context(), c.MapFS, c.opts)
 		selection, _ := spec.ParseSelection([]string{"dev/remote"}, nil)
 		r := &run{Workspace: workspace, req: Request{Selection: selection, Existing: &tree.Tree{Files: c.rendered}}}
-		r.plan(t.Context())
+		if problems := r.plan(t.Context()); len(problems) > 0 {
+			t.Fatal(problems)
+		}
 		r.prepare()
 		unparsed := 0
 		for _, j := range r.jobs(func(j *job) bool { return j.state == skipped }) {

@@ -44,7 +44,7 @@ type null struct {
 
 // settleNulls replaces each null that would not reach the cluster as "not set".
 func settleNulls(s Subject, o *manifest.Object) (*manifest.Object, diag.List) {
-	if !manifest.HasNull(o.Fields) {
+	if !s.HasNull.Do(o, func() bool { return manifest.HasNull(o.Fields) }) {
 		return o, nil
 	}
 	nulls, problems := findNulls(s, o)

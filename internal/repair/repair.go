@@ -22,6 +22,8 @@ type Subject struct {
 	IsExisting func(manifest.ID) bool
 	// CRD returns what the cluster knows of a kind. Do not call it for a built-in kind.
 	CRD func(manifest.GroupKind) (manifest.CRD, bool)
+	// HasNull, if set, remembers for all instances of a run whether a CRD holds a null.
+	HasNull *manifest.CRDMemo[bool]
 }
 
 // A repair returns one of the subject's objects as it should be. If nothing is

@@ -100,7 +100,9 @@ func PlaceOf(name string) (Place, bool) {
 func Generate(origin string, fields map[string]any) []byte {
 	// The header must stay one YAML comment, whatever characters origin has.
 	origin = strings.ToValidUTF8(diag.Printable(origin), "?")
-	origin = strings.NewReplacer("\n", " ", "\u2028", " ", "\u2029", " ").Replace(origin)
+	for _, lineBreak := range []string{"\n", "\u2028", "\u2029"} {
+		origin = strings.ReplaceAll(origin, lineBreak, " ")
+	}
 	out := make([]byte, 0, 1024)
 	out = append(out, marker+" from "...)
 	out = append(out, origin...)
