@@ -63,6 +63,8 @@ clusters: prod: components: web: patches: image: {
 
 helm: remote: chart: {repo: %q, name: "remote", version: "1.0.0"}
 `, repository.Repo()))
+		// So are those of the git source and the URL, which a store has from v2 on.
+		w.must(os.RemoveAll(filepath.Join(w.dir, "platform", "fetched.cue")))
 		w.platen(0, "charts update")
 		out.run("charts-outdated", "charts outdated")
 

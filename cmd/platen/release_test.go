@@ -16,6 +16,7 @@ const releasesDir = "testdata/release"
 // a failure is mended in platen, and never by a change to a store or its digest.
 var releaseDigests = map[string]string{
 	"v1": "53f335b5afd8f555016a48331797efbdb428b4d87c87a3a0706c2b5d9a8ed5e7",
+	"v2": "f8f5ce938a8c2e93bc9b0ac402562ff9d9732fb0c6a90cf04536719fd9521ee8",
 }
 
 // forEachRelease runs test with the folder of each stored release.
