@@ -1,6 +1,10 @@
 package load
 
-import "platen.dev/platen/internal/spec"
+import (
+	"platen.dev/platen/internal/diag"
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
 
 // release decodes an entry of a component's helm field.
 func (d *decoder) release(n *node) spec.Release {
@@ -8,6 +12,8 @@ func (d *decoder) release(n *node) spec.Release {
 	if values.Fields == nil {
 		// Without values, a problem with a value is reported at the release.
 		values.Locate = n.locate
+	} else {
+		values.Locate = d.locateValues(n.get("values"))
 	}
 	var unchecked []string
 	for _, item := range n.get("uncheckedValues").items() {
@@ -27,5 +33,19 @@ func (d *decoder) release(n *node) spec.Release {
 		SkipsFinalNewline: !n.get("finalNewline").flag(true),
 		UncheckedValues:   unchecked,
 		Position:          n.position(),
+	}
+}
+
+// locateValues finds a release's values. A component that wraps a chart passes on the instance's
+// config.values, and a mistake there is at the platform's line, not at the line that passes it on.
+func (d *decoder) locateValues(values *node) manifest.Locator {
+	given := d.config.get("values")
+	return func(path manifest.Path) diag.Position {
+		setting, isGiven := given.find(path)
+		value, isValue := values.find(path)
+		if len(path) > 0 && isGiven && isValue && manifest.Equal(setting.plain(), value.plain()) {
+			return setting.position()
+		}
+		return values.locate(path)
 	}
 }
