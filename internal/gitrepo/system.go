@@ -96,5 +96,5 @@ func (r *Repo) getenv(key string) string {
 func nulSeparated(names []string) string { return strings.Join(names, "\x00") + "\x00" }
 
 func splitAtNUL(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == 0 })
+	return slices.DeleteFunc(strings.Split(text, "\x00"), func(item string) bool { return item == "" })
 }

@@ -18,7 +18,7 @@ import (
 // StagedAgainst returns the paths at which an edit would overwrite staged work.
 // Staged work is a blob in the index that is neither in head nor in the edit.
 func (r *Repo) StagedAgainst(ctx context.Context, head Commit, edits []Edit) ([]string, error) {
-	staged, err := r.staged(ctx)
+	staged, err := r.staged(ctx, r.pathsFromTop(edits))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read git's index: %w", err)
 	}
@@ -41,19 +41,33 @@ func (r *Repo) StagedAgainst(ctx context.Context, head Commit, edits []Edit) ([]
 	return slices.Compact(names), nil
 }
 
-// staged returns the blobs in the index by path: several for a conflict.
-func (r *Repo) staged(ctx context.Context) (map[string][]plumbing.Hash, error) {
+// pathsFromTop returns the paths of the edits, as the index has them.
+func (r *Repo) pathsFromTop(edits []Edit) map[string]bool {
+	paths := make(map[string]bool, len(edits))
+	for _, edit := range edits {
+		paths[r.fromTop(edit.Path)] = true
+	}
+	return paths
+}
+
+// staged returns the blobs in the index at the wanted paths: several for a conflict.
+func (r *Repo) staged(ctx context.Context, wanted map[string]bool) (map[string][]plumbing.Hash, error) {
 	staged := map[string][]plumbing.Hash{}
 	if !hasSystemGit() {
 		decoded, err := r.readIndex()
 		for _, entry := range decoded.Entries {
-			staged[entry.Name] = append(staged[entry.Name], entry.Hash)
+			if wanted[entry.Name] {
+				staged[entry.Name] = append(staged[entry.Name], entry.Hash)
+			}
 		}
 		return staged, err
 	}
 	listing, err := r.git(ctx, "", "ls-files", "--stage", "-z")
 	for _, line := range splitAtNUL(listing) {
 		details, name, _ := strings.Cut(line, "\t")
+		if !wanted[name] {
+			continue
+		}
 		if fields := strings.Fields(details); len(fields) == 3 {
 			staged[name] = append(staged[name], plumbing.NewHash(fields[1]))
 		}
@@ -112,10 +126,7 @@ func (r *Repo) stageWithoutGit(edits []Edit) error {
 		if err != nil {
 			return err
 		}
-		edited := map[string]bool{}
-		for _, edit := range edits {
-			edited[r.fromTop(edit.Path)] = true
-		}
+		edited := r.pathsFromTop(edits)
 		decoded.Entries = slices.DeleteFunc(decoded.Entries, func(entry *index.Entry) bool { return edited[entry.Name] })
 		for _, edit := range edits {
 			if !edit.Remove {

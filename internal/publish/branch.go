@@ -9,6 +9,7 @@ import (
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/gitrepo"
+	"platen.dev/platen/internal/parallel"
 	"platen.dev/platen/internal/render"
 	"platen.dev/platen/internal/tree"
 	"platen.dev/platen/internal/tree/ignore"
@@ -57,6 +58,8 @@ type branchJob struct {
 	source sourceBranch
 	// isUnrecorded is set once the remote has refused the record.
 	isUnrecorded bool
+	// readAhead holds the rendered/ of the likely parent, until the first plan is made.
+	readAhead map[gitrepo.Commit]*tree.Tree
 }
 
 // plan is what one attempt means to do.
@@ -84,13 +87,38 @@ func ToBranch(ctx context.Context, job Job, opts BranchOptions) (BranchOutcome, 
 	if err := j.resolveBranch(ctx); err != nil {
 		return BranchOutcome{}, err
 	}
-	if err := j.load(ctx); err != nil {
+	if err := j.loadAndReadAhead(ctx); err != nil {
 		return BranchOutcome{}, err
 	}
 	if opts.Push {
 		return j.pushUntilDone(ctx)
 	}
 	return j.commitHere(ctx)
+}
+
+// loadAndReadAhead loads the platform, and meanwhile reads the rendered/ of the commit
+// that is most often the parent. Each of the two keeps only one core busy.
+func (j *branchJob) loadAndReadAhead(ctx context.Context) error {
+	var reading parallel.Group
+	defer reading.Wait()
+	reading.Go(func() {
+		likely := cmp.Or(j.local, j.tracking)
+		// A plan that needs this tree reads it again, and reports the error.
+		if existing, err := j.renderedAt(ctx, likely); err == nil {
+			j.readAhead = map[gitrepo.Commit]*tree.Tree{likely: existing}
+		}
+	})
+	return j.load(ctx)
+}
+
+// takeRendered is renderedAt, but uses up what was read ahead.
+func (j *branchJob) takeRendered(ctx context.Context, commit gitrepo.Commit) (*tree.Tree, error) {
+	existing := j.readAhead[commit]
+	j.readAhead = nil
+	if existing != nil {
+		return existing, nil
+	}
+	return j.renderedAt(ctx, commit)
 }
 
 // resolveBranch works out the target branch, and finds its tips in this clone.
@@ -174,7 +202,7 @@ func (j *branchJob) firstIfAhead(first, second gitrepo.Commit) (gitrepo.Commit, 
 
 // plan renders on top of parent, and decides whether that may be published.
 func (j *branchJob) plan(ctx context.Context, parent gitrepo.Commit, seen remoteState) (plan, error) {
-	existing, err := j.renderedAt(ctx, parent)
+	existing, err := j.takeRendered(ctx, parent)
 	if err != nil {
 		return plan{}, err
 	}
