@@ -20,7 +20,7 @@ import (
 func headroom(live uint64) uint64 {
 	const least = 192 << 20
 	// A small heap may grow to this size, garbage included.
-	const smallHeapGoal = 528 << 20
+	const smallHeapGoal = 480 << 20
 	forSmallHeap := min(max(least, 4*live), smallHeapGoal-min(live, smallHeapGoal))
 	forLargeHeap := live / 3
 	return max(forSmallHeap, forLargeHeap)
