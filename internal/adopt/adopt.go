@@ -92,7 +92,7 @@ func (j *Job) Import(ctx context.Context, origin plan.Origin) (*Result, diag.Lis
 	if j.IsRepeat() {
 		return j.proveAgain(ctx, origin)
 	}
-	f := &fitter{origin: origin, exceptions: newExceptions()}
+	f := &fitter{origin: origin, exceptions: &exceptions{}}
 	// Each attempt adds an exception or makes a unit retreat, and there is an end to both.
 	for {
 		a, problems := j.attempt(ctx, origin.Plan(ctx), f.exceptions)
@@ -114,7 +114,6 @@ type attempt struct {
 	plan      *plan.Plan
 	written   *written
 	workspace *render.Workspace
-	rendered  render.Inspection
 	problems  diag.List
 	proof     Proof
 }
@@ -147,8 +146,9 @@ func (j *Job) attempt(ctx context.Context, p *plan.Plan, e *exceptions) (*attemp
 
 func (a *attempt) render(ctx context.Context, cluster string) {
 	selection := spec.Selection{Selectors: []spec.Selector{{cluster}}}
-	a.rendered, a.problems = a.workspace.InspectAll(ctx, nil, selection)
-	a.proof = prove(a.plan, a.workspace.Platform.Cluster(cluster), a.rendered)
+	rendered, problems := a.workspace.InspectAll(ctx, nil, selection)
+	a.problems = problems
+	a.proof = prove(a.plan, a.workspace.Platform.Cluster(cluster), rendered)
 }
 
 func nothingToImport(p *plan.Plan) diag.List {

@@ -10,6 +10,7 @@ import (
 	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/load"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -58,7 +59,7 @@ func (c component) files() (map[string][]byte, error) {
 func (c component) relative(names []string) []string {
 	relative := make([]string, len(names))
 	for i, name := range names {
-		relative[i] = plan.Relative(c.dir, name)
+		relative[i] = source.Relative(c.dir, name)
 	}
 	return relative
 }
@@ -119,7 +120,7 @@ func (c component) chart() cuetext.Struct {
 	versionAs := cuetext.Default(chart.VersionAs)
 	switch {
 	case chart.Path.Value != "":
-		fields.Add("path", plan.Relative(c.dir, chart.Path.Value))
+		fields.Add("path", source.Relative(c.dir, chart.Path.Value))
 	case chart.Git.IsGit():
 		fields.Add("git", cuetext.Struct{{Label: "url", Value: chart.Git.URL}, {Label: "ref", Value: cuetext.Default(chart.Git.Ref)}, {Label: "path", Value: chart.Git.Path}})
 	default:
@@ -146,7 +147,7 @@ func (c component) sources() cuetext.Struct {
 	var fields, bases cuetext.Struct
 	names := plan.Names{}
 	for _, dir := range c.Plain.Bases {
-		base := cuetext.Struct{{Label: "path", Value: plan.Relative(c.dir, dir)}}
+		base := cuetext.Struct{{Label: "path", Value: source.Relative(c.dir, dir)}}
 		if slices.Contains(c.Plain.LooseBases, dir) {
 			base.AddWithComment("The base has a patch that matches nothing.", "optionalPatches", true)
 		}

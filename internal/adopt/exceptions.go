@@ -48,8 +48,6 @@ type exception struct {
 // exceptions holds them in the order in which they were found.
 type exceptions struct{ all []exception }
 
-func newExceptions() *exceptions { return &exceptions{} }
-
 // add reports whether the setting is new.
 func (e *exceptions) add(found finding, s setting) bool {
 	added := exception{setting: s, unit: found.unit.Key, problem: found.Problem}

@@ -3,11 +3,11 @@ package charts
 import (
 	"fmt"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/spec"
 )
 
@@ -52,13 +52,13 @@ func chartFields(dir string, ref spec.Chart) string {
 			fields = append(fields, field{name, strconv.Quote(text)})
 		}
 	}
-	addText("path", relativeTo(dir, ref.Path.Value))
+	addText("path", source.Relative(dir, ref.Path.Value))
 	addText("repo", ref.Repo)
 	addText("name", ref.Name)
 	addText("version", ref.Version.Value)
 	addText("usernameEnv", ref.Access.UsernameEnv)
 	addText("passwordEnv", ref.Access.PasswordEnv)
-	addText("caFile", relativeTo(dir, ref.Access.CAFile))
+	addText("caFile", source.Relative(dir, ref.Access.CAFile))
 	if ref.Access.PlainHTTP {
 		fields = append(fields, field{"plainHTTP", "true"})
 	}
@@ -71,15 +71,6 @@ func chartFields(dir string, ref spec.Chart) string {
 		fmt.Fprintf(&text, "\t\t%-*s %s\n", width, f.name+":", f.value)
 	}
 	return text.String()
-}
-
-// relativeTo turns a path from the root into a path from dir. An empty path stays empty.
-func relativeTo(dir, name string) string {
-	relative, err := filepath.Rel(dir, name)
-	if err != nil || name == "" {
-		return name
-	}
-	return filepath.ToSlash(relative)
 }
 
 // Label writes a DNS label as the name of a CUE field. The name is quoted if it

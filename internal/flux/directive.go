@@ -25,3 +25,8 @@ func Directs(fields map[string]any, name, value string) bool {
 	label := manifest.TextAt(fields, "metadata", "labels", DirectivePrefix+name)
 	return strings.EqualFold(annotation, value) || strings.EqualFold(label, value)
 }
+
+// IsSkipped reports whether an object tells Flux never to apply it.
+func IsSkipped(fields map[string]any) bool {
+	return Directs(fields, "reconcile", "disabled") || Directs(fields, "ssa", "Ignore")
+}

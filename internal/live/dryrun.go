@@ -31,10 +31,6 @@ func ownerOf(fields map[string]any) reference {
 	return reference{Namespace: o.Label(ownerNamespace), Name: o.Label(ownerName)}
 }
 
-func isLeftAlone(fields map[string]any) bool {
-	return flux.Directs(fields, "reconcile", "disabled") || flux.Directs(fields, "ssa", "Ignore")
-}
-
 // compare fills in the live and the wanted form of a rendered object.
 func (p *preview) compare(ctx context.Context, it *item) error {
 	served, err := p.anyResource(ctx, it.id.GroupKind, it.version)
@@ -47,7 +43,7 @@ func (p *preview) compare(ctx context.Context, it *item) error {
 	isCreatedOnce := flux.Directs(it.Fields, "ssa", "IfNotPresent")
 	isAlreadyCreated := isCreatedOnce && it.live != nil
 	switch {
-	case isLeftAlone(it.Fields) || isLeftAlone(it.live) || isAlreadyCreated:
+	case flux.IsSkipped(it.Fields) || flux.IsSkipped(it.live) || isAlreadyCreated:
 		it.wanted = it.live
 	case it.settings.substitutes(it.Fields):
 		it.problems.Add(diag.Warnf(code.IncompleteDiff, diag.Position{}, "objects in which flux.postBuild substitutes variables are not compared"))

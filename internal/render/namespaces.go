@@ -51,7 +51,7 @@ func (r *run) generateNamespaces(c *clusterRun) {
 // missingNamespaces returns the names of the namespaces to generate, sorted.
 func (c *clusterRun) missingNamespaces(generator *spec.Instance) []string {
 	needed := map[string]bool{}
-	provided := []string{"default", "kube-system", "kube-public", "kube-node-lease", "flux-system", generator.Flux.Namespace}
+	provided := append(spec.StandardNamespaces(), generator.Flux.Namespace)
 	for _, j := range c.jobs {
 		if j.out == nil {
 			continue

@@ -42,3 +42,8 @@ func (e Existing) HasPods(namespace string, labels map[string]string) bool {
 		return runsPods && isInNamespace && t.Labels.Matches(labels)
 	})
 }
+
+// StandardNamespaces returns the namespaces that every cluster with Flux has. None of them is generated.
+func StandardNamespaces() []string {
+	return []string{"default", "kube-system", "kube-public", "kube-node-lease", "flux-system"}
+}

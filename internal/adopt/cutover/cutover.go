@@ -115,13 +115,20 @@ func (j *Job) pinOrRetire(ctx context.Context) (*Step, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := j.checkFrozen(ctx, old); err != nil {
+	if err := old.checkFrozen(); err != nil {
+		return nil, err
+	}
+	protected, err := j.Protected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.checkProtected(ctx, protected); err != nil {
 		return nil, err
 	}
 	if step, err := j.pin(ctx, old); step != nil || err != nil {
 		return step, err
 	}
-	notes, err := j.gate(ctx, old)
+	notes, err := j.gate(ctx, old, protected)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +161,11 @@ func (j *Job) handOver(ctx context.Context, root *manifest.Object) (*Step, error
 		}
 		return step, nil
 	}
-	notes, err := j.gate(ctx, old)
+	protected, err := j.Protected(ctx)
+	if err != nil {
+		return nil, err
+	}
+	notes, err := j.gate(ctx, old, protected)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,8 @@ import (
 
 // gate asks the server what Flux would make of rendered/. It fails if a Pod would start anew, if
 // an object would be refused or forgotten, or if something would wait for ever. The notes name other changes.
-func (j *Job) gate(ctx context.Context, found *old) (notes []string, err error) {
+// fromRoot are the objects that the root is to stop applying.
+func (j *Job) gate(ctx context.Context, found *old, fromRoot []manifest.ID) (notes []string, err error) {
 	if err := j.checkRendered(ctx); err != nil {
 		return nil, err
 	}
@@ -56,10 +57,6 @@ func (j *Job) gate(ctx context.Context, found *old) (notes []string, err error) 
 			problems.Add(problem.At(o.Address.String())...)
 			notes = append(notes, note...)
 		}
-	}
-	fromRoot, err := j.Protected(ctx)
-	if err != nil {
-		return nil, err
 	}
 	problems.Add(j.checkForgotten(found, fromRoot, wanted)...)
 	problems.Add(j.checkNames(found, preview.Wanted)...)

@@ -72,15 +72,8 @@ func (o *old) checkSuspended() error {
 	return nil
 }
 
-// checkFrozen also looks at what the root is to stop applying, which the root must not prune.
-func (j *Job) checkFrozen(ctx context.Context, found *old) error {
-	if err := found.checkFrozen(); err != nil {
-		return err
-	}
-	protected, err := j.Protected(ctx)
-	if err != nil {
-		return err
-	}
+// checkProtected fails while the root would prune an object that it is to stop applying.
+func (j *Job) checkProtected(ctx context.Context, protected []manifest.ID) error {
 	for _, id := range protected {
 		o, err := j.Client.Get(ctx, id)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 
-	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/diag"
 	"platen.dev/platen/internal/diag/code"
 	"platen.dev/platen/internal/kustomize"
@@ -103,15 +102,15 @@ func (t *Tree) editsOf(g *group) edits {
 }
 
 // kustomizationOf returns the folder's own kustomization, or the one that Flux writes for it.
-func (t *Tree) kustomizationOf(f folder) (map[string]any, error) {
+func kustomizationOf(files *source.FS, f folder) (map[string]any, error) {
 	if f.file == "" {
 		resources := []any{}
 		for _, entry := range f.entries {
-			resources = append(resources, "./"+plan.Relative(f.dir, entry))
+			resources = append(resources, "./"+source.Relative(f.dir, entry))
 		}
 		return map[string]any{"resources": resources}, nil
 	}
-	data, err := t.files.ReadFile(f.file)
+	data, err := files.ReadFile(f.file)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +166,7 @@ func (t *Tree) buildWith(ctx context.Context, f folder, e edits) (output, error)
 	repository := t.repo.FS
 	edited := ""
 	if f.file == "" || len(e) > 0 {
-		kustomization, err := t.kustomizationOf(f)
+		kustomization, err := kustomizationOf(t.files, f)
 		if err != nil {
 			return output{}, err
 		}

@@ -5,9 +5,9 @@ import (
 	"path"
 	"slices"
 
-	"platen.dev/platen/internal/adopt/plan"
 	"platen.dev/platen/internal/flux"
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/source"
 	"platen.dev/platen/internal/tree"
 )
 
@@ -73,7 +73,7 @@ func (h Handover) checkRoot(t *Tree, live LiveRoot) error {
 func (h Handover) rootKustomization(entries []string) []byte {
 	resources := []any{}
 	for _, entry := range entries {
-		resources = append(resources, plan.Relative(h.Record.Path, entry))
+		resources = append(resources, source.Relative(h.Record.Path, entry))
 	}
 	return manifest.AppendYAML([]byte(headerStart+". Flux now applies only what is listed here.\n"), map[string]any{
 		"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": resources, "components": []any{componentDir},

@@ -58,9 +58,6 @@ func PhaseOf(files *source.FS, dir string) Phase {
 	return Untouched
 }
 
-// HasBegunCutover reports whether the cut-over has edited dir.
-func HasBegunCutover(files *source.FS, dir string) bool { return PhaseOf(files, dir) != Untouched }
-
 // Handover edits the cluster's folder from one phase to the next. Each method returns
 // the files to write, once it has seen that they have the intended effect and no other.
 type Handover struct {
@@ -108,7 +105,7 @@ func (h Handover) Retire(ctx context.Context) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{}
 	if text, _ := before.files.ReadFile(before.root.file); bytes.HasPrefix(text, []byte(headerStart)) {
-		kustomization, err := before.kustomizationOf(before.root.folder)
+		kustomization, err := kustomizationOf(before.files, before.root.folder)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +136,7 @@ func (h Handover) Retire(ctx context.Context) (map[string][]byte, error) {
 // HandOver adds the Kustomization that applies a cluster's rendered/.
 func (h Handover) HandOver(cluster string) (map[string][]byte, error) {
 	name := componentFile(h.Record.Path)
-	fields, err := (&Tree{files: source.New(h.Repository.FS)}).kustomizationOf(folder{file: name})
+	fields, err := kustomizationOf(source.New(h.Repository.FS), folder{file: name})
 	if err != nil {
 		return nil, err
 	}

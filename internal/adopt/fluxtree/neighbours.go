@@ -37,7 +37,7 @@ func (t *Tree) otherUserOf(record *Record) string {
 	}
 	names, _ := t.files.Glob("**/{kustomization.yaml,kustomization.yml,Kustomization}")
 	for _, name := range names {
-		fields, _ := t.kustomizationOf(folder{file: name})
+		fields, _ := kustomizationOf(t.files, folder{file: name})
 		for _, entry := range slices.Concat(manifest.TextsAt(fields, "resources"), manifest.TextsAt(fields, "bases")) {
 			if path.Join(path.Dir(name), entry) == record.Path {
 				return name

@@ -181,7 +181,7 @@ func (w *plainWriter) componentsToBases(step edits) {
 	var others []any
 	for _, component := range manifest.ListAt(step["components"]) {
 		dir := path.Join(w.folder.dir, manifest.TextAt(component))
-		fields, _ := w.kustomizationOf(folder{dir: dir, file: kustomize.KustomizationFile(w.files, dir)})
+		fields, _ := kustomizationOf(w.files, folder{dir: dir, file: kustomize.KustomizationFile(w.files, dir)})
 		if len(manifest.Without(manifest.Without(fields, "apiVersion"), "kind")) == 1 && fields["resources"] != nil {
 			w.plain.Bases = append(w.plain.Bases, dir)
 		} else {
@@ -249,7 +249,7 @@ func (w *plainWriter) isInDroppedComponent(o *manifest.Object, step edits) bool 
 // renameImages makes each entry of images name the image as the folder's own entry leaves it.
 // Flux's entry changes that one, but a last step comes after it.
 func (w *plainWriter) renameImages(step edits) {
-	kustomization, _ := w.kustomizationOf(w.folder)
+	kustomization, _ := kustomizationOf(w.files, w.folder)
 	own := manifest.ListAt(kustomization, "images")
 	images := slices.Clone(manifest.ListAt(step["images"]))
 	for i, image := range images {

@@ -33,7 +33,7 @@ type planner struct {
 func (t *Tree) Plan(ctx context.Context) *plan.Plan {
 	t.origins = map[*plan.Unit]origin{}
 	p := &planner{
-		Tree: t, result: &plan.Plan{From: t.root.dir, APIs: t.apis}, fates: t.fates(), names: plan.NewNames(),
+		Tree: t, result: &plan.Plan{From: t.root.dir}, fates: t.fates(), names: plan.NewNames(),
 		ofGroup: map[*group]*plan.Unit{}, ofRelease: map[*release]*plan.Unit{},
 	}
 	for _, g := range t.groups {

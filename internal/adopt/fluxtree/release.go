@@ -83,8 +83,7 @@ func (t *Tree) renderReleases(ctx context.Context, version spec.KubeVersion) err
 	if err := t.eachConverted(ctx, 0, func(r *release) { r.render(cluster) }); err != nil {
 		return err
 	}
-	t.apis = t.customAPIs()
-	cluster.APIVersions = t.apis
+	cluster.APIVersions = t.customAPIs()
 	return t.eachConverted(ctx, 0, func(r *release) {
 		if r.mentions("APIVersions") {
 			r.render(cluster)
@@ -95,7 +94,7 @@ func (t *Tree) renderReleases(ctx context.Context, version spec.KubeVersion) err
 			asByCommand := r.plain(cluster)
 			asByCommand.AddsFinalNewline = true
 			r.showsNewline = !r.givesSame(asByCommand)
-			r.asksFor = plan.NamedAPIs(r.chart, t.apis)
+			r.asksFor = plan.NamedAPIs(r.chart, cluster.APIVersions)
 			r.lastStep = r.neededPostRenderers(cluster)
 		}
 	})

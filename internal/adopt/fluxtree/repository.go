@@ -49,7 +49,7 @@ func OpenRepository(ctx context.Context, root string, fsys fs.FS, env []string, 
 // If that cluster was imported before, all stays that stayed then.
 func Read(ctx context.Context, repo Repository, dir, cluster string, version spec.KubeVersion) (*Tree, error) {
 	files := source.New(repo.FS)
-	if HasBegunCutover(files, dir) {
+	if PhaseOf(files, dir) != Untouched {
 		return nil, diag.Errorf(code.NotImportable, diag.Position{File: path.Join(dir, componentDir)}, "the cut-over of %s has begun, so there is nothing left to compare with", dir).
 			WithHint("run `platen import cutover`, or `platen diff --live`")
 	}

@@ -38,7 +38,6 @@ type Tree struct {
 	// hiding guards artifacts while releases are loaded.
 	hiding  sync.Mutex
 	cluster string
-	apis    []string
 	// origins holds what each unit of the last plan stands for.
 	origins map[*plan.Unit]origin
 }
@@ -202,7 +201,7 @@ func (t *Tree) whyGroupStays(g *group) string {
 
 // isLeftAlone reports whether Flux is told not to keep a live object as git has it.
 func isLeftAlone(o *manifest.Object) bool {
-	return flux.Directs(o.Fields, "reconcile", "disabled") || flux.Directs(o.Fields, "ssa", "Ignore") || flux.Directs(o.Fields, "ssa", "IfNotPresent")
+	return flux.IsSkipped(o.Fields) || flux.Directs(o.Fields, "ssa", "IfNotPresent")
 }
 
 func holdsEncryptedFile(o *applied) bool {

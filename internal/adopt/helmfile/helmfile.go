@@ -141,7 +141,7 @@ func (h *Helmfile) list(ctx context.Context) error {
 
 // Plan implements plan.Origin.
 func (h *Helmfile) Plan(context.Context) *plan.Plan {
-	p := &plan.Plan{From: h.File, APIs: h.apis, KeepsNoRecord: true}
+	p := &plan.Plan{From: h.File, KeepsNoRecord: true}
 	names := plan.NewNames()
 	units := map[*release]*plan.Unit{}
 	for _, r := range h.releases {

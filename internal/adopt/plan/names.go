@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -68,11 +67,4 @@ func asLabel(text string) string {
 		return "imported"
 	}
 	return label
-}
-
-// Relative turns a path from the root into a path from dir.
-func Relative(dir, name string) string {
-	// Both paths are relative to one folder, so there is no error.
-	relative, _ := filepath.Rel(dir, name)
-	return filepath.ToSlash(relative)
 }

@@ -1,6 +1,9 @@
 package plan
 
-import "platen.dev/platen/internal/manifest"
+import (
+	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
+)
 
 // NamespaceID returns the identity of a Namespace.
 func NamespaceID(name string) manifest.ID {
@@ -10,7 +13,10 @@ func NamespaceID(name string) manifest.ID {
 // UnprovidedNamespaces returns the namespaces of units that come from elsewhere, which a render
 // must not generate. isCreated says where Helm creates one: the generated instance takes that over.
 func (p *Plan) UnprovidedNamespaces(isCreated func(namespace string) bool) []manifest.ID {
-	isProvided := map[string]bool{"": true, "default": true, "kube-system": true, "kube-public": true, "kube-node-lease": true, "flux-system": true}
+	isProvided := map[string]bool{"": true}
+	for _, name := range spec.StandardNamespaces() {
+		isProvided[name] = true
+	}
 	for _, unit := range p.Units {
 		for _, o := range unit.Objects() {
 			if o.IsNamespace() {

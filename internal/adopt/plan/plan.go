@@ -27,8 +27,6 @@ type Plan struct {
 	Units []*Unit
 	// Flux holds the settings that all units share.
 	Flux map[string]any
-	// APIs are the APIs beyond the built-in ones that the cluster is known to have.
-	APIs []string
 	// Existing are objects that the cluster has and that no unit is to render.
 	Existing []manifest.ID
 	// AppliedFolders are folders in which Flux would apply any YAML file that is added.
@@ -79,7 +77,7 @@ type Release struct {
 	SkipCRDs, SkipHooks, SkipSchema bool
 	// SkipsFinalNewline is set if an object shows that helm-controller adds no newline to a document.
 	SkipsFinalNewline bool
-	// AsksFor are the entries of the plan's APIs that the chart's templates name.
+	// AsksFor are the cluster's custom APIs that the chart's templates name.
 	AsksFor []string
 
 	// Installed are the objects of a first install. Upgraded are those of an upgrade,

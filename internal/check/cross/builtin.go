@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"platen.dev/platen/internal/manifest"
+	"platen.dev/platen/internal/spec"
 )
 
 // isInEveryCluster reports whether Kubernetes makes the object by itself. Flux's
@@ -14,7 +15,7 @@ func isInEveryCluster(id manifest.ID) bool {
 	isSystems := strings.HasPrefix(id.Name, "system:")
 	switch id.GroupKind.String() {
 	case "Namespace":
-		return isNamed("default", "kube-system", "kube-public", "kube-node-lease", "flux-system")
+		return isNamed(spec.StandardNamespaces()...)
 	case "ServiceAccount":
 		// Each of Kubernetes' controllers has an account. Charts bind roles to this one, for their metrics.
 		return isNamed("default") || id.Namespace == "kube-system" && isNamed("horizontal-pod-autoscaler")
